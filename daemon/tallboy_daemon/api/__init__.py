@@ -1,0 +1,1 @@
+"""The socket server, the handler of each method, and the audit log."""

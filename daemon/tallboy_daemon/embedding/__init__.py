@@ -1,0 +1,1 @@
+"""Embedders, verified model files and the queue that backfills vectors."""

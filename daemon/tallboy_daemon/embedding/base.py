@@ -1,0 +1,35 @@
+"""What an embedder is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+
+class EmbedderError(Exception):
+    """The embedder cannot work right now. The message names the cause and the remedy, never the text."""
+
+
+class Embedder(ABC):
+    """Every call blocks, may raise `EmbedderError`, and may overlap with calls from other threads."""
+
+    model: str
+    space: str
+    """Names the vector space. Vectors of different spaces are never compared."""
+    batch_size: int
+    """How many texts `embed` takes in well under a second."""
+
+    @abstractmethod
+    def load(self, downloading: Callable[[float], None]) -> None:
+        """Get ready, reporting the share downloaded if it must fetch. May be called again after a failure."""
+
+    @abstractmethod
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row of unit length for each stored text."""
+
+    @abstractmethod
+    def embed_query(self, query: str) -> Vectors:
+        """One vector of unit length."""

@@ -1,0 +1,1 @@
+"""From a query to an answer: search, ranking, layered context, tunnels, compaction."""

@@ -1,0 +1,1 @@
+"""From a log to the store: watch, read, redact, chunk, classify."""

@@ -1,0 +1,1 @@
+"""One module per log format: bytes in, messages out. Knows nothing of the store."""

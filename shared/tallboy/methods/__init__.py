@@ -1,0 +1,15 @@
+"""The method table."""
+
+from typing import Any
+
+from tallboy.methods import memories, organising, privacy, reading, recording, transfer
+from tallboy.methods.base import Method
+
+GROUPS = (recording, reading, memories, organising, privacy, transfer)
+
+METHODS: dict[str, type[Method[Any]]] = {
+    declared.method: declared
+    for group in GROUPS
+    for declared in vars(group).values()
+    if isinstance(declared, type) and issubclass(declared, Method) and "method" in vars(declared)
+}

@@ -1,0 +1,77 @@
+"""What every method shares.
+
+A method is declared once, as a struct of its parameters. The daemon's validation and dispatch, the
+clients' signatures and the reference page all follow from that declaration.
+"""
+
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
+
+from msgspec import Meta, Struct
+
+from tallboy.words import Kind, MemoryType, Role, Room, Scope
+
+R_co = TypeVar("R_co", covariant=True)
+
+Name = Annotated[str, Meta(min_length=1, max_length=512)]
+FilePath = Annotated[str, Meta(min_length=1, max_length=4096)]
+Ids = Annotated[list[Name], Meta(min_length=1, max_length=10_000)]
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Query = Annotated[str, Meta(max_length=1_000_000)]
+Time = Annotated[str, Meta(min_length=1, max_length=64)]
+"""ISO 8601; UTC unless it names an offset."""
+
+
+class Method(Struct, Generic[R_co], kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The parameters that every method takes."""
+
+    method: ClassVar[str]
+
+    user: Name | None = None
+    """Whose items the call sees, besides global ones. The default is the owner."""
+    cwd: FilePath | None = None
+    """Where the calling agent works: the default wing of writes. Hides every other private wing."""
+    client: Name | None = None
+    """A name for the audit log."""
+
+    @classmethod
+    def result_type(cls) -> Any:
+        return get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+
+
+class Paged(Method[R_co], kw_only=True):
+    limit: Limit = 50
+    """The size of a page."""
+    cursor: Name | None = None
+    """Where the previous page ended."""
+
+
+class Filtered(Method[R_co], kw_only=True):
+    wing: Name | None = None
+    """Only this wing; `.` is the wing of `cwd`."""
+    room: Room | None = None
+    kind: Kind | None = None
+    role: Role | None = None
+    agent: Name | None = None
+    session: Name | None = None
+    """Only this session, with what it inherited and its own notes."""
+    source: FilePath | None = None
+    scope: Scope | None = None
+    type: MemoryType | None = None
+    tag: Name | None = None
+    since: Time | None = None
+    until: Time | None = None
+    """Inclusive; a bare date includes that day."""
+    archived: bool = False
+    """Only archived items, in place of only the others."""
+
+
+class FilteredPage(Filtered[R_co], kw_only=True):
+    limit: Limit = 50
+    """The size of a page."""
+    cursor: Name | None = None
+    """Where the previous page ended."""
+
+
+class Changed(Struct):
+    changed: int

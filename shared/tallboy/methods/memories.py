@@ -1,0 +1,130 @@
+"""Methods for memories and the layered context."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from tallboy.methods.base import FilePath, Method, Name, Paged, Query
+from tallboy.records import Item, Page
+from tallboy.words import Layer, MemoryType, Room
+
+MemoryText = Annotated[str, Meta(max_length=1_000_000)]
+Tags = Annotated[list[Name], Meta(max_length=100)]
+
+
+class Remember(Method[Item], kw_only=True):
+    """Store a memory."""
+
+    method = "remember"
+    text: MemoryText
+    type: MemoryType = "conversation"
+    summary: MemoryText | None = None
+    tags: Tags = []
+    metadata: dict[str, Any] = {}
+    """For a `file_change`: `file_path`, `change_type`, `diff_summary`, `lines_added`, `lines_removed`."""
+    wing: Name | None = None
+    """The default is the wing of `cwd`; with neither, the memory belongs to every wing."""
+    room: Room | None = None
+    session: Name | None = None
+    scope: Literal["session", "user", "global"] = "user"
+    pinned: bool = False
+    supersedes: Name | None = None
+    """The memory that this one replaces."""
+    source: FilePath | None = None
+    """The file it was taken from."""
+
+
+class Update(Method[Item], kw_only=True):
+    """Edit or pin a memory, or move any item to another room. What is left out stays as it is."""
+
+    method = "update"
+    id: Name
+    text: MemoryText | None = None
+    type: MemoryType | None = None
+    summary: MemoryText | None = None
+    """An empty string removes it."""
+    tags: Tags | None = None
+    metadata: dict[str, Any] | None = None
+    room: Room | None = None
+    pinned: bool | None = None
+    session: Name | None = None
+    """Needed for a note of scope `session`."""
+
+
+class ContextLayer(Struct):
+    layer: Layer
+    text: str
+    ids: list[str]
+
+
+class ContextBlock(Struct, kw_only=True):
+    text: str
+    """Framed as untrusted history; empty when there is nothing to say."""
+    tokens: int
+    ids: list[str]
+    omitted: int
+    """Relevant items that did not fit."""
+    layers: list[ContextLayer]
+
+
+class Context(Method[ContextBlock], kw_only=True):
+    """The block of memory to put before a prompt: identity, essential story, memories, drawers."""
+
+    method = "context"
+    query: Query | None = None
+    wing: Name | None = None
+    """The default is the wing of `cwd`."""
+    session: Name | None = None
+    """What this session was already served, or has said itself, is left out."""
+    max_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    layers: list[Layer] | None = None
+    preview: bool = False
+    """Have no side effects."""
+    compacted: bool = False
+    """The session's agent has just compacted or cleared its history, so it may be told everything again."""
+    loaded: Annotated[list[FilePath], Meta(max_length=100)] = []
+    """Files that the agent loads by itself; items taken from them are left out."""
+
+
+class IdentityText(Struct):
+    text: str
+
+
+class Identity(Method[IdentityText], kw_only=True):
+    """Read or set layer L0: who the user is, in at most 100 tokens."""
+
+    method = "identity"
+    text: str | None = None
+    """The new identity; an empty string removes it."""
+
+
+class Compact(Method[Item], kw_only=True):
+    """Summarise a session into a memory made of its most central sentences."""
+
+    method = "compact"
+    session: Name
+    delete_turns: bool = False
+    """Then erase the session's turns, keeping the summary and promoted memories."""
+
+
+class FileChange(Struct, kw_only=True):
+    path: str
+    change_type: str
+    lines_added: int
+    lines_removed: int
+    id: str
+    """The drawer or memory that holds the change."""
+    session: str | None
+    wing: str | None
+    time: datetime
+
+
+class FileChanges(Paged[Page[FileChange]], kw_only=True):
+    """Which sessions changed a file, newest first."""
+
+    method = "file_changes"
+    path: FilePath | None = None
+    """A whole path, or its last parts."""
+    wing: Name | None = None
+    session: Name | None = None

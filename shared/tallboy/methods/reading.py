@@ -1,0 +1,103 @@
+"""Methods that find and read what is stored."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tallboy.methods.base import Filtered, FilteredPage, Limit, Method, Name, Paged, Query, Time
+from tallboy.records import Hit, Item, Message, Page, Session
+
+
+class Found(Struct):
+    hits: list[Hit]
+    degraded: bool
+    """True when there was no embedder, so only keywords counted."""
+
+
+class Search(Filtered[Found], kw_only=True):
+    """Find items by meaning and keyword.
+
+    To a named wing it adds the user's wingless memories, global items and one tunnel hop.
+    """
+
+    method = "search"
+    query: Query
+    limit: Limit = 10
+    exact: bool = False
+    """Match `query` as a literal substring, case kept, newest first."""
+    group: Literal["session"] | None = None
+    """Rank sessions, and return the best hit of each."""
+    now: Time | None = None
+    """What "last week" in the query counts from."""
+    preview: bool = False
+    """Someone is only browsing: leave no audit entry and raise no memory's salience."""
+
+
+class ItemInContext(Item, kw_only=True):
+    before: list[Item] = []
+    after: list[Item] = []
+
+
+class Get(Method[ItemInContext], kw_only=True):
+    """Read one item. A message's id gives its first drawer."""
+
+    method = "get"
+    id: Name
+    around: Annotated[int, Meta(ge=0, le=100)] = 0
+    """How many neighbouring drawers to add on each side."""
+    session: Name | None = None
+    """Needed for a note of scope `session`."""
+
+
+class List(FilteredPage[Page[Item]]):
+    """List items, newest first."""
+
+    method = "list"
+
+
+class Sessions(FilteredPage[Page[Session]]):
+    """List the sessions that hold an item matching the filters, latest first."""
+
+    method = "sessions"
+
+
+class TranscriptPage(Struct):
+    items: list[Message]
+    cursor: str | None
+    earlier: str | None = None
+    """A cursor for the messages before this page; null at the start."""
+    latest: str | None = None
+    """A cursor for what follows this page, also on the last one: use it to follow a live session."""
+
+
+class Transcript(Paged[TranscriptPage], kw_only=True):
+    """Read a session's whole messages in order. A fork's includes the history it inherited."""
+
+    method = "transcript"
+    session: Name
+    at: Name | None = None
+    """Start at this message, or at the message of this drawer."""
+    tail: bool = False
+    """Start with the last page."""
+
+
+class Statistics(Struct, kw_only=True):
+    drawers: int
+    memories: int
+    sessions: int
+    tunnels: int
+    exact_duplicates: int
+    near_duplicates: int
+    bytes: int
+    """The size of the whole store; 0 for anyone but the owner."""
+    wings: dict[str, int]
+    rooms: dict[str, int]
+    activity: dict[str, int] = {}
+    """Drawers by UTC day, for the latest 30 days that have any."""
+
+
+class Stats(Method[Statistics], kw_only=True):
+    """Count what is stored."""
+
+    method = "stats"
+    wing: Name | None = None

@@ -1,0 +1,125 @@
+"""Methods that bring text in, and report on the recorder."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tallboy.methods.base import FilePath, Method, Name, Time
+from tallboy.words import Role, Room
+
+
+class EmbedderStatus(Struct, kw_only=True):
+    provider: str
+    model: str | None
+    state: Literal["off", "loading", "downloading", "ready", "unavailable"]
+    detail: str | None = None
+    """Why it is unavailable."""
+    progress: float | None = None
+    """The share of the model downloaded so far."""
+
+
+class SourceStatus(Struct, kw_only=True):
+    agent: str
+    root: str
+    state: Literal["backfilling", "watching", "missing", "failing"]
+    files: int
+    messages: int
+    unparsed: int
+    """Records that are malformed or of an unknown type."""
+    noise: int = 0
+    """Records skipped as the harness's own."""
+    bytes: int = 0
+    """The size of the files read."""
+    pending: int = 0
+    """Files waiting to be read."""
+    problems: list[str] = []
+    """Each names a file and what is wrong with it."""
+
+
+class DaemonStatus(Struct, kw_only=True):
+    version: str
+    pid: int
+    owner: str
+    embedder: EmbedderStatus
+    pending_embeddings: int
+    sources: list[SourceStatus]
+    paused: bool = False
+    problems: list[str] = []
+    """Background tasks that failed and are being retried."""
+
+
+class Status(Method[DaemonStatus]):
+    """How the daemon, its embedder and each source are doing."""
+
+    method = "status"
+
+
+class Synced(Struct):
+    pending_embeddings: int
+
+
+class Sync(Method[Synced], kw_only=True):
+    """Wait until every complete record now on disk is searchable."""
+
+    method = "sync"
+    embeddings: bool = False
+    """Wait for the vectors too."""
+
+
+class NewMessage(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    role: Role
+    text: str
+    time: Time | None = None
+    id: Name | None = None
+
+
+class Recorded(Struct):
+    recorded: int
+    skipped: int
+
+
+class Record(Method[Recorded], kw_only=True):
+    """Append messages to a session. One whose `id` the session has seen before is skipped."""
+
+    method = "record"
+    session: Name
+    messages: list[NewMessage]
+    wing: Name | None = None
+    """For a new session. The default is the wing of `cwd`, else `default`."""
+    agent: Name | None = None
+
+
+class Chunked(Struct, kw_only=True):
+    created: int
+    exact_duplicates: int
+    near_duplicates: int | None
+    wing: str
+    room: Room
+    source: str | None
+    ids: list[str]
+    removed: int = 0
+    """Drawers of an earlier version of the same source that this one replaced."""
+
+
+class Chunk(Method[Chunked], kw_only=True):
+    """Store a text or a file as verbatim drawers, replacing an earlier version of the same source."""
+
+    method = "chunk"
+    text: Annotated[str, Meta(min_length=1)] | None = None
+    path: FilePath | None = None
+    wing: Name | None = None
+    """The default is the wing of `cwd`, else `default`."""
+    room: Room | None = None
+    """The default is to classify each drawer."""
+    source: FilePath | None = None
+    """The document's name. The default is `path`."""
+
+
+class Subscribed(Struct):
+    subscribed: bool
+
+
+class Subscribe(Method[Subscribed]):
+    """Receive `event` notifications on this connection as things are recorded, served or erased."""
+
+    method = "subscribe"

@@ -1,0 +1,74 @@
+"""Methods that move whole histories in and out, and look after the store."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from tallboy.methods.base import FilePath, Method, Name
+from tallboy.words import Format
+
+
+class Imported(Struct, kw_only=True):
+    sessions: int
+    messages: int
+    memories: int
+    unparsed: int = 0
+    problems: list[str] = []
+
+
+class Import(Method[Imported], kw_only=True):
+    """Read a log, a folder, a chat export, a Dali database or a Tallboy export, once."""
+
+    method = "import"
+    path: FilePath
+    format: Literal[Format, "dali", "tallboy"] = "auto"
+    wing: Name | None = None
+    """Put everything into this wing."""
+
+
+class Written(Struct, kw_only=True):
+    path: str
+    bytes: int
+
+
+class Export(Method[Written], kw_only=True):
+    """Write what the user can see to a new file."""
+
+    method = "export"
+    path: FilePath
+    format: Literal["jsonl", "markdown"] = "jsonl"
+    wing: Name | None = None
+    session: Name | None = None
+    all_users: bool = False
+    """For the owner only."""
+
+
+class Backup(Method[Written], kw_only=True):
+    """Copy the running store to a new file. For the owner only."""
+
+    method = "backup"
+    path: FilePath
+
+
+class Reindexed(Struct):
+    items: int
+
+
+class Reindex(Method[Reindexed], kw_only=True):
+    """Rebuild every index from the stored text. For the owner only."""
+
+    method = "reindex"
+    embeddings: bool = False
+    """Compute the vectors again too."""
+
+
+class Verified(Struct, kw_only=True):
+    ok: bool
+    problems: list[str]
+    messages: int
+
+
+class Verify(Method[Verified]):
+    """Check the database, the indexes against the text, and each message against its hash. Owner only."""
+
+    method = "verify"

@@ -1,0 +1,118 @@
+"""The records that several methods return. A result that one method owns is declared beside it."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from tallboy.words import Kind, MemoryType, Role, Room, Scope
+
+T = TypeVar("T")
+
+
+class Page(Struct, Generic[T]):
+    """Part of a list. Pass `cursor` back for the next part; it is null on the last."""
+
+    items: list[T]
+    cursor: str | None
+
+
+class Item(Struct, kw_only=True):
+    """A drawer or a memory. The fields from `type` on are a memory's, and null for a drawer."""
+
+    id: str
+    kind: Kind
+    text: str
+    wing: str | None
+    room: Room
+    scope: Scope
+    role: Role | None
+    agent: str | None
+    session: str | None
+    source: str | None
+    time: datetime
+    message: str | None = None
+    """The message or document that a drawer was cut from."""
+    archived: bool = False
+    twins: list[str] = []
+    """Near-duplicates that share this item's result slot."""
+    type: MemoryType | None = None
+    summary: str | None = None
+    tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+    salience: float | None = None
+    pinned: bool | None = None
+    superseded_by: str | None = None
+
+
+class Hit(Item, kw_only=True):
+    """An item that a search found."""
+
+    score: float
+    """From 0 to 1."""
+    similarity: float | None = None
+    """The cosine to the query, where both have a vector."""
+    via: str | None = None
+    """The tunnel that brought it from another wing."""
+
+
+class Message(Struct, kw_only=True):
+    """One turn or tool step, whole."""
+
+    id: str
+    role: Role
+    text: str
+    time: datetime
+    subagent: bool = False
+
+
+class Session(Struct, kw_only=True):
+    """One conversation with an agent."""
+
+    id: str
+    agent: str | None
+    wing: str
+    title: str | None
+    started: datetime
+    ended: datetime
+    messages: int
+
+
+class Tunnel(Struct, kw_only=True):
+    """A two-way link between the items `a` and `b`."""
+
+    id: str
+    a: str
+    b: str
+    weight: float
+    cross_wing: bool
+    a_wing: str | None = None
+    b_wing: str | None = None
+
+
+class Receipt(Struct, kw_only=True):
+    """What an erasure erased or rewrote, or with `dry_run` would."""
+
+    messages: int
+    drawers: int
+    memories: int
+    tunnels: int
+    dry_run: bool
+    also_in: list[str]
+    """Other sessions that said the same independently, and keep it."""
+    remaining: list[str]
+    """Paths of copies that are not ours to erase: the agents' logs, backups."""
+    forks: list[str] = []
+    """Other sessions that inherited these messages, and lose them too."""
+
+
+class Event(Struct, kw_only=True):
+    """Something happened. Never carries text."""
+
+    type: Literal["recorded", "embedded", "served", "changed", "erased"]
+    time: datetime
+    user: str
+    wing: str | None
+    ids: list[str]
+    """The items concerned; of a large batch, the last 100."""
+    session: str | None = None

@@ -1,0 +1,124 @@
+"""The settings in config.toml. Each is explained in config.example.toml."""
+
+import os
+import re
+import tomllib
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from tallboy import paths
+from tallboy.errors import SettingsError, TallboyError
+from tallboy.textfiles import read_text
+from tallboy.validation import explain
+from tallboy.words import Format, Role
+
+Text = Annotated[str, Meta(min_length=1)]
+Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
+
+MIN_OVERLAP = 50
+"""Any text this long lies whole within one drawer, which literal search relies on."""
+
+
+class Section(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+    pass
+
+
+class SourceFolder(Section, frozen=True):
+    path: Text
+    format: Format = "auto"
+    wing: Text | None = None
+
+
+class Recording(Section, frozen=True):
+    auto_record: bool = True
+    scan_seconds: Positive = 30
+    sources: tuple[SourceFolder, ...] = ()
+    exclude: tuple[Text, ...] = ()
+    retention_days: Positive | None = None
+
+
+class Chunking(Section, frozen=True):
+    size: Annotated[int, Meta(ge=2 * MIN_OVERLAP, le=100_000)] = 800
+    overlap: Annotated[int, Meta(ge=MIN_OVERLAP)] = 100
+    near_duplicates: Literal["fold", "drop"] = "fold"
+    near_duplicate_cosine: Annotated[float, Meta(gt=0, le=1)] = 0.85
+    near_duplicate_window: Annotated[int, Meta(ge=0, le=200)] = 20
+
+    def __post_init__(self) -> None:
+        if self.overlap > self.size // 2:
+            raise ValueError("`overlap` may be at most half of `size`")
+
+
+class Redaction(Section, frozen=True):
+    enabled: bool = True
+    patterns: dict[str, Text] = {}
+
+    def __post_init__(self) -> None:
+        for kind, pattern in self.patterns.items():
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"the pattern `{kind}` is not a regular expression: {error}") from error
+
+
+class Embedding(Section, frozen=True):
+    provider: Literal["onnx", "ollama", "openai", "none"] = "onnx"
+    roles: tuple[Role, ...] = ("user", "assistant")
+    model: Text | None = None
+    folder: Text | None = None
+    url: Text | None = None
+    api_key_variable: Text | None = None
+    threads: Annotated[int, Meta(ge=1, le=64)] = 1
+
+
+class Context(Section, frozen=True):
+    max_tokens: Annotated[int, Meta(ge=1)] = 800
+
+
+class Memories(Section, frozen=True):
+    half_life_days: Positive = 30
+    promote: bool = False
+
+
+class Compaction(Section, frozen=True):
+    automatic: bool = True
+    quiet_minutes: Positive = 30
+    ollama_model: Text | None = None
+    ollama_url: Text = "http://127.0.0.1:11434"
+
+
+class Audit(Section, frozen=True):
+    max_entries: Annotated[int, Meta(ge=1)] = 50_000
+
+
+class OpenClaw(Section, frozen=True):
+    users: dict[str, Text] = {}
+
+
+class Settings(Section, frozen=True):
+    user: Text = "default"
+    recording: Recording = field(default_factory=Recording)
+    chunking: Chunking = field(default_factory=Chunking)
+    redaction: Redaction = field(default_factory=Redaction)
+    embedding: Embedding = field(default_factory=Embedding)
+    context: Context = field(default_factory=Context)
+    memories: Memories = field(default_factory=Memories)
+    compaction: Compaction = field(default_factory=Compaction)
+    audit: Audit = field(default_factory=Audit)
+    openclaw: OpenClaw = field(default_factory=OpenClaw)
+
+
+def load(path: str | None = None) -> Settings:
+    path = path or paths.config_file()
+    if not os.path.lexists(path):
+        return Settings()
+    try:
+        return msgspec.convert(tomllib.loads(read_text(path)), Settings)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from error
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"{path}: {explain(error, Settings)}") from error
+    except TallboyError as error:
+        raise SettingsError(str(error)) from error

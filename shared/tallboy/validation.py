@@ -1,0 +1,31 @@
+"""Words msgspec's validation errors for people: which key, what is wrong, and what would do."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+
+def explain(error: msgspec.ValidationError, declared: type) -> str:
+    problem, _, place = str(error).partition(" - at `$")
+    place = place.strip(".`")
+    expected = _type_at(inspect.type_info(declared), re.findall(r"[a-z_]+", place))
+    problem = re.sub(r"^Object (contains|missing) (\w+) field", r"\2 key", problem)
+    problem = problem.replace("required key", "missing key").replace("Invalid enum value", "unknown value")
+    if isinstance(expected, inspect.LiteralType):
+        problem += f"; choose from {', '.join(map(str, expected.values))}"
+    elif isinstance(expected, inspect.StructType) and problem.startswith("unknown key"):
+        problem += f"; choose from {', '.join(field.encode_name for field in expected.fields)}"
+    problem = problem[0].lower() + problem[1:]
+    return f"`{place}`: {problem}" if place else problem
+
+
+def _type_at(found: Any, keys: list[str]) -> Any:
+    if isinstance(found, inspect.UnionType):
+        return _type_at(found.types[0], keys)
+    if isinstance(found, inspect.CollectionType):
+        return _type_at(found.item_type, keys)
+    if keys and isinstance(found, inspect.StructType):
+        return _type_at(next((f.type for f in found.fields if f.encode_name == keys[0]), None), keys[1:])
+    return found
