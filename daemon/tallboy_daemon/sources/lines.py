@@ -1,0 +1,188 @@
+"""Reads an appending JSONL log from a cursor. A format supplies only a `LineParser`."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar
+
+import msgspec
+
+from tallboy.words import Role
+from tallboy_daemon.sources.base import Batch, Conversation, Cursor, FileChange, Message, Source
+from tallboy_daemon.sources.content import epoch_ms, without_data_urls
+from tallboy_daemon.sources.decoding import BAD_RECORD, loads
+from tallboy_daemon.sources.streams import LineStream, open_log
+from tallboy_daemon.sources.tools import file_changes, is_own_tool, parse_arguments, render_call
+
+MAX_REREAD_BYTES = 16 << 20
+"""Up to this size, a log that was written to without growing is read again: it was edited in place."""
+MAX_OWN_CALLS = 64
+"""How many calls to Tallboy's own tools can await their results."""
+
+
+class LineParser(ABC):
+    """Turns one log's records into messages.
+
+    `session`, `cwd`, `time` and `state` carry over from one reading to the next. `state` is small JSON, and
+    never holds what anyone said. A record that makes `parse` raise one of `BAD_RECORD` counts as unparsed.
+    """
+
+    decoder: ClassVar[msgspec.json.Decoder[Any]] = msgspec.json.Decoder(dict)
+
+    def __init__(self, path: Path, saved: Cursor) -> None:
+        self.path = path
+        self.session: str = saved.get("session") or path.name.partition(".")[0]
+        self.cwd: str | None = saved.get("cwd")
+        self.time: int = saved.get("time") or int(path.stat().st_mtime * 1000)
+        self.number: int = saved.get("number", 0)
+        """Of the record being parsed, from 1. Blank lines do not count."""
+        self.state: dict[str, Any] = deepcopy(saved.get("state", {}))
+        self.noise = 0
+        self.unparsed = 0
+        self._own_calls: list[str] = list(saved.get("own_calls", ()))
+        self._conversations: dict[str, Conversation] = {}
+
+    @abstractmethod
+    def parse(self, record: Any) -> None:
+        """Handles one decoded line: says its messages, or adds one to `noise` or `unparsed`."""
+
+    @property
+    def conversation(self) -> Conversation:
+        """This batch's part of the current session, for setting its title and the like."""
+        if self.session not in self._conversations:
+            self._conversations[self.session] = self.new_conversation()
+        conversation = self._conversations[self.session]
+        conversation.cwd = conversation.cwd or self.cwd
+        return conversation
+
+    def new_conversation(self) -> Conversation:
+        """Override it to give every batch a wing or session keys."""
+        return Conversation(session=self.session)
+
+    def set_time(self, value: object) -> None:
+        """Dates the messages that follow. With a missing or absurd time, the last good one stands."""
+        self.time = epoch_ms(value) or self.time
+
+    def say(
+        self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
+    ) -> None:
+        """Adds a message, unless it is blank. `flags` are those of `Message`."""
+        if text and not text.isspace():
+            message = Message(key, role, without_data_urls(text), self.time, changes=changes, **flags)
+            self.conversation.messages.append(message)
+
+    def say_call(self, key: str, name: str, arguments: object, call_id: str | None, **flags: bool) -> None:
+        """Adds a tool call, unless it is to Tallboy. `arguments` may be a JSON string."""
+        if is_own_tool(name):
+            self._own_calls = [*self._own_calls, call_id or ""][-MAX_OWN_CALLS:]
+            self.noise += 1
+            return
+        arguments = parse_arguments(arguments)
+        self.say(key, "tool_call", render_call(name, arguments), file_changes(name, arguments), **flags)
+
+    def say_result(self, key: str, text: str, call_id: str | None, **flags: bool) -> None:
+        """Adds a tool's result, unless the call was to Tallboy."""
+        if self.is_own_call(call_id):
+            self.noise += 1
+        else:
+            self.say(key, "tool_result", text, **flags)
+
+    def is_own_call(self, call_id: str | None) -> bool:
+        return bool(call_id) and call_id in self._own_calls
+
+    def feed(self, line: bytes | None) -> None:
+        """Parses one line. None stands for a line that was too long to read."""
+        if line is not None and not line.startswith(b"{") and _is_blank(line):
+            return
+        self.number += 1
+        if line is None:
+            self.unparsed += 1
+            return
+        try:
+            self.parse(loads(line, self.decoder))
+        except BAD_RECORD:
+            self.unparsed += 1
+
+    def take_batch(self, position: Cursor) -> Batch:
+        """What was parsed since the last batch."""
+        cursor = position | {"session": self.session, "cwd": self.cwd, "time": self.time}
+        cursor |= {"number": self.number, "state": deepcopy(self.state), "own_calls": self._own_calls}
+        conversations = list(self._conversations.values())
+        batch = Batch(cursor=cursor, conversations=conversations, noise=self.noise, unparsed=self.unparsed)
+        self._conversations, self.noise, self.unparsed = {}, 0, 0
+        return batch
+
+
+class LineSource(Source):
+    """A source whose logs are appending JSONL, plain or compressed."""
+
+    parser: ClassVar[type[LineParser]]
+
+    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
+        return read_lines(path, cursor, self.parser, finished=finished)
+
+
+def read_lines(
+    path: Path, cursor: Cursor | None, parser_type: type[LineParser], *, finished: bool = False
+) -> Iterator[Batch]:
+    """Batches of what follows `cursor`, or of the whole log if it is no longer the one that was read."""
+    with open_log(path) as file:
+        status = os.fstat(file.fileno())
+        resumed = _resume(file, status, cursor) if cursor else None
+        saved = cursor if cursor and resumed else {}
+        stream = resumed or LineStream(file)
+        parser = parser_type(path, saved)
+        restarted = resumed is None
+
+        def take_batch(**extra: bool) -> Batch:
+            nonlocal restarted
+            identity = {"inode": status.st_ino, "size": status.st_size, "modified": status.st_mtime_ns}
+            batch = parser.take_batch(identity | {"offset": stream.offset, "guard": stream.guard} | extra)
+            batch.restarted, restarted = restarted, False
+            return batch
+
+        for lines in stream:
+            for line in lines:
+                parser.feed(line)
+            lines.clear()  # a line may be huge, and the batch is held while it is stored
+            yield take_batch()
+        if finished and stream.rest != b"" and not saved.get("torn"):
+            yield take_batch(torn=not _feed_last_line(stream, parser))
+        elif restarted:
+            yield take_batch()
+
+
+def _resume(file: BinaryIO, status: os.stat_result, cursor: Cursor) -> LineStream | None:
+    if "offset" not in cursor or cursor.get("inode") != status.st_ino or status.st_size < cursor["size"]:
+        return None
+    if status.st_size == cursor["size"]:
+        if status.st_mtime_ns != cursor["modified"] and status.st_size <= MAX_REREAD_BYTES:
+            return None
+    elif cursor.get("torn"):
+        return None  # the line that was counted as unparsed has found its end
+    stream = LineStream(file, cursor["offset"])
+    return stream if stream.guard == cursor["guard"] else None
+
+
+def _feed_last_line(stream: LineStream, parser: LineParser) -> bool:
+    """Whether the line was whole. If not, the offset stays before it, in case its writer returns."""
+    if stream.rest is None or not (_is_blank(stream.rest) or _is_json(stream.rest)):
+        parser.unparsed += 1
+        return False
+    parser.feed(stream.rest)
+    stream.consume_rest()
+    return True
+
+
+def _is_blank(line: bytes) -> bool:
+    return not line.strip(b" \t\r\0\xef\xbb\xbf")
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        loads(line, msgspec.json.Decoder(msgspec.Raw))
+    except BAD_RECORD:
+        return False
+    return True
