@@ -1,0 +1,59 @@
+"""Makes stored text safe to put on a terminal: whatever a terminal would obey is shown instead."""
+
+import re
+import unicodedata
+
+# C0 and C1 controls, the overrides and isolates that reorder a line, line separators, lone surrogates.
+_OBEYED = r"\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff"
+_IN_A_LINE = re.compile(f"[{_OBEYED}]")
+_IN_A_BLOCK = re.compile(rf"\r\n|(?![\n\t])[{_OBEYED}]")
+_CONTROL_PICTURES = 0x2400
+ELLIPSIS = "…"
+
+
+def harmless(text: str, *, one_line: bool = False) -> str:
+    """`text` with each control character replaced by a visible one, such as `␛`.
+
+    Line ends and tabs stay. With `one_line` they become spaces, and every character keeps its position.
+    This is no defence against markup: hand the result to Rich or Textual as a `Text`, never as a string.
+    """
+    return (_IN_A_LINE if one_line else _IN_A_BLOCK).sub(_visible, text)
+
+
+def _visible(found: re.Match[str]) -> str:
+    if found[0] == "\r\n":
+        return "\n"
+    if found.re is _IN_A_LINE and found[0] in "\n\r\t":
+        return " "
+    code = ord(found[0])
+    return chr(_CONTROL_PICTURES + code) if code < 0x20 else "\N{REPLACEMENT CHARACTER}"
+
+
+def harmless_json(encoded: str) -> str:
+    """One line of JSON with the same value, in which the controls that JSON allows are escaped too."""
+    return _IN_A_LINE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
+
+
+def cells(text: str) -> int:
+    """How many columns of a terminal a harmless line takes."""
+    return len(text) if text.isascii() else sum(map(_cells, text))
+
+
+def _cells(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+
+
+def shorten(text: str, width: int) -> str:
+    """The start of `text` as one harmless line of at most `width` columns, with spaces collapsed."""
+    enough = 4 * width + 1000  # A huge text must cost no more than a short one.
+    line = harmless(" ".join(text[:enough].split()), one_line=True)
+    if len(text) <= enough and cells(line) <= width:
+        return line
+    used = 0
+    for position, character in enumerate(line):
+        used += _cells(character)
+        if used >= width:
+            return line[:position] + ELLIPSIS
+    return line + ELLIPSIS

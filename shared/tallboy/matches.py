@@ -1,0 +1,125 @@
+"""Finds where a query's words stand in a text, to highlight them and to choose an excerpt.
+
+This only approximates the index, which has already decided what is a hit.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from itertools import chain
+
+from tallboy.display import ELLIPSIS, harmless
+
+Span = tuple[int, int]
+
+MAX_TERMS = 64
+MAX_SEARCHED = 200_000
+"""Characters of a text in which words are looked for."""
+
+_WORD = re.compile(r"[^\W_]+")
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han and Hangul
+_ENDINGS = (
+    "ations", "ation", "ating", "ments", "ated", "ates", "ions", "ings", "ment", "ate", "ion", "ing", "ies",
+    "ied", "es", "ed", "ly", "s", "e", "y",
+)  # fmt: skip
+_COMMON_WORDS = (
+    "a about an and are as at be but by can did do does for from had has have how i if in is it me my of on "
+    "or our so that the their then there they this to us was we were what when where which who why will "
+    "with you your"
+)
+_COMMON = frozenset(_COMMON_WORDS.split())
+
+
+def find_matches(query: str, text: str, *, exact: bool = False) -> list[Span]:
+    """The places in `text` to highlight, in order and not overlapping."""
+    if exact:
+        return [found.span() for found in re.finditer(re.escape(query), text)] if query else []
+    text = text[:MAX_SEARCHED]
+    stems, pairs = _terms(query)
+    words = chain(_WORD.finditer(text), _IDENTIFIER_PART.finditer(text))
+    spans = [word.span() for word in words if _stem(word[0]) in stems]
+    for pair in pairs:
+        spans += [(found.start(), found.start() + len(pair)) for found in re.finditer(f"(?={pair})", text)]
+    return _merged(spans)
+
+
+def excerpt(query: str, text: str, length: int, *, exact: bool = False) -> tuple[str, list[Span]]:
+    """About `length` characters of `text` as one harmless line, where most of the query's words meet.
+
+    Returns the line and the places in it to highlight.
+    """
+    if exact:
+        text = text[max(0, text.find(query) - length) :][: len(query) + 50 * length]
+        query = _one_line(query)
+    line = _one_line(text[:MAX_SEARCHED])
+    spans = find_matches(query, line, exact=exact)
+    start, end = _window(line, spans, length)
+    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < len(line))
+    shift = len(before) - start
+    inside = [(max(a, start) + shift, min(b, end) + shift) for a, b in spans if a < end and b > start]
+    return before + line[start:end] + after, inside
+
+
+def _one_line(text: str) -> str:
+    return harmless(" ".join(text.split()), one_line=True)
+
+
+def _terms(query: str) -> tuple[set[str], set[str]]:
+    """The stems of the query's words, and the pairs of characters in scripts that have no spaces."""
+    query = query[:MAX_SEARCHED]
+    runs = [] if query.isascii() else re.findall(f"[{_UNSPACED}]+", query)
+    pairs = {run[at : at + 2] for run in runs[:MAX_TERMS] for at in range(max(1, min(len(run) - 1, 32)))}
+    words = _WORD.findall(re.sub(f"[{_UNSPACED}]+", " ", query) if runs else query)[:MAX_TERMS]
+    telling = [word for word in words if word.lower() not in _COMMON and len(word) > 1]
+    return {_stem(word) for word in (telling if telling or pairs else words)}, pairs
+
+
+@lru_cache(maxsize=4096)
+def _stem(word: str) -> str:
+    word = word.casefold()
+    if not word.isascii():
+        word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+    if word.endswith(_ENDINGS) and not word.endswith("ss"):
+        cuts = (len(ending) for ending in _ENDINGS if word.endswith(ending))
+        word = word[: next((-cut for cut in cuts if len(word) - cut >= 3), None)]
+    doubled = len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha()
+    return word[:-1] if doubled else word
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _window(line: str, spans: list[Span], length: int) -> Span:
+    first, last = _densest(line, spans, length) if spans else (0, 0)
+    start = max(0, min(first - max(0, length - (last - first)) // 3, len(line) - length))
+    end = min(len(line), start + length)
+    # Cut between words, where a gap is near.
+    if start and (gap := line.find(" ", start - 1, min(first, start + 15))) >= 0:
+        start = gap + 1
+    if end < len(line) and (gap := line.rfind(" ", max(last, end - 15, start + 1), end + 1)) >= 0:
+        end = gap
+    return start, end
+
+
+def _densest(line: str, spans: list[Span], length: int) -> Span:
+    """The earliest stretch of at most `length` characters with the most different words matched."""
+    words = [_stem(line[start:end]) for start, end in spans]
+    held: Counter[str] = Counter()
+    best, most, first = spans[0], 0, 0
+    for last, word in enumerate(words):
+        held[word] += 1
+        while first < last and (held[words[first]] > 1 or spans[last][1] - spans[first][0] > length):
+            held -= Counter([words[first]])
+            first += 1
+        if len(held) > most:
+            best, most = (spans[first][0], spans[last][1]), len(held)
+    return best

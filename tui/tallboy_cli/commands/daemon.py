@@ -1,0 +1,51 @@
+"""Commands that start and stop the daemon."""
+
+import click
+
+from tallboy_cli.groups import LazyGroup
+from tallboy_cli.terminal import say
+
+
+class DaemonGroup(LazyGroup):
+    prefix = "daemon"
+
+
+@click.group(cls=DaemonGroup)
+def daemon() -> None:
+    """Start, stop or install the daemon."""
+
+
+@click.command()
+def run() -> None:
+    """Run the daemon in the foreground, until SIGTERM or Ctrl-C."""
+    from tallboy_daemon import main
+
+    main.run()
+
+
+@click.command()
+def start() -> None:
+    """Start the daemon in the background, unless it is running."""
+    from tallboy import lifecycle
+
+    running = lifecycle.running_pid()
+    pid = lifecycle.start()
+    say(f"The daemon is already running (pid {pid})." if pid == running else f"Started (pid {pid}).")
+
+
+@click.command()
+def stop() -> None:
+    """Stop the daemon, and wait until it has ended."""
+    from tallboy import lifecycle
+
+    pid = lifecycle.stop()
+    say(f"Stopped (pid {pid})." if pid else "The daemon is not running.")
+
+
+@click.command()
+def restart() -> None:
+    """Stop the daemon and start it again, which reads config.toml anew."""
+    from tallboy import lifecycle
+
+    stopped = lifecycle.stop()
+    say(f"{'Restarted' if stopped else 'Started'} (pid {lifecycle.start()}).")

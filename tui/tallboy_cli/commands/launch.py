@@ -1,0 +1,36 @@
+"""Commands that hand over to another part of Tallboy."""
+
+import sys
+
+import click
+
+from tallboy_cli import terminal
+from tallboy_cli.api import user_option
+
+
+@click.command()
+@user_option
+def tui(user: str | None) -> None:
+    """Open the dashboard."""
+    if not (terminal.is_interactive() and sys.stdout.isatty()):
+        raise click.ClickException(
+            "the dashboard needs a terminal. Over SSH use `ssh -t`; in a script use `tallboy status`."
+        )
+    from tallboy import lifecycle
+
+    lifecycle.start()
+    from tallboy_tui.app import run
+
+    run(user)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", metavar="AGENT", nargs=-1, type=click.UNPROCESSED)
+def hook(arguments: tuple[str, ...]) -> None:
+    """Answer an agent's hook.
+
+    The agent runs this, with its event as JSON on standard input. It always exits 0.
+    """
+    from tallboy_agents.hook import main
+
+    main(list(arguments))

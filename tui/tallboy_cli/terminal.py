@@ -1,0 +1,59 @@
+"""Printing. Text from the store passes through `paint` or `harmless` on its way to `say`."""
+
+import io
+import json
+import os
+import sys
+from typing import Any, TextIO
+
+import click
+
+from tallboy.display import harmless, harmless_json
+
+PIPE_WIDTH = 100
+
+
+def prepare() -> None:
+    """Lets any text be printed, whatever the locale can encode."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def is_interactive() -> bool:
+    """Whether there is someone to ask."""
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def width() -> int:
+    try:
+        return os.get_terminal_size(sys.stdout.fileno()).columns or PIPE_WIDTH
+    except (OSError, ValueError):
+        return PIPE_WIDTH
+
+
+def paint(text: object, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """`text` on one line, harmless and styled."""
+    shown = harmless(str(text), one_line=True)
+    if not shown or not (colour or bold or dim):
+        return shown
+    return click.style(shown, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def say(line: str = "") -> None:
+    """Prints a line of the result."""
+    click.echo(line, file=sys.stdout, color=has_colour(sys.stdout))
+
+
+def note(text: str, colour: str | None = "yellow") -> None:
+    """Prints a remark on standard error, where it stays out of a pipe."""
+    click.echo(paint(text, colour), file=sys.stderr, color=has_colour(sys.stderr))
+
+
+def say_json(value: Any) -> None:
+    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    say(harmless_json(json.dumps(value, ensure_ascii=not unicode)))
