@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-hosts lint docs
 
 run: .venv/.installed
 	@$(BIN)/tallboy
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q
+
+# Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
+test-hosts: .venv/.installed-dev .hosts/codex/.installed .hosts/gemini/.installed
+	$(BIN)/python -m tests.hosts.isolation $(BIN)/pytest -q -m hosts tests/hosts
+
+docs: .venv/.installed-dev
+	$(BIN)/python -m tests.docs.reference
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -25,3 +32,14 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/.installed
+
+.hosts/node/.installed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge nodejs=24
+	@touch $@
+
+PACKAGE_codex := @openai/codex@0.177.3
+PACKAGE_gemini := @google/gemini-cli@0.72.0
+
+.hosts/%/.installed: | .hosts/node/.installed
+	PATH="$(CURDIR)/.hosts/node/bin:$$PATH" npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund $(PACKAGE_$*)
+	@touch $@
