@@ -17,6 +17,8 @@ from tallboy.words import Format, Role
 Text = Annotated[str, Meta(min_length=1)]
 Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
 
+URL = r"https?://([^][/@\s]+@)?([\w.-]+|\[[\da-fA-F]*:[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?"
+
 MIN_OVERLAP = 50
 """Any text this long lies whole within one drawer, which literal search relies on."""
 
@@ -71,6 +73,17 @@ class Embedding(Section, frozen=True):
     url: Text | None = None
     api_key_variable: Text | None = None
     threads: Annotated[int, Meta(ge=1, le=64)] = 1
+    query_seconds: Annotated[float, Meta(gt=0, le=120)] = 0.6
+    document_prefix: str | None = None
+    query_prefix: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.url and not re.fullmatch(URL, self.url):
+            raise ValueError("`url` must look like http://127.0.0.1:11434")
+        if self.provider == "openai" and not (self.url and self.model):
+            raise ValueError('the provider "openai" needs `url` and `model`')
+        if self.provider == "onnx" and self.model and not self.model.endswith("all-MiniLM-L6-v2"):
+            raise ValueError('`model` needs the provider "ollama" or "openai"; "onnx" runs all-MiniLM-L6-v2')
 
 
 class Context(Section, frozen=True):

@@ -1,0 +1,80 @@
+"""The default embedder: a small model run in this process."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tallboy.settings import Embedding
+from tallboy_daemon.embedding import model_files
+from tallboy_daemon.embedding.base import Embedder, EmbedderError, Vectors
+from tallboy_daemon.embedding.texts import beginning
+
+if TYPE_CHECKING:
+    from tokenizers import CompiledTokenizer
+
+MAX_TOKENS = 256
+DIMENSIONS = 384
+
+
+class OnnxEmbedder(Embedder):
+    """Each call runs on its caller's thread and takes no lock, so a query never waits for a backfill."""
+
+    model = model_files.REPOSITORY
+    space = f"onnx:{model}:{model_files.WEIGHTS.sha256[:12]}"
+    batch_size = 8
+
+    def __init__(self, settings: Embedding) -> None:
+        self._settings = settings
+        self._loaded: tuple[CompiledTokenizer, Any] | None = None
+
+    def load(self, downloading: Callable[[float], None]) -> None:
+        files = model_files.obtain(self._settings.folder, downloading)
+        try:
+            tokenizer = _tokenizer(files[model_files.TOKENIZER])
+            self._loaded = tokenizer, _session(files[model_files.WEIGHTS], self._settings.threads)
+        except Exception as error:  # neither library's errors share a narrower base
+            raise EmbedderError(f"cannot load {self.model}: {error}") from error
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        # One at a time: padding wastes work, and int8 scaling would make a vector depend on its batch.
+        return np.array([self.embed_query(text) for text in texts], np.float32).reshape(-1, DIMENSIONS)
+
+    def embed_query(self, query: str) -> Vectors:
+        if self._loaded is None:
+            raise EmbedderError(f"{self.model} is not loaded yet")
+        tokenizer, session = self._loaded
+        ids = np.array([tokenizer.encode(beginning(query)).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        try:
+            mean: Vectors = session.run(None, inputs)[0][0].mean(axis=0)
+        except Exception as error:
+            raise EmbedderError(f"{self.model} failed: {error}") from error
+        return mean / np.linalg.norm(mean)
+
+
+def _tokenizer(path: Path) -> "CompiledTokenizer":
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(path)
+    # The file asks for exactly 128 tokens, which would cut a drawer in half.
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
+    return tokenizer.compile()
+
+
+def _session(path: Path, threads: int) -> Any:
+    # The official builds report to Microsoft unless this is set before the import.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A memory plan is kept for every input length, and there are hundreds of lengths.
+    options.enable_mem_pattern = False
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

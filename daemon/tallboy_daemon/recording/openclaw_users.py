@@ -1,0 +1,27 @@
+"""Whose an OpenClaw session is. Recording and recall both ask here, so they cannot disagree."""
+
+import re
+from collections.abc import Sequence
+
+from tallboy.settings import Settings
+
+# Anchored, since the rest of a key can hold a name that a stranger chose.
+_OWNERS = re.compile(r"(agent:[^:]+:)?(main|(cron|hook):.+)")
+_SPAWNED = re.compile(r"(agent:[^:]+:)?(subagent|acp|dashboard):.+")
+
+
+def user_for(keys: Sequence[str], settings: Settings) -> str:
+    """The user of a session, given its key and then the key of each session that spawned it.
+
+    A subagent whose parent is unknown is a user of its own: it may be a stranger's.
+    """
+    key, *parents = [key for key in keys if key] or ["main"]
+    if mapped := settings.openclaw.users.get(key):
+        return mapped
+    owners = _OWNERS.fullmatch(key)
+    if parents and (owners or _SPAWNED.fullmatch(key)):
+        return user_for(parents, settings)
+    if owners:
+        return settings.user
+    taken = key == settings.user or key in settings.openclaw.users.values()
+    return f"openclaw:{key}" if taken else key
