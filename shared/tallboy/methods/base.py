@@ -33,6 +33,8 @@ class Method(Struct, Generic[R_co], kw_only=True, forbid_unknown_fields=True, om
     """Where the calling agent works: the default wing of writes. Hides every other private wing."""
     client: Name | None = None
     """A name for the audit log."""
+    session_keys: Annotated[list[Name], Meta(max_length=64)] | None = None
+    """In place of `user`, from OpenClaw: the session's key, then that of each session that spawned it."""
 
     @classmethod
     def result_type(cls) -> Any:

@@ -83,6 +83,8 @@ class Context(Method[ContextBlock], kw_only=True):
     """Have no side effects."""
     compacted: bool = False
     """The session's agent has just compacted or cleared its history, so it may be told everything again."""
+    transient: bool = False
+    """The agent drops the block after each turn, so what the session was served may be served again."""
     loaded: Annotated[list[FilePath], Meta(max_length=100)] = []
     """Files that the agent loads by itself; items taken from them are left out."""
 
