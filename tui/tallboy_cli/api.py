@@ -1,16 +1,31 @@
 """How a command talks to the daemon, and the options that every such command takes."""
 
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 
 from tallboy import wire
+from tallboy.errors import InvalidParams, NotFound, Unavailable
 from tallboy_cli import terminal
 
 Json = dict[str, Any]
 CLIENT = "cli"
+HERE = "."
+
+
+def working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError as error:
+        raise InvalidParams("the working directory no longer exists. Name the wing with --wing.") from error
+
+
+def placed(wing: str | None) -> Json:
+    """The parameters that choose the wing of a write: the one named, or else the working directory's."""
+    return {"cwd": working_directory()} if wing is None else {"wing": wing}
 
 
 class Api:
@@ -18,22 +33,50 @@ class Api:
 
     def __init__(self, user: str | None = None, as_json: bool = False) -> None:
         self.user, self.as_json = user, as_json
+        self.started_daemon = False
         self._connection: wire.Connection | None = None
 
-    @property
-    def connection(self) -> wire.Connection:
+    def connect(self) -> wire.Connection:
         if not self._connection:
-            from tallboy import lifecycle
+            try:
+                self._connection = wire.Connection()
+            except Unavailable:
+                from tallboy import lifecycle
 
-            self._connection = lifecycle.connect()
+                self._connection = lifecycle.connect()
+                self.started_daemon = True
         return self._connection
 
+    def parameters(self, params: Json) -> Json:
+        """Those that are None are left to the daemon's defaults.
+
+        The working directory goes along only where it names the wing, because it hides private wings.
+        """
+        common = {"user": self.user, "client": CLIENT}
+        if params.get("wing") == HERE:
+            common["cwd"] = working_directory()
+        return {name: value for name, value in (common | params).items() if value is not None}
+
     def call(self, method: str, /, **params: Any) -> Json:
-        """Parameters that are None are left to the daemon's defaults."""
-        params = {"user": self.user, "client": CLIENT, **params}
-        given = {name: value for name, value in params.items() if value is not None}
-        result: Json = self.connection.call(method, given)
+        result: Json = self.connect().call(method, self.parameters(params))
         return result
+
+    def pages(self, method: str, /, **params: Any) -> Iterator[Json]:
+        yield (page := self.call(method, **params))
+        while page["cursor"]:
+            yield (page := self.call(method, **params | {"cursor": page["cursor"]}))
+
+    def wing_name(self, wing: str) -> str:
+        """The name that `.` stands for. Any other name is itself."""
+        if wing != HERE:
+            return wing
+        for found in self.call("wings", wing=wing)["items"]:
+            return str(found["name"])
+        raise NotFound(f"nothing is stored for {working_directory()}. `tallboy wings` lists the wings.")
+
+    def report(self, result: Json, sentence: str) -> None:
+        """Like `show`, for a result that one line describes."""
+        self.show(result, lambda _: terminal.say(terminal.paint(sentence)))
 
     def show(self, result: Json, render: Callable[[Json], object]) -> None:
         """Prints the result as it is for `--json`, and otherwise for people."""

@@ -6,6 +6,58 @@ After a change, run `python -m tallboy_cli.reference > docs/commands.md`.
 """
 
 COMMANDS = {
+    "Find and read": {
+        "search": "search:search",
+        "get": "browse:get",
+        "list": "browse:list_items",
+        "sessions": "browse:sessions",
+        "transcript": "browse:transcript",
+        "file-changes": "browse:file_changes",
+        "drawers": "browse:drawers",
+        "stats": "browse:stats",
+    },
+    "Remember": {
+        "remember": "memories:remember",
+        "update": "memories:update",
+        "context": "memories:context",
+        "identity": "memories:identity",
+        "compact": "memories:compact",
+        "chunk": "chunk:chunk",
+        "index-workspace": "workspace:index_workspace",
+    },
+    "Organise": {
+        "wings": "wings:wings",
+        "rename-wing": "wings:rename_wing",
+        "merge-wings": "wings:merge_wings",
+        "set-wing": "wings:set_wing",
+        "tunnel": "tunnels:tunnel",
+        "tunnels": "tunnels:tunnels",
+        "untunnel": "tunnels:untunnel",
+        "auto-tunnel": "tunnels:auto_tunnel",
+    },
+    "Hide and erase": {
+        "archive": "privacy:archive",
+        "restore": "privacy:restore",
+        "forget": "privacy:forget",
+        "flush": "privacy:flush",
+        "audit": "privacy:audit",
+        "users": "privacy:users",
+    },
+    "Record": {
+        "status": "recording:status",
+        "sync": "recording:sync",
+        "pause": "recording:pause",
+        "resume": "recording:resume",
+        "record": "recording:record",
+        "subscribe": "recording:subscribe",
+    },
+    "Move and mend": {
+        "import": "transfer:import_",
+        "export": "transfer:export",
+        "backup": "transfer:backup",
+        "reindex": "transfer:reindex",
+        "verify": "transfer:verify",
+    },
     "Run": {
         "tui": "launch:tui",
         "daemon": "daemon:daemon",

@@ -1,0 +1,94 @@
+"""Commands that watch and steer the recorder."""
+
+import json
+from typing import Any
+
+import click
+
+from tallboy import words
+from tallboy.errors import InvalidParams, Unavailable
+from tallboy_cli import inputs, options, progress
+from tallboy_cli.api import Api, Json, api_command, placed
+from tallboy_cli.terminal import note, paint, say
+from tallboy_cli.times import local
+from tallboy_cli.views.status import show_status
+from tallboy_cli.views.words import count
+
+
+@api_command()
+def status(api: Api) -> None:
+    """Show how the daemon, its embedder and each source are doing."""
+    api.show(api.call("status"), show_status)
+
+
+@api_command()
+@options.flag("--embeddings", "Wait for the vectors too.")
+def sync(api: Api, embeddings: bool) -> None:
+    """Wait until everything now in the logs is searchable."""
+    result = progress.call(api, "Syncing", "sync", embeddings=embeddings)
+    status = api.call("status")
+    messages, files = (sum(source[name] for source in status["sources"]) for name in ("messages", "files"))
+    api.report(result, f"Up to date: {count(messages, 'message')} from {count(files, 'log')}.")
+    if result["pending_embeddings"] and not api.as_json:
+        note(f"{count(result['pending_embeddings'], 'text')} to embed; --embeddings waits for them.", None)
+    if status["paused"]:
+        note("Recording is paused; `tallboy resume` goes on.")
+    for source in status["sources"]:
+        if source["state"] == "failing":
+            note(f"{source['agent']} is failing: {'; '.join(source['problems'])}", "red")
+
+
+@api_command()
+def pause(api: Api) -> None:
+    """Stop recording. What is said until `resume` is never recorded."""
+    api.report(api.call("pause"), "Paused. What is said until `tallboy resume` is never recorded.")
+
+
+@api_command()
+def resume(api: Api) -> None:
+    """Record again."""
+    api.report(api.call("resume"), "Recording again.")
+
+
+@api_command()
+@click.argument("session")
+@click.argument("text", nargs=-1)
+@options.choice("--role", words.ROLES, "Who said TEXT, user by default", default="user")
+@options.inferred_wing
+@click.option("--agent", metavar="NAME", help="The agent that held the conversation.")
+def record(api: Api, text: tuple[str, ...], role: str, wing: str | None, **params: Any) -> None:
+    """Append messages to a session.
+
+    Without TEXT, standard input holds one JSON object a line, with role, text and optionally time and id.
+    """
+    given = inputs.text_of(text)
+    messages = [{"role": role, "text": given}] if text else _messages(given)
+    result = api.call("record", messages=messages, **placed(wing), **params)
+    skipped = f", and skipped {result['skipped']:,}" if result["skipped"] else ""
+    api.report(result, f"Recorded {count(result['recorded'], 'message')}{skipped}.")
+
+
+def _messages(lines: str) -> list[Json]:
+    messages = []
+    for number, line in enumerate(lines.split("\n"), 1):
+        try:
+            messages += [inputs.json_object(line)] if line.strip() else []
+        except ValueError as error:
+            raise InvalidParams(f"line {number} of standard input: {error}. Nothing was recorded.") from error
+    return messages
+
+
+@api_command()
+def subscribe(api: Api) -> None:
+    """Print events as things are recorded, served or erased, until Ctrl-C."""
+    api.call("subscribe")
+    note("Waiting for events; Ctrl-C ends.", None)
+    while line := api.connect().readline():
+        api.show(json.loads(line)["params"], _show_event)
+    raise Unavailable("the daemon has stopped. `tallboy daemon start` starts it again.")
+
+
+def _show_event(event: Json) -> None:
+    ids = " ".join(event["ids"][:5]) + (" …" if len(event["ids"]) > 5 else "")
+    time, wing = local(event["time"], seconds=True), paint(event["wing"] or "-", "magenta")
+    say(f"{time}  {paint(event['type'].ljust(8))}  {wing}  {paint(ids, 'cyan')}".rstrip())

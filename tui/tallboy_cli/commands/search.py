@@ -1,0 +1,67 @@
+"""The search command, in a module of its own because every import here adds to each search."""
+
+from typing import Any
+
+import click
+
+from tallboy_cli import options, reading
+from tallboy_cli.api import Api, Json, api_command
+from tallboy_cli.terminal import note
+from tallboy_cli.times import LocalTime
+from tallboy_cli.views.items import show_items
+from tallboy_cli.views.words import count
+
+BACKFILL_SECONDS = 10
+"""How long a search that finds nothing waits for a running backfill before it tries again."""
+
+WHY_DEGRADED = {
+    "off": "the embedder is off",
+    "loading": "the model is still loading",
+    "downloading": "the model is still downloading",
+}
+
+
+@api_command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "--limit", type=options.LIMIT, metavar="N", help="How many hits; 10 by default.")
+@click.option("-e", "--exact", is_flag=True, help="Match QUERY as a literal substring, case kept.")
+@click.option("--group", type=click.Choice(["session"]), help="Show only each session's best hit.")
+@click.option("--now", type=LocalTime(), help='What "last week" in QUERY counts from.')
+@options.filters
+def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
+    """Find passages by meaning and keyword.
+
+    `tallboy get ID` shows a hit whole, and `tallboy transcript ID` its conversation.
+    Put -- before a query that begins with a hyphen.
+    """
+    text = " ".join(query)
+    status = reading.caught_up(api)
+    found = api.call("search", query=text, **params)
+    if not found["hits"] and reading.is_backfilling(status) and not api.started_daemon:
+        from tallboy_cli import progress
+
+        status = progress.catch_up(api, BACKFILL_SECONDS)
+        found = api.call("search", query=text, **params)
+    grouped = bool(params["group"])
+    api.show(found, lambda _: show_items(found["hits"], text, exact=params["exact"], sessions=grouped))
+    if not api.as_json:
+        _note_shortcomings(api, found, status, params["exact"])
+    reading.note_backfill(status)
+
+
+def _note_shortcomings(api: Api, found: Json, status: Json, exact: bool) -> None:
+    if not found["hits"]:
+        stats = api.call("stats")
+        if stats["drawers"] or stats["memories"]:
+            note("No matches. Try other words, or fewer filters.", None)
+        else:
+            note("No matches: nothing is recorded yet. `tallboy status` shows which logs are watched.", None)
+    if exact:
+        return
+    if found["degraded"]:
+        why = WHY_DEGRADED.get(
+            status["embedder"]["state"], "the embedder is unavailable; see `tallboy status`"
+        )
+        note(f"Search is degraded to keywords only: {why}.")
+    elif pending := status["pending_embeddings"]:
+        note(f"{count(pending, 'text')} not embedded yet can be found only by keyword for now.")

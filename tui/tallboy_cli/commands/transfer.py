@@ -1,0 +1,104 @@
+"""Commands that move whole histories in and out, and look after the store."""
+
+import os
+import shutil
+import sys
+import tempfile
+from typing import Any, BinaryIO
+
+import click
+
+from tallboy import paths, words
+from tallboy.display import harmless, harmless_json
+from tallboy_cli import options, progress, reading
+from tallboy_cli.api import Api, Json, api_command
+from tallboy_cli.terminal import note, paint, say
+from tallboy_cli.views.words import count, counts, short_path, size
+
+
+@api_command("import")
+@click.argument("path", type=options.Path())
+@options.choice("--format", (*words.FORMATS, "dali", "tallboy"), "What PATH holds")
+@options.wing("Put everything into this wing; . is the working directory's.")
+def import_(api: Api, **params: Any) -> None:
+    """Read a log, a folder, a chat export, a Dali database or a Tallboy export.
+
+    Importing twice adds nothing.
+    """
+    result = progress.call(api, "Importing", "import", **params)
+    added = counts(result, "session", "message", "memory")
+    api.report(result, f"Imported {added}." if added else "Nothing new to import.")
+    if result["unparsed"]:
+        note(f"{count(result['unparsed'], 'record')} could not be understood.")
+    for problem in result["problems"]:
+        note(problem, "red")
+
+
+@api_command()
+@click.argument("file", type=options.Path(), default="-")
+@options.choice("--format", ("jsonl", "markdown"), "jsonl can be imported again, and is the default")
+@options.wing()
+@options.session()
+@options.flag("--all-users", "Every user's items. For the owner only.")
+def export(api: Api, file: str, **params: Any) -> None:
+    """Write what is stored to standard output, or to a new FILE."""
+    status = reading.caught_up(api)
+    if file == "-":
+        with _exported(api, params) as export:
+            _print_export(export, markdown=params["format"] == "markdown")
+    else:
+        _report_written(api, progress.call(api, "Exporting", "export", path=file, **params))
+    reading.note_backfill(status)
+
+
+def _exported(api: Api, params: Json) -> BinaryIO:
+    """The export, open and already unlinked: however slow or short-lived the reader, no copy stays."""
+    with tempfile.TemporaryDirectory(prefix="export-", dir=os.path.dirname(paths.socket_file())) as folder:
+        path = os.path.join(folder, "export")
+        progress.call(api, "Exporting", "export", path=path, **params)
+        return open(path, "rb")
+
+
+def _print_export(export: BinaryIO, markdown: bool) -> None:
+    if not (markdown or sys.stdout.isatty()):
+        shutil.copyfileobj(export, sys.stdout.buffer)
+        return
+    for line in export:
+        text = line.decode(errors="replace")
+        sys.stdout.write(harmless(text) if markdown else harmless_json(text.rstrip("\n")) + "\n")
+
+
+def _report_written(api: Api, written: Json) -> None:
+    api.report(written, f"Wrote {size(written['bytes'])} to {short_path(written['path'])}.")
+
+
+@api_command()
+@click.argument("file", type=options.Path())
+def backup(api: Api, file: str) -> None:
+    """Copy the running store to a new FILE. For the owner only."""
+    _report_written(api, progress.call(api, "Copying", "backup", path=file))
+
+
+@api_command()
+@options.flag("--embeddings", "Compute the vectors again too.")
+def reindex(api: Api, embeddings: bool) -> None:
+    """Rebuild every index from the stored text. For the owner only."""
+    result = progress.call(api, "Reindexing", "reindex", embeddings=embeddings)
+    vectors = " Their vectors follow in the background." if embeddings else ""
+    api.report(result, f"Reindexed {count(result['items'], 'item')}.{vectors}")
+
+
+@api_command()
+def verify(api: Api) -> None:
+    """Check the database, its indexes and every message. For the owner only.
+
+    It exits 0 only when the store is sound.
+    """
+    result = progress.call(api, "Verifying", "verify")
+    if result["ok"]:
+        api.report(result, f"The store is sound: {count(result['messages'], 'message')} checked.")
+        return
+    api.show(result, lambda _: say("\n".join(paint(problem, "red") for problem in result["problems"])))
+    raise click.ClickException(
+        "the store is not sound. `tallboy reindex` mends the indexes; damaged text needs a backup."
+    )

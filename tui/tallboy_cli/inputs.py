@@ -1,0 +1,51 @@
+"""Text that comes from the command's words or from standard input."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from tallboy import textfiles
+from tallboy.errors import InvalidParams
+from tallboy_cli import terminal
+
+
+def standard_input() -> str:
+    data = sys.stdin.buffer.read(textfiles.MAX_FILE_BYTES + 1) if sys.stdin else b""
+    if len(data) > textfiles.MAX_FILE_BYTES:
+        raise InvalidParams(f"standard input is larger than the limit of {textfiles.MAX_FILE_BYTES >> 20} MB")
+    text = textfiles.decode(data, "standard input")
+    if not text.strip():
+        raise InvalidParams("standard input is empty. Give the text as an argument, or pipe it in.")
+    return text
+
+
+def text_of(words: tuple[str, ...]) -> str:
+    """The words as one text. `-`, or none at all in a pipe, means standard input."""
+    if words == ("-",) or not (words or terminal.is_interactive()):
+        return standard_input().removesuffix("\n")
+    if not words:
+        raise click.UsageError("Give the text, or pipe it in.")
+    return " ".join(words)
+
+
+class JsonObject(click.ParamType[dict[str, Any]]):
+    name = "json"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> dict[str, Any]:
+        try:
+            return json_object(value)
+        except ValueError as error:
+            self.fail(f'{error}. Write an object, such as {{"key": "value"}}.', param, ctx)
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Raises ValueError with what is wrong."""
+    try:
+        value = json.loads(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"it is not JSON ({getattr(error, 'msg', 'nested too deeply')})") from error
+    if not isinstance(value, dict):
+        raise ValueError("it is not a JSON object")
+    return value

@@ -1,0 +1,94 @@
+"""Options and kinds of argument that several commands share."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from tallboy import words
+from tallboy_cli.times import EXAMPLES, LocalTime
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Path(click.ParamType[str]):
+    """Made absolute here, because the daemon works in another folder."""
+
+    name = "path"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not value:
+            self.fail("it is empty.", param, ctx)
+        return value if value == "-" else os.path.abspath(os.path.expanduser(value))
+
+
+class Source(Path):
+    """A file's path, or the free name that a document was given."""
+
+    name = "source"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        is_name = value and not value.startswith(("/", "~", "./", "../")) and not os.path.isfile(value)
+        return value if is_name else super().convert(value, param, ctx)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def choice(name: str, values: tuple[str, ...], meaning: str, **settings: Any) -> Callable[[F], F]:
+    """Lists the values in the description, where they can wrap."""
+    listed = f"{meaning}: {', '.join(values[:-1])} or {values[-1]}."
+    return click.option(name, type=click.Choice(values), metavar=name[2:].upper(), help=listed, **settings)
+
+
+def flag(name: str, meaning: str) -> Callable[[F], F]:
+    return click.option(name, is_flag=True, help=meaning)
+
+
+def wing(meaning: str = "Only this wing; . is the working directory's.") -> Callable[[F], F]:
+    return click.option("-w", "--wing", metavar="WING", help=meaning)
+
+
+def session(meaning: str = "Only this session.") -> Callable[[F], F]:
+    return click.option("--session", metavar="ID", help=meaning)
+
+
+inferred_wing = together(wing("The wing. The default is the working directory's."))
+note_session = together(session("The session, for a note of scope session."))
+dry_run = together(flag("--dry-run", "Show what would happen, and change nothing."))
+yes = together(click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed without a terminal."))
+
+period = together(
+    click.option("--since", type=LocalTime(), help=f"From this local time on: {EXAMPLES}."),
+    click.option("--until", type=LocalTime(inclusive=True), help="Up to this time; a day is included."),
+)
+
+filters = together(
+    wing(),
+    choice("--room", words.ROOMS, "Only this room"),
+    choice("--kind", words.KINDS, "Only this kind"),
+    choice("--role", words.ROLES, "Only this role"),
+    click.option("--agent", metavar="NAME", help="Only this agent, such as claude-code."),
+    session(),
+    click.option("--source", type=Source(), help="Only this log, file or named document."),
+    choice("--scope", words.SCOPES, "Only this scope"),
+    choice("--type", words.MEMORY_TYPES, "Only memories of this type"),
+    click.option("--tag", metavar="TAG", help="Only memories with this tag."),
+    period,
+    flag("--archived", "Only archived items, in place of only the others."),
+)
+
+LIMIT = click.IntRange(1, 1000)
+
+paging = together(
+    click.option("-n", "--limit", type=LIMIT, metavar="N", help="The size of a page; 50 by default."),
+    click.option("--cursor", metavar="CURSOR", help="Go on where the previous page ended."),
+    click.option("--all", "every_page", is_flag=True, help="Every page, as one."),
+)

@@ -1,0 +1,66 @@
+"""What the commands that read the store share: paging, and honesty about a backfill."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tallboy_cli.api import Api, Json
+from tallboy_cli.terminal import note
+from tallboy_cli.views.words import count
+
+STARTING_SECONDS = 10
+"""How long a command waits for a daemon that it has just started to read what is new."""
+LARGEST_PAGE = 1000
+
+
+def files_pending(status: Json) -> int:
+    return sum(source["pending"] for source in status["sources"])
+
+
+def is_backfilling(status: Json) -> bool:
+    return any(source["state"] == "backfilling" for source in status["sources"])
+
+
+def caught_up(api: Api) -> Json:
+    """The status, once a daemon that has only just started has had a moment for the logs."""
+    status = api.call("status")
+    if api.started_daemon:
+        from tallboy_cli import progress
+
+        return progress.catch_up(api, STARTING_SECONDS)
+    return status
+
+
+def note_backfill(status: Json) -> None:
+    if is_backfilling(status):
+        note(
+            f"Still reading logs ({count(files_pending(status), 'file')} to go), so this may be incomplete. "
+            "`tallboy sync` waits for them."
+        )
+
+
+def show_page(
+    api: Api,
+    method: str,
+    render: Callable[[list[Json]], None],
+    empty: str,
+    /,
+    *,
+    every_page: bool,
+    **params: Any,
+) -> None:
+    status = caught_up(api)
+    if every_page:
+        pages = api.pages(method, **params | {"limit": LARGEST_PAGE})
+        page: Json = {"items": [item for page in pages for item in page["items"]], "cursor": None}
+    else:
+        page = api.call(method, **params)
+    api.show(page, lambda _: render(page["items"]) if page["items"] else note(empty, None))
+    if page["cursor"] and not api.as_json:
+        note_more(page, "--all, or ")
+    note_backfill(status)
+
+
+def note_more(page: Json, alternative: str = "") -> None:
+    import shlex
+
+    note(f"There is more: add {alternative}--cursor {shlex.quote(page['cursor'])} for the next page.", None)

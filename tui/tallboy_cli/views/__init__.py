@@ -1,0 +1,1 @@
+"""How results read for people. Views print; they never call the daemon."""

@@ -1,0 +1,96 @@
+"""The daemon's status and the store's statistics."""
+
+from tallboy import paths
+from tallboy.display import shorten
+from tallboy.words import ROOMS
+from tallboy_cli.api import Json
+from tallboy_cli.terminal import paint, say, width
+from tallboy_cli.views.tables import Cell, fields, table
+from tallboy_cli.views.words import count, short_path, size
+
+STATE_COLOURS = {"watching": "green", "backfilling": "yellow", "failing": "red"}
+ROOM_COLOURS = dict(zip(ROOMS, ("blue", "green", "yellow", "bright_red", "magenta"), strict=True))
+LONGEST_BAR = 40
+WIDEST_NAME = 32
+
+
+def show_status(status: Json) -> None:
+    paused = ("paused; `tallboy resume` goes on", "yellow") if status["paused"] else None
+    fields(
+        {
+            "Daemon": f"running (pid {status['pid']}, version {status['version']})",
+            "Store": short_path(paths.data_folder()),
+            "Embedder": _embedder(status["embedder"], status["pending_embeddings"]),
+            "Recording": paused,
+        }
+    )
+    say()
+    _show_sources(status["sources"])
+    for problem in status["problems"]:
+        say(paint(problem, "red"))
+
+
+def _embedder(embedder: Json, pending: int) -> Cell:
+    name, state = f"{embedder['provider']} {embedder['model'] or ''}".strip(), embedder["state"]
+    if state == "off":
+        return "off; search is by keyword only"
+    if state == "unavailable":
+        return f"{name}, unavailable, so search is by keyword only: {embedder['detail']}", "red"
+    if state == "downloading":
+        state += f" ({embedder['progress'] or 0:.0%})"
+    waiting = f", {count(pending, 'text')} to embed" if pending else ""
+    return f"{name}, {state}{waiting}", None if state == "ready" else "yellow"
+
+
+def _show_sources(sources: list[Json]) -> None:
+    found = [source for source in sources if source["state"] != "missing" or source["messages"]]
+    if found:
+        headings = ("AGENT", "STATE", "FILES", "MESSAGES", "NOISE", "UNPARSED", "FOLDER")
+        table(headings, map(_source_row, found), cut_last=False)
+    else:
+        say(paint(f"No logs are being watched. Sources are set in {short_path(paths.config_file())}."))
+    if absent := sorted({source["agent"] for source in sources} - {source["agent"] for source in found}):
+        say(paint(f"No logs found of {', '.join(absent)}.", dim=True))
+    for source in sources:
+        for problem in source["problems"]:
+            say(paint(f"{source['agent']}: {problem}", "red" if source["state"] == "failing" else "yellow"))
+
+
+def _source_row(source: Json) -> list[Cell]:
+    state, colour = source["state"], STATE_COLOURS.get(source["state"])
+    if state == "backfilling":
+        state += f" ({source['pending']:,} to go)"
+    agent = (source["agent"], "red" if source["state"] == "failing" else None)
+    numbers = [source[name] for name in ("files", "messages", "noise", "unparsed")]
+    return [agent, (state, colour), *numbers, short_path(source["root"])]
+
+
+def show_stats(stats: Json) -> None:
+    exact, near, drawers = stats["exact_duplicates"], stats["near_duplicates"], stats["drawers"]
+    fields(
+        {
+            "Drawers": drawers,
+            "Memories": stats["memories"],
+            "Sessions": stats["sessions"],
+            "Tunnels": stats["tunnels"],
+            "Wings": len(stats["wings"]),
+            "Duplicates": f"{exact:,} exact, {near:,} near",
+            "Dedup hit rate": f"{min(1, (exact + near) / drawers):.1%}" if drawers else None,
+            "Store size": size(stats["bytes"]) if stats["bytes"] else None,
+        }
+    )
+    if drawers:
+        wings = dict(sorted(stats["wings"].items(), key=lambda wing: (-wing[1], wing[0])))
+        _show_bars("WING", wings, dict.fromkeys(wings, "cyan"))
+        _show_bars("ROOM", {room: stats["rooms"].get(room, 0) for room in ROOMS}, dict(ROOM_COLOURS.items()))
+
+
+def _show_bars(title: str, drawers: dict[str, int], colours: dict[str, str]) -> None:
+    total, most = sum(drawers.values()) or 1, max(drawers.values(), default=0) or 1
+    longest = max(10, min(LONGEST_BAR, width() - WIDEST_NAME - 18))
+    rows: list[list[Cell]] = []
+    for name, number in drawers.items():
+        bar = "█" * round(longest * number / most) or "▏" * bool(number)
+        rows.append([shorten(name, WIDEST_NAME), number, f"{number / total:5.0%}", (bar, colours[name])])
+    say()
+    table((title, "DRAWERS", "SHARE", ""), rows, cut_last=False)

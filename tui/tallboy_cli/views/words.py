@@ -1,0 +1,32 @@
+"""Numbers and paths in words."""
+
+import os
+
+_PLURALS = {"memory": "memories"}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun if number == 1 else _PLURALS.get(noun, noun + 's')}"
+
+
+def counts(result: dict[str, int], *nouns: str) -> str:
+    """A result's counts of these things as a phrase, leaving out those that are 0."""
+    numbers = {noun: result[_PLURALS.get(noun, noun + "s")] for noun in nouns}
+    return listed([count(number, noun) for noun, number in numbers.items() if number])
+
+
+def listed(parts: list[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def size(number: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if number < 999.5:
+            return f"{number:.3g} {unit}"
+        number /= 1000
+    return f"{number:,.1f} GB"
+
+
+def short_path(path: str) -> str:
+    home = os.path.expanduser("~").rstrip("/")
+    return "~" + path[len(home) :] if home and (path + "/").startswith(home + "/") else path
