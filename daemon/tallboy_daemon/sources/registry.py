@@ -3,10 +3,19 @@
 from pathlib import Path
 
 from tallboy_daemon.sources.base import Source
+from tallboy_daemon.sources.claude_code import ClaudeCode
+from tallboy_daemon.sources.codex import Codex
+from tallboy_daemon.sources.generic_jsonl import GenericJsonl
 from tallboy_daemon.sources.streams import read_head
+from tallboy_daemon.sources.text import PlainText, VibeCliText
 
 SOURCES: dict[str, Source] = {
+    "claude-code": ClaudeCode(),
+    "codex": Codex(),
     # The formats that take almost anything come last.
+    "vibecli-text": VibeCliText(),
+    "jsonl": GenericJsonl(),
+    "text": PlainText(),
 }
 
 

@@ -37,6 +37,14 @@ def read_head(path: Path) -> bytes:
         return _take(chunks(file, 0, HEAD_BYTES), HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
+def read_all(file: BinaryIO, limit: int) -> bytes:
+    """The whole content, as `chunks` gives it."""
+    content = _take(chunks(file, 0), limit + 1)
+    if len(content) > limit:
+        raise Unreadable(f"it is larger than the limit of {limit >> 20} MB")
+    return content
+
+
 def chunks(file: BinaryIO, start: int, size: int = BATCH_BYTES) -> Iterator[bytes]:
     """The content from `start` on. Offsets count decompressed, UTF-8 bytes; only a plain file can seek."""
     file.seek(0)
@@ -120,9 +128,9 @@ def _after(content: Iterable[bytes], start: int) -> Iterator[bytes]:
 
 
 def _take(content: Iterable[bytes], count: int) -> bytes:
-    taken = b""
+    taken = bytearray()
     for chunk in content:
         taken += chunk
         if len(taken) >= count:
             break
-    return taken[:count]
+    return bytes(taken[:count])

@@ -1,0 +1,242 @@
+"""Claude Code: a JSONL file for each session, and one for each of its subagents."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tallboy.words import Role
+from tallboy_daemon.sources.base import Cursor
+from tallboy_daemon.sources.claude_code_text import (
+    classify_prompt,
+    whole_output,
+    without_injections,
+    words_in_result,
+)
+from tallboy_daemon.sources.content import text_of
+from tallboy_daemon.sources.decoding import head_records
+from tallboy_daemon.sources.lines import LineParser, LineSource
+from tallboy_daemon.sources.text_keys import digest
+
+_NOISE_TYPES = {
+    *("progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot", "queue-operation"),
+    *("last-prompt", "permission-mode", "mode", "agent-name", "agent-color", "agent-setting", "tag"),
+    *("bridge-session", "pr-link", "relocated", "worktree-state", "content-replacement"),
+}
+_TITLE_TYPES = ("summary", "ai-title", "custom-title")
+"""From the weakest claim to the strongest."""
+_PEOPLE = (None, "human", "channel")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class _Body(msgspec.Struct, gc=False):
+    content: str | list[Any]
+    model: Any = None
+
+
+class _Attachment(msgspec.Struct, rename="camel", gc=False):
+    type: Any = None
+    command_mode: Any = None
+    prompt: Any = None
+    origin: Any = None
+    is_meta: Any = None
+
+
+class _Record(msgspec.Struct, rename="camel", gc=False):
+    """Only what is needed: most of a log is envelope, which the decoder skips."""
+
+    type: str
+    subtype: Any = None
+    uuid: str | None = None
+    session_id: str | None = None
+    timestamp: Any = None
+    cwd: str | None = None
+    message: _Body | str | None = None
+    attachment: _Attachment | None = None
+    content: Any = None
+    origin: Any = None
+    forked_from: dict[str, Any] | None = None
+    is_sidechain: Any = None
+    is_meta: Any = None
+    is_compact_summary: Any = None
+    is_api_error_message: Any = None
+    summary: Any = None
+    ai_title: str | None = None
+    custom_title: str | None = None
+
+
+class _Parser(LineParser):
+    decoder = msgspec.json.Decoder(_Record)
+
+    def __init__(self, path: Path, saved: Cursor) -> None:
+        super().__init__(path, saved)
+        self._subagent_file = path.name.startswith("agent-")
+        owner = next((folder.parent for folder in path.parents[:3] if folder.name == "subagents"), None)
+        self._session_folder = owner or path.with_name(path.name.partition(".")[0])
+        # A file can open with another session's records, so its name counts, unless it was renamed.
+        self._named_by_path = bool(_UUID.fullmatch(self._session_folder.name))
+        if owner and not saved:
+            self.session = owner.name
+        self._flags: dict[str, bool] = {}
+
+    def parse(self, record: _Record) -> None:
+        if record.session_id and not self._named_by_path:
+            self.session = record.session_id
+        self.cwd = self.cwd or record.cwd
+        if record.type in _NOISE_TYPES or self.path.name.startswith("agent-acompact-"):
+            self.noise += 1
+        elif record.type in ("user", "assistant"):
+            self._message(record)
+        elif record.type == "attachment":
+            self._attachment(record)
+        elif record.type == "system":
+            self._system(record)
+        elif record.type in _TITLE_TYPES:
+            self._title(record)
+        else:
+            self.unparsed += 1
+
+    def _message(self, record: _Record) -> None:
+        if not isinstance(record.message, _Body):
+            self.unparsed += 1
+            return
+        content = record.message.content
+        if (
+            record.is_meta
+            or record.is_compact_summary
+            or record.is_api_error_message
+            or record.message.model == "<synthetic>"
+            or not _from_person(record.origin)
+        ):
+            self.noise += 1
+        elif record.type == "user":
+            self._user(self._begin(record, content), content)
+        else:
+            key = self._begin(record, content)
+            for index, block in enumerate(_blocks(content)):
+                self._assistant_block(f"{key}:{index}", block)
+
+    def _attachment(self, record: _Record) -> None:
+        """A prompt typed in mid-turn is logged here and nowhere else."""
+        queued = record.attachment or _Attachment()
+        typed = queued.type == "queued_command" and queued.command_mode in (None, "prompt")
+        if typed and not queued.is_meta and _from_person(queued.origin or record.origin):
+            self._user(self._begin(record, queued.prompt), queued.prompt)
+        else:
+            self.noise += 1
+
+    def _system(self, record: _Record) -> None:
+        self.noise += 1
+        if record.subtype == "compact_boundary" and not (record.is_sidechain or self._subagent_file):
+            self.set_time(record.timestamp)
+            self.conversation.compacted = self.time
+
+    def _title(self, record: _Record) -> None:
+        title = record.custom_title or record.ai_title or record.summary
+        rank = _TITLE_TYPES.index(record.type)
+        if isinstance(title, str) and rank >= self.state.get("title_rank", 0) and not self._subagent_file:
+            self.state["title_rank"] = rank
+            self.conversation.title = title
+
+    def _begin(self, record: _Record, content: object) -> str:
+        """Sets the time and flags of a record's messages, and returns the stem of their keys."""
+        self.set_time(record.timestamp)
+        original = record.forked_from.get("messageUuid") if record.forked_from else None
+        identity = original or record.uuid
+        self._flags = {
+            "subagent": bool(record.is_sidechain) or self._subagent_file,
+            "inherited": bool(original),
+            "key_from_text": not identity,
+        }
+        return identity or f"{record.timestamp or (self.session, self.number)}:{digest(text_of(content))}"
+
+    def _user(self, key: str, content: str | list[Any]) -> None:
+        parts: dict[Role, list[str]] = {}
+        results = 0
+        for index, block in enumerate(_blocks(content)):
+            if block.get("type") == "tool_result":
+                self._result(f"{key}:{index}", block)
+                results += 1
+                continue
+            role, text = classify_prompt(text_of(block))
+            if text.strip():
+                parts.setdefault("brief" if self._flags["subagent"] else role, []).append(text)
+        for role, texts in parts.items():
+            self.say(f"{key}:{role}", role, "\n".join(texts), (), **self._flags)
+        if not parts and not results:
+            self.noise += 1
+
+    def _result(self, key: str, block: dict[str, Any]) -> None:
+        text = without_injections(text_of(block.get("content")))
+        if words := words_in_result(text):
+            self.say(key, "user", words, (), **self._flags)
+            return
+        if text.startswith("<persisted-output>"):
+            text = whole_output(text, self._session_folder.with_name(self._folder_name()) / "tool-results")
+        self.say_result(key, text, block.get("tool_use_id"), **self._flags)
+
+    def _folder_name(self) -> str:
+        """Subagents of the older layout lie beside their session's folder, not in it."""
+        return self.session if _UUID.fullmatch(self.session) else self._session_folder.name
+
+    def _assistant_block(self, key: str, block: dict[str, Any]) -> None:
+        kind = block["type"]
+        if kind == "thinking":
+            self.say(key, "thinking", block["thinking"], (), **self._flags)
+        elif kind.endswith("tool_use"):
+            name = block["name"]
+            name = f"{block['server_name']}.{name}" if "server_name" in block else name
+            self.say_call(key, name, block.get("input"), block.get("id"), **self._flags)
+        elif kind.endswith("tool_result"):
+            self.say_result(key, text_of(block.get("content")), block.get("tool_use_id"), **self._flags)
+        elif kind in ("text", "image", "document"):
+            self.say(key, "assistant", text_of(block), (), **self._flags)
+        elif kind != "redacted_thinking":
+            self.unparsed += 1
+
+
+class ClaudeCode(LineSource):
+    agent = "claude-code"
+    parser = _Parser
+
+    def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
+        folders = [home / ".claude", home / ".config" / "claude"]
+        if named := environment.get("CLAUDE_CONFIG_DIR"):
+            folders.insert(0, Path(named).expanduser())
+        return [folder / "projects" for folder in dict.fromkeys(folders)]
+
+    def descends(self, folder: Path) -> bool:
+        return folder.name not in ("memory", "tool-results") and super().descends(folder)
+
+    def matches(self, path: Path) -> bool:
+        name = path.name.removesuffix(".zst")
+        return (
+            name.endswith(".jsonl")
+            and name not in ("journal.jsonl", "history.jsonl")
+            and ".superseded-" not in name
+            and not name.startswith("agent-acompact-")
+        )
+
+    def recognises(self, path: Path, head: bytes) -> bool:
+        # The first message may be longer than the head, but its envelope comes first.
+        return head.startswith(b'{"parentUuid":') or any(map(_is_ours, head_records(head)))
+
+
+def _is_ours(record: dict[str, Any]) -> bool:
+    kind = record.get("type")
+    if kind in ("user", "assistant"):
+        return "uuid" in record and "message" in record and ("sessionId" in record or "parentUuid" in record)
+    return kind in ("file-history-snapshot", "queue-operation", "permission-mode") or "leafUuid" in record
+
+
+def _from_person(origin: object) -> bool:
+    return not isinstance(origin, dict) or origin.get("kind") in _PEOPLE
+
+
+def _blocks(content: str | list[Any]) -> list[dict[str, Any]]:
+    blocks = [content] if isinstance(content, str) else content
+    return [
+        block if isinstance(block, dict) else {"type": "text", "text": text_of(block)} for block in blocks
+    ]

@@ -1,0 +1,210 @@
+"""Turns Codex's records into messages, in the flat, enveloped and paginated shapes alike.
+
+Only the newest shape gives messages ids. So that a migration or a fork changes no key, every shape uses the
+same one: the turn, the text or call id, and which occurrence of it in the turn this is.
+"""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from tallboy.words import Role
+from tallboy_daemon.sources.base import Cursor
+from tallboy_daemon.sources.codex_records import (
+    Item,
+    Line,
+    answers_in,
+    looks_injected,
+    output_text,
+    time_in_id,
+    tool_name,
+    typed_part,
+)
+from tallboy_daemon.sources.content import epoch_ms, media_of, text_of
+from tallboy_daemon.sources.lines import LineParser
+from tallboy_daemon.sources.text_keys import bucket, occurrence_key
+
+COPYING_GAP_MS = 1000
+"""A fork copies its history in one burst. Where turns are not dated, the first longer pause ends it."""
+
+_NOISE_RECORDS = ("world_state", "token_usage_record")
+_NOISE_ITEMS = ("ghost_snapshot", "compaction", "compaction_summary", "tool_search_output", "other")
+_THREAD_IN_NAME = re.compile(r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)")
+_CWD = re.compile(r"<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", re.DOTALL)
+
+
+class CodexParser(LineParser):
+    """`state["threads"]` lists the log's own thread, then its ancestors; `owner` is the turn's, by index."""
+
+    decoder = msgspec.json.Decoder(Line)
+
+    def __init__(self, path: Path, saved: Cursor) -> None:
+        super().__init__(path, saved)
+        if not saved and (named := _THREAD_IN_NAME.match(path.name)):
+            self.session = named[1]
+        self.state = self.state or {"threads": [], "owner": 0, "turn": None, "counts": {}, "media": []}
+        self._inherited = False
+
+    def parse(self, record: Line) -> None:
+        self._advance(record)
+        kind, item = record.type, record.payload
+        if record.record_type or kind in _NOISE_RECORDS:
+            self.noise += 1
+        elif item is None:
+            (self._header if kind is None and record.id and self.number == 1 else self._item)(record)
+        elif kind == "response_item":
+            self._item(item)
+        elif kind == "event_msg":
+            self._event(item)
+        elif kind == "session_meta":
+            self._header(item)
+        elif kind == "turn_context":
+            self.cwd = self.cwd or text_of(item.cwd) or None
+            self._begin_turn(item.turn_id)
+        elif kind == "compacted":
+            self.noise += 1
+            if not self._inherited:
+                self.conversation.compacted = self.time
+        else:
+            self.unparsed += 1
+
+    def _advance(self, record: Line) -> None:
+        """Dates a record, and decides whether it is a copy of an ancestor's."""
+        state = self.state
+        began = time_in_id(state["turn"]) if state["owner"] else None
+        previous = self.time
+        self.set_time(record.timestamp)
+        if state["owner"] and not began and self.time - previous > COPYING_GAP_MS:
+            self._set_turn(state["turn"], 0)
+        if began:
+            self.time = min(self.time, began)  # a copy bears the time of the fork
+        parents = record.ordinal is not None and record.ordinal < state.get("first_own", 0)
+        self._inherited = parents or state["owner"] > 0
+
+    def _header(self, header: Item) -> None:
+        threads = self.state["threads"]
+        thread = text_of(header.id) or self.session
+        if not threads:
+            self.session, self.cwd = thread, text_of(header.cwd) or None
+            self.state["first_own"] = header.subagent_history_start_ordinal or 0
+        if all(thread != known["id"] for known in threads):
+            began = time_in_id(thread) or epoch_ms(header.timestamp) or 0
+            spawned = isinstance(header.source, dict) and "subagent" in header.source
+            threads.append({"id": thread, "began": began, "spawned": spawned})
+            self._set_turn(None, len(threads) - 1)
+        self.noise += 1
+
+    def _begin_turn(self, turn: object) -> None:
+        self.noise += 1
+        if not isinstance(turn, str) or turn == self.state["turn"]:
+            return
+        threads, owner = self.state["threads"], self.state["owner"]
+        if threads and (began := time_in_id(turn)):
+            owner = next((n for n, known in enumerate(threads) if known["began"] <= began), len(threads) - 1)
+        self._set_turn(turn, owner)
+
+    def _set_turn(self, turn: str | None, owner: int) -> None:
+        if turn is None or turn != self.state["turn"]:
+            self.state["counts"] = {}
+        self.state.update(turn=turn, owner=owner)
+
+    def _event(self, event: Item) -> None:
+        """Events repeat the items, but only they tell what the person typed from what was injected."""
+        if event.type == "user_message":
+            self._confirm(text_of(event.message))
+        elif event.type == "item_completed" and event.item and event.item.type == "UserMessage":
+            self._confirm("\n".join(block["text"] for block in event.item.content if "text" in block))
+        elif event.type in ("task_started", "turn_started"):
+            self.state["has_events"] = True
+            self._begin_turn(event.turn_id)
+        elif event.type == "thread_name_updated" and not self._inherited:
+            self.conversation.title = text_of(event.thread_name) or None
+        else:
+            self.noise += 1
+
+    def _confirm(self, text: str) -> None:
+        self.state["has_events"] = True
+        if self.state.pop("unconfirmed", None) == bucket(_identity(text)):
+            self.noise += 1
+        else:
+            self._say_prompt(text)
+
+    def _item(self, item: Item) -> None:
+        kind = item.type or ("message" if item.role else "")
+        if kind == "message" and item.role == "user":
+            self._user_item(item)
+        elif kind == "message" and item.role == "assistant":
+            self._say_text("assistant", text_of(item.content))
+        elif kind == "agent_message":
+            self._say_text("brief", text_of([block for block in item.content if "text" in block]))
+        elif kind == "reasoning":
+            self._say_text("thinking", text_of([item.summary, item.content]))
+        elif kind in _NOISE_ITEMS or (kind == "message" and item.role in ("developer", "system")):
+            self.noise += 1
+        elif kind.endswith("_call"):
+            name, arguments = tool_name(item, kind), item.arguments or item.input or item.action
+            key = self._key("call", item.call_id or name)
+            self.say_call(key, name, arguments, item.call_id, inherited=self._inherited)
+        elif kind.endswith("_call_output"):
+            self._output(item)
+        else:
+            self.unparsed += 1
+
+    def _user_item(self, item: Item) -> None:
+        blocks = [{"text": item.content}] if isinstance(item.content, str) else item.content
+        labels = item.labels.get("content_item_kinds") if isinstance(item.labels, dict) else None
+        if not labels or len(labels) != len(blocks):
+            labels = ["unknown"] * len(blocks)
+        # These are placeholders of inline payloads, which hold nobody's words.
+        media = (media_of(block) for block in blocks if "://" not in text_of(block.get("image_url"))[:12])
+        self.state["media"] = [name for name in media if name]
+        typed = []
+        for block, label in zip(blocks, labels, strict=True):
+            text = block.get("text") or ""
+            if not self.cwd and (found := _CWD.match(text)):
+                self.cwd = found[1]
+            unlabelled = label == "unknown" and not self.state.get("has_events")
+            if text and (label == "user.text" or unlabelled) and not looks_injected(text):
+                typed.append(text)
+        if typed:
+            self.state["unconfirmed"] = bucket(_identity("".join(typed)))
+            self._say_prompt("\n".join(typed))
+        else:
+            self.state.pop("unconfirmed", None)
+            self.noise += 1
+
+    def _say_prompt(self, text: str) -> None:
+        threads, owner = self.state["threads"], self.state["owner"]
+        spawned = threads and threads[owner]["spawned"] and (owner > 0 or not self._inherited)
+        key = self._key("prompt", _identity(text))
+        whole = "\n".join(filter(None, [*self.state["media"], typed_part(text)]))
+        self.state["media"] = []
+        self.say(key, "brief" if spawned else "user", whole, key_from_text=True, inherited=self._inherited)
+
+    def _say_text(self, role: Role, text: str) -> None:
+        if text:
+            self.say(self._key(role, text), role, text, key_from_text=True, inherited=self._inherited)
+        else:
+            self.noise += 1
+
+    def _output(self, item: Item) -> None:
+        key, text = self._key("output", item.call_id or ""), output_text(item.output)
+        if answers := answers_in(item.output):
+            self.say(key, "user", answers, inherited=self._inherited)
+        elif text.startswith("You are the newly spawned agent."):
+            self.noise += 1  # under the same key, the parent has the call's real result
+        else:
+            self.say_result(key, text, item.call_id, inherited=self._inherited)
+
+    def _key(self, kind: str, identity: str) -> str:
+        threads, turn = self.state["threads"], self.state["turn"]
+        # Short turn ids, such as "1", are counted per thread.
+        if not turn or len(turn) < 32:
+            turn = f"{threads[self.state['owner']]['id'] if threads else self.session}:{turn or ''}"
+        return f"{turn}:{occurrence_key(f'{kind}:{identity}', self.state['counts'])}"
+
+
+def _identity(prompt: str) -> str:
+    """What a prompt's item and its event have in common: they join its blocks differently."""
+    return "".join(typed_part(prompt).split())
