@@ -1,0 +1,1 @@
+"""Seeds memories from the Markdown files that agents keep their notes and instructions in."""
