@@ -76,9 +76,7 @@ def _from_cache(downloading: Callable[[float], None]) -> dict[ModelFile, Path]:
 
 
 def _cache_folder() -> Path:
-    # The library reads these once, on import. Without Xet a download is one plain request.
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_XET"] = "1"
-    from huggingface_hub import constants
+    from huggingface_hub import constants  # this alone is quick to import
 
     return Path(constants.HF_HUB_CACHE)
 
@@ -115,6 +113,8 @@ def _download(file: ModelFile, advance: Callable[[int], None]) -> Path:
         def __exit__(self, *_: object) -> None:
             pass
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_DISABLE_XET = True  # one plain request, and no native threads to outlive the daemon
     constants.DOWNLOAD_CHUNK_SIZE = PROGRESS_STEP  # its own 10 MB would move the bar twice
     bar: Any = Progress
     try:
