@@ -22,7 +22,7 @@ _MARKS = (
 _BINARY_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x89PNG", b"\xff\xd8\xff")
 _NEVER_IN_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _COMMON_ENCODINGS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"]
-_COMMON_ENCODINGS += ["cp932", "euc_jp", "gb18030", "big5", "cp949"]
+_COMMON_ENCODINGS += ["cp932", "euc_jp", "gb18030", "big5", "euc_kr"]
 
 
 def read_text(path: str) -> str:

@@ -72,9 +72,10 @@ class Codex(Source):
 def _inherited_batches(path: Path) -> Iterator[Batch]:
     """A fork's history. The empty cursor makes a reading that is cut short begin with it again."""
     fork = _header_of(path)
+    if fork is None or fork.history_base is None:
+        return
     for file, base in reversed(_bases(path)):
         for conversation in _read_base(file, base):
-            assert fork is not None
             for message in conversation.messages:
                 message.inherited = True
             copy = Conversation(session=fork.id, cwd=fork.cwd, messages=conversation.messages)

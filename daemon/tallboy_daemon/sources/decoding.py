@@ -3,13 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from tallboy.textfiles import decode_utf8
-
-T = TypeVar("T")
 
 BAD_RECORD = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 """What a malformed record, or one of an unexpected shape, raises on its way to becoming messages.
@@ -21,7 +19,7 @@ ANY_JSON: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[T] = ANY_JSON) -> T:
+def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = ANY_JSON) -> Any:
     """Decodes JSON despite a BOM, stray bytes, raw control characters and lone surrogates."""
     try:
         return decoder.decode(data)

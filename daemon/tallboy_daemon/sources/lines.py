@@ -87,7 +87,7 @@ class LineParser(ABC):
         if self.is_own_call(call_id):
             self.noise += 1
         else:
-            self.say(key, "tool_result", text, **flags)
+            self.say(key, "tool_result", text, (), **flags)
 
     def is_own_call(self, call_id: str | None) -> bool:
         return bool(call_id) and call_id in self._own_calls

@@ -107,7 +107,8 @@ def _assign_slots(
     groups: dict[str, list[int]] = {name: [] for name in before}
     for index, opening in enumerate(openings):
         groups.setdefault(str(bucket(opening, 16)), []).append(index)
-    numbers, slots = {}, {}
+    numbers: dict[int, int] = {}
+    slots = {}
     for name, members in groups.items():
         hashes = [bucket(turns[index].text, 16) for index in members]
         taken, slots[name] = _match(hashes, before.get(name, []))

@@ -8,16 +8,17 @@ from tallboy.words import Role
 from tallboy_daemon.sources.content import epoch_ms
 
 _SPEAKERS: dict[Role, str] = {
-    "user": "user|human|you|me|q|question|prompt",
-    "assistant": "assistant|ai|a|answer|response|bot|agent|model|claude|chatgpt|gpt|gemini|codex|copilot|vibecli",
+    "user": "user|human|you|me|q",
+    "assistant": "assistant|ai|a|bot|agent|claude|chatgpt|gpt|gemini|codex|copilot|vibecli",
     "brief": "system",
     "tool_result": "tool",
 }
 _ROLES = {name: role for role, names in _SPEAKERS.items() for name in names.split("|")}
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
 _MARKER = re.compile(
-    rf"(?:\[?(?P<before>{_STAMP})\]? +)?(?P<open>#{{1,6}} +(?:\*\*)?|\*\*|\[)?(?P<name>{'|'.join(_ROLES)})(?: said)?"
-    rf"(?: [(\[](?P<after>{_STAMP})[)\]])?(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$)(?:[ \t]|$|(?<=:)(?=\w))",
+    rf"(?:\[?(?P<before>{_STAMP})\]? +)?(?P<open>#{{1,6}} +(?:\*\*)?|\*\*|\[)?"
+    rf"(?P<name>{'|'.join(_ROLES)})(?: said)?(?: [(\[](?P<after>{_STAMP})[)\]])?"
+    r"(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$)(?:[ \t]|$|(?<=:)(?=\w))",
     re.IGNORECASE,
 )
 _PROMPTS = ("> ", "❯ ", ">>> ")
@@ -72,7 +73,7 @@ def _prompt_starts(lines: list[str]) -> dict[int, _Start]:
     """A shell-like transcript: the user's lines follow a prompt sign, and the rest is the answer."""
     starts = {}
     asking = False
-    for number, line in enumerate(lines):
+    for number, line in _outside_code(lines):
         sign = next((sign for sign in _PROMPTS if line.startswith(sign)), None)
         if sign and not asking:
             starts[number] = _Start("user", line.removeprefix(sign))
