@@ -2,16 +2,34 @@
 
 from pathlib import Path
 
+from tallboy_daemon.sources.aider import Aider
 from tallboy_daemon.sources.base import Source
 from tallboy_daemon.sources.claude_code import ClaudeCode
 from tallboy_daemon.sources.codex import Codex
+from tallboy_daemon.sources.copilot import Copilot
+from tallboy_daemon.sources.exports.chatgpt import ChatGptExport
+from tallboy_daemon.sources.exports.claude_ai import ClaudeAiExport
+from tallboy_daemon.sources.gemini import Gemini
 from tallboy_daemon.sources.generic_jsonl import GenericJsonl
+from tallboy_daemon.sources.openclaw import OpenClaw
+from tallboy_daemon.sources.opencode import OpenCode
+from tallboy_daemon.sources.pi import Pi
 from tallboy_daemon.sources.streams import read_head
 from tallboy_daemon.sources.text import PlainText, VibeCliText
+from tallboy_daemon.sources.vibecli import VibeCli
 
 SOURCES: dict[str, Source] = {
     "claude-code": ClaudeCode(),
     "codex": Codex(),
+    "gemini-cli": Gemini(),
+    "openclaw": OpenClaw(),  # before pi, whose entries it writes
+    "pi": Pi(),
+    "copilot-cli": Copilot(),
+    "opencode": OpenCode(),
+    "chatgpt-export": ChatGptExport(),
+    "claude-ai-export": ClaudeAiExport(),
+    "vibecli": VibeCli(),
+    "aider": Aider(),
     # The formats that take almost anything come last.
     "vibecli-text": VibeCliText(),
     "jsonl": GenericJsonl(),

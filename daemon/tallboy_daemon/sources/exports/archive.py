@@ -1,0 +1,124 @@
+"""Streams an export one conversation at a time, so that its size does not matter."""
+
+import codecs
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, ClassVar
+
+import ijson
+
+from tallboy.textfiles import wide_encoding
+from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
+from tallboy_daemon.sources.records import RecordParser, from_start
+from tallboy_daemon.sources.streams import HEAD_BYTES, open_log
+
+_NAME = re.compile(r"conversations(-\d+)?\.(json|zip)")
+_ZIP_MAGIC = b"PK\x03\x04"
+_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F]\w\w)")
+_LONGEST_ESCAPE = 12
+_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+
+
+class Export(Source):
+    parser: ClassVar[type[RecordParser]]
+    field: ClassVar[str]
+    """The field of a conversation that only this service's export has."""
+
+    def matches(self, path: Path) -> bool:
+        return _NAME.fullmatch(path.name) is not None
+
+    def recognises(self, path: Path, head: bytes) -> bool:
+        if not head.lstrip().startswith((b"[", b"{", _ZIP_MAGIC)):
+            return False
+        with open_log(path) as file:
+            try:
+                return any(self._has_field(document) for document in _documents(file))
+            except (Unreadable, ijson.JSONError, *_DAMAGED_ZIP):
+                return False
+
+    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
+        """Each export repeats everything, so it is always read whole."""
+        return from_start(self._batches(path))
+
+    def _batches(self, path: Path) -> Iterator[Batch]:
+        parser = self.parser(path, {})
+        try:
+            for conversation in _conversations(path):
+                parser.take(conversation)
+                if parser.full:
+                    yield parser.take_batch({})
+        except (ijson.JSONError, *_DAMAGED_ZIP):
+            yield parser.take_batch({})
+            # The cause is dropped because ijson quotes the text around the fault.
+            raise Unreadable("the export is cut short or damaged; what precedes the fault was read") from None
+        yield parser.take_batch({})
+
+    def _has_field(self, document: "_CleanJson") -> bool:
+        """Looks no further than the first conversation."""
+        for prefix, event, value in ijson.parse(document):
+            if prefix == document.prefix and event in ("map_key", "end_map") and value in (self.field, None):
+                return bool(value)
+            if document.handed_out > 16 * HEAD_BYTES:
+                break
+        return False
+
+
+class _CleanJson:
+    """A JSON file as ijson needs it: UTF-8 without a BOM, and without the lone surrogates that it garbles."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        head = file.read(HEAD_BYTES)
+        encoding = wide_encoding(head)
+        errors = "replace" if encoding else "tallboy-windows-1252"
+        self._file = file
+        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8-sig")(errors)
+        self._pending = self._decoder.decode(head)
+        self.prefix = "" if self._pending.lstrip().startswith("{") else "item"
+        """Where the conversations are: a file can also hold a single one."""
+        self.handed_out = 0
+
+    def read(self, size: int) -> bytes:
+        text = ""
+        while size and not text:
+            data = self._file.read(HEAD_BYTES)
+            self._pending += self._decoder.decode(data, not data)
+            cut = self._outside_escapes() if data else len(self._pending)
+            text, self._pending = self._pending[:cut], self._pending[cut:]
+            if not data:
+                break
+        self.handed_out += len(text)
+        return _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text).encode()
+
+    def _outside_escapes(self) -> int:
+        """A place near the end of what is pending that no escape, or pair of them, runs across."""
+        cut = max(0, len(self._pending) - _LONGEST_ESCAPE)
+        crossing = (escape for escape in _ESCAPE.finditer(self._pending) if escape.end() > cut)
+        return min(cut, next((escape.start() for escape in crossing), cut))
+
+
+def _conversations(path: Path) -> Iterator[Any]:
+    with open_log(path) as file:
+        for document in _documents(file):
+            yield from ijson.items(document, document.prefix)
+
+
+def _documents(file: IO[bytes], nested: bool = False) -> Iterator[_CleanJson]:
+    is_zip = file.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
+    file.seek(0)
+    if not is_zip:
+        yield _CleanJson(file)
+        return
+    with zipfile.ZipFile(file) as archive:
+        members = [
+            entry for entry in archive.infolist() if _NAME.fullmatch(PurePosixPath(entry.filename).name)
+        ]
+        if not members:
+            raise Unreadable("the zip holds no conversations.json")
+        for member in sorted(members, key=lambda entry: entry.filename):
+            if member.flag_bits & 1:
+                raise Unreadable("the zip is encrypted; unpack it first")
+            with archive.open(member) as inner:
+                yield from [_CleanJson(inner)] if nested else _documents(inner, nested=True)

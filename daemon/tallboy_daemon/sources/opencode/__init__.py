@@ -1,0 +1,47 @@
+"""OpenCode: a tree of JSON files, then two generations of tables in one SQLite database."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.database import has_columns, is_database, write_ahead_log
+from tallboy_daemon.sources.opencode.tables import read_database
+from tallboy_daemon.sources.opencode.tree import live_files, read_session
+from tallboy_daemon.sources.records import from_start, named_folder
+from tallboy_daemon.sources.streams import read_head
+
+
+class OpenCode(Source):
+    agent = "opencode"
+
+    def __init__(self) -> None:
+        self._named_databases: set[Path] = set()
+
+    def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
+        data = named_folder(home, environment, "XDG_DATA_HOME", home / ".local" / "share") / "opencode"
+        database = data / named_folder(home, environment, "OPENCODE_DB", data / "opencode.db")
+        self._named_databases.add(database)
+        return list(dict.fromkeys((data, database.parent)))
+
+    def descends(self, folder: Path) -> bool:
+        return any(map(folder.match, ("storage", "storage/session", "storage/session/*")))
+
+    def matches(self, path: Path) -> bool:
+        return path in self._named_databases or any(
+            map(path.match, ("opencode.db", "opencode-*.db", "storage/session/*/*.json"))
+        )
+
+    def recognises(self, path: Path, head: bytes) -> bool:
+        if is_database(head):
+            return any(
+                has_columns(path, table, "session_id", "data") for table in ("part", "session_message")
+            )
+        return path.match("session/*/*.json") and b'"projectID"' in head
+
+    def companions(self, path: Path) -> list[Path]:
+        return live_files(path) if path.suffix == ".json" else [write_ahead_log(path)]
+
+    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
+        if path.suffix == ".json" and not is_database(read_head(path)):
+            return from_start(read_session(path))
+        return read_database(path, cursor or {})

@@ -1,0 +1,63 @@
+"""VibeCLI's turns: tool calls are elements in a reply, and results and nudges come back as the user."""
+
+import re
+
+from tallboy_daemon.sources.content import text_of
+from tallboy_daemon.sources.database import Row
+from tallboy_daemon.sources.records import Flags, RecordParser
+from tallboy_daemon.sources.tools import is_own_tool
+from tallboy_daemon.sources.vibecli.runs import Run, Turn
+
+_CALL = re.compile(r'\n*<tool_call name="([^"]*)">(.*?)(?:</tool_call>\n*|\Z)', re.DOTALL)
+_ARGUMENT = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
+_RESULT = re.compile(r"[✅❌]\W{0,3}Tool\b(?: `([^`]*)`)?")
+_NUDGES = (
+    "You did not call a tool", "That turn was only reasoning", "You still have", "[Hook context]",
+    "IMPORTANT: the build/check failed", "[Post-hook context]", "[Verifier nits]", "❌ Verifier", "REFUSED:",
+    "REVERTED:",
+)  # fmt: skip
+
+
+class VibeParser(RecordParser):
+    def parse(self, record: Run) -> None:
+        self.session, self.cwd = record.session, record.cwd
+        self.conversation.title = record.title
+        self.set_time(record.started)
+        last = len(record.turns) - 1
+        for index, turn in enumerate(record.turns):
+            if index == last and turn.role == "assistant":
+                self._steps(record.steps)
+            self.set_time(turn.time)
+            self._turn(turn, record.subagent)
+        if not record.turns or record.turns[-1].role != "assistant":
+            self._steps(record.steps)
+
+    def _turn(self, turn: Turn, subagent: bool) -> None:
+        flags: Flags = {"key_from_text": True, "inherited": turn.inherited}
+        result = _RESULT.match(turn.text)
+        if turn.role == "assistant":
+            self._reply(turn, flags)
+        elif turn.role not in ("user", "tool"):
+            self.unparsed += 1
+        elif turn.text.startswith(_NUDGES) or (result and is_own_tool(result[1] or "")):
+            self.noise += 1
+        elif result or turn.role == "tool":
+            self.say(turn.key, "tool_result", turn.text, **flags)
+        else:
+            self.say(turn.key, "brief" if subagent else "user", turn.text, **flags)
+
+    def _reply(self, turn: Turn, flags: Flags) -> None:
+        first, *rest = _CALL.split(turn.text)
+        self.say(turn.key, "assistant", first, **flags)
+        for index, (name, body, after) in enumerate(zip(rest[0::3], rest[1::3], rest[2::3], strict=True)):
+            arguments = body if _ARGUMENT.sub("", body).strip() else dict(_ARGUMENT.findall(body))
+            self.say_call(f"{turn.key}:{index}", name, arguments, None, **flags)
+            self.say(f"{turn.key}:{index}:after", "assistant", after, **flags)
+
+    def _steps(self, steps: list[Row]) -> None:
+        for index, step in enumerate(steps):
+            with self.one_record():
+                key = f"{self.session}:step:{index}"
+                self.set_time(step.get("created_at") or step.get("timestamp"))
+                self.say_call(key, step.get("tool_name") or step["tool"], step.get("input_summary"), key)
+                self.say_result(f"{key}:result", text_of(step.get("output")), key)
