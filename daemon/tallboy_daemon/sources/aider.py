@@ -11,8 +11,9 @@ from pathlib import Path
 
 from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, FileChange, Source
-from tallboy_daemon.sources.records import RecordParser, digest, from_start
+from tallboy_daemon.sources.records import RecordParser, from_start
 from tallboy_daemon.sources.streams import LineStream, open_log
+from tallboy_daemon.sources.text_keys import digest
 
 _HEADER = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\s*")
 _THINKING = re.compile(r"<(thinking-content-\w+)>\n*(.*?)\n*(?:</\1>|\Z)", re.DOTALL)

@@ -8,7 +8,8 @@ from tallboy_daemon.sources.base import Cursor
 from tallboy_daemon.sources.content import text_of
 from tallboy_daemon.sources.decoding import head_records
 from tallboy_daemon.sources.lines import LineParser, LineSource
-from tallboy_daemon.sources.records import digest, identifier, named_folder, string
+from tallboy_daemon.sources.records import identifier, named_folder, string
+from tallboy_daemon.sources.text_keys import digest
 
 Event = dict[str, Any]
 

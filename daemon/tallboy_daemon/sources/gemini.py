@@ -183,9 +183,9 @@ def _project(path: Path, header: Record) -> str | None:
 
 
 def _is_document(path: Path) -> bool:
-    first_line = read_head(path).lstrip().partition(b"\n")[0]
+    first_line, newline, _ = read_head(path).lstrip().partition(b"\n")
     if path.suffix == ".jsonl":
-        return first_line.strip() == b"{"
+        return bool(newline) and first_line.strip() == b"{"
     header = next(head_records(first_line), None)
     return header is None or "messages" in header
 

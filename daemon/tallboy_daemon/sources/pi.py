@@ -7,7 +7,8 @@ from typing import Any
 from tallboy_daemon.sources.content import compact_json, epoch_ms, text_of
 from tallboy_daemon.sources.decoding import head_records
 from tallboy_daemon.sources.lines import LineSource
-from tallboy_daemon.sources.records import Flags, RecordParser, digest, identifier, named_folder, string
+from tallboy_daemon.sources.records import Flags, RecordParser, identifier, named_folder, string
+from tallboy_daemon.sources.text_keys import digest
 from tallboy_daemon.sources.tools import is_own_tool
 
 Entry = dict[str, Any]

@@ -1,6 +1,5 @@
 """For logs that are not read by the line: database rows and whole JSON documents."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from tallboy.words import Role
 from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Cursor, FileChange, Unreadable
 from tallboy_daemon.sources.decoding import BAD_RECORD, loads
 from tallboy_daemon.sources.lines import LineParser
-from tallboy_daemon.sources.streams import chunks, open_log
+from tallboy_daemon.sources.streams import open_log, read_all
 
 Flags = dict[str, Any]
 """Those of `Message`, to pass on to `say`."""
@@ -68,14 +67,10 @@ def from_start(batches: Iterator[Batch], restarted: bool = True) -> Iterator[Bat
 
 def read_document(path: Path, shape: type) -> Any:
     """A whole JSON file, which must be a `dict` or a `list` as `shape` says."""
-    data = bytearray()
     with open_log(path) as file:
-        for chunk in chunks(file, 0):
-            data += chunk
-            if len(data) > MAX_DOCUMENT_BYTES:
-                raise Unreadable(f"{path.name} is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
+        data = read_all(file, MAX_DOCUMENT_BYTES)
     try:
-        document: object = loads(bytes(data))
+        document: object = loads(data)
     except BAD_RECORD:
         raise Unreadable(f"{path.name} is not complete JSON; it is read again when it changes") from None
     if not isinstance(document, shape):
@@ -99,11 +94,6 @@ def identifier(value: object) -> str:
     if not isinstance(value, str | int) or value == "":
         raise TypeError("not an id")
     return str(value)
-
-
-def digest(text: str) -> str:
-    """For the keys of formats that give their messages no lasting id."""
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=10).hexdigest()
 
 
 def named_folder(home: Path, environment: Mapping[str, str], variable: str, default: Path) -> Path:

@@ -11,7 +11,7 @@ from tallboy_daemon.sources.openclaw.entries import OpenClawParser
 from tallboy_daemon.sources.openclaw.sessions import Sessions
 from tallboy_daemon.sources.pi import Entry
 from tallboy_daemon.sources.records import from_start
-from tallboy_daemon.sources.streams import MAX_LINE_BYTES, LineStream, chunks
+from tallboy_daemon.sources.streams import MAX_LINE_BYTES, LineStream, read_all
 
 _EVENT = ("session_id", "seq", "created_at", "event_json", "event_zstd")
 
@@ -103,15 +103,10 @@ class _Reader(OpenClawParser):
 
 def _decompressed(blob: object) -> bytes | None:
     """None if the event is missing, damaged or too long."""
-    data = b""
     try:
-        for chunk in chunks(io.BytesIO(blob if isinstance(blob, bytes) else b""), 0):
-            data += chunk
-            if len(data) > MAX_LINE_BYTES:
-                return None
+        return read_all(io.BytesIO(blob if isinstance(blob, bytes) else b""), MAX_LINE_BYTES) or None
     except Unreadable:
         return None
-    return data or None
 
 
 def _archived_lines(blob: object) -> Iterator[bytes | None]:

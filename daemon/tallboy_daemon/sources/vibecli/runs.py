@@ -17,7 +17,8 @@ from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.content import epoch_ms
 from tallboy_daemon.sources.database import Database, Row
 from tallboy_daemon.sources.decoding import head_records
-from tallboy_daemon.sources.records import digest, optional_document, read_document, string
+from tallboy_daemon.sources.records import optional_document, read_document, string
+from tallboy_daemon.sources.text_keys import digest
 
 TRACE = "-messages.json"
 MAX_RESUMED_DEPTH = 100

@@ -1,0 +1,83 @@
+import pytest
+
+from tallboy_daemon.sources.aider import Aider
+from tallboy_daemon.sources.registry import detect
+from tests.support.logs import assert_same_in_pieces, read_log
+
+HISTORY = """
+# aider chat started at 2026-05-01 10:00:00
+
+> Aider v0.80··
+> A long notice
+
+that goes on··
+
+#### /ask why café?··
+
+####  why café?··
+
+<thinking-content-1a>
+hm
+</thinking-content-1a>
+
+#### A heading
+> a quotation
+>>>>>>> REPLACE
+
+> Applied edit to a.py··
+
+#### /run ls··
+> a.py
+b.py··
+
+#### /undo··
+
+# aider chat started at 2026-05-02 10:00:00
+
+#### yes··
+#### really··
+
+Done.
+
+#### yes··
+
+Done.
+""".replace("·", " ")
+SAID = [
+    ("user", "/ask why café?"), ("thinking", "hm"),
+    ("assistant", "#### A heading\n> a quotation\n>>>>>>> REPLACE"),
+    ("tool_result", "Applied edit to a.py"), ("user", "/run ls"), ("tool_result", "a.py\nb.py"),
+    ("user", "yes\nreally"), ("assistant", "Done."), ("user", "yes"), ("assistant", "Done."),
+]  # fmt: skip
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / ".aider.chat.history.md"
+    path.write_text(HISTORY)
+    return path
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_however_it_is_saved(path, encoding, newline):
+    copy = path.with_name("copy.md")
+    copy.write_text(HISTORY.rstrip(), encoding, newline=newline)
+    recording = read_log(detect(copy), copy)
+    assert recording.said == SAID
+    assert recording.keys == read_log(Aider(), path).keys
+
+
+def test_pieces_equal_the_whole(path):
+    assert_same_in_pieces(Aider(), path, rounds=40)
+
+
+def test_deleting_a_turn_moves_no_key(path):
+    before = {message.key: message.text for message in read_log(Aider(), path).messages}
+    path.write_text(HISTORY.replace("#### /run ls  \n> a.py\nb.py  \n", ""))
+    assert all(before[message.key] == message.text for message in read_log(Aider(), path).messages)
+
+
+def test_no_header_and_no_trailing_spaces(path):
+    path.write_text("#### hi\n\nHello.\n\n> Tokens: 5\n")
+    assert read_log(Aider(), path).said == [("user", "hi"), ("assistant", "Hello.")]

@@ -1,0 +1,34 @@
+from tallboy_daemon.sources.copilot import Copilot
+from tallboy_daemon.sources.registry import detect
+from tests.support.logs import assert_same_in_pieces, read_log, write_log
+
+EVENTS = [
+    ("session.start", {"sessionId": "s", "context": {"cwd": "/src/kiln"}}),
+    ("user.message", {"content": "list", "transformedContent": "<now/> list"}),
+    ("user.message", {"content": "go on", "isAutopilotContinuation": True}),
+    ("user.message", {"content": "a skill", "source": "skill-pdf"}),
+    ("assistant.reasoning", {"content": "hm"}),
+    ("assistant.message", {"reasoningText": "hm", "toolRequests": [{"toolCallId": "1", "name": "ls"}]}),
+    ("tool.execution_start", {"toolCallId": "1", "toolName": "ls"}),
+    ("tool.execution_complete", {"toolCallId": "1", "error": {"message": "denied"}}),
+    ("tool.execution_start", {"toolCallId": "2", "toolName": "tallboy-search"}),
+    ("tool.execution_complete", {"toolCallId": "2", "result": {"content": "recalled"}}),
+    ("user.message", {"content": "explore", "parentToolCallId": "3"}),
+    ("novelty", {}),
+]
+
+
+def test_events(tmp_path):
+    events = [
+        {"type": kind, "data": data, "id": number, "timestamp": "2026-05-01T10:00:00Z"}
+        for number, (kind, data) in enumerate(EVENTS)
+    ]
+    path = write_log(tmp_path / "events.jsonl", *events)
+    recording = read_log(detect(path), path)
+    assert recording.said == [
+        ("user", "list"), ("thinking", "hm"), ("tool_call", "ls"), ("tool_result", "denied"),
+        ("brief", "explore"),
+    ]  # fmt: skip
+    assert recording.messages[-1].subagent
+    assert (recording.details["s"]["cwd"], recording.unparsed) == ("/src/kiln", 1)
+    assert_same_in_pieces(Copilot(), path)
