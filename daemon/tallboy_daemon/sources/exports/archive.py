@@ -18,6 +18,7 @@ from tallboy_daemon.sources.streams import HEAD_BYTES, open_log
 _NAME = re.compile(r"conversations(-\d+)?\.(json|zip)")
 _ZIP_MAGIC = b"PK\x03\x04"
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F]\w\w)")
+_SURROGATE = re.compile(r"\\u[dD]")
 _LONGEST_ESCAPE = 12
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
@@ -90,11 +91,15 @@ class _CleanJson:
             if not data:
                 break
         self.handed_out += len(text)
-        return _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text).encode()
+        if _SURROGATE.search(text):
+            text = _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
+        return text.encode()
 
     def _outside_escapes(self) -> int:
         """A place near the end of what is pending that no escape, or pair of them, runs across."""
         cut = max(0, len(self._pending) - _LONGEST_ESCAPE)
+        if not _SURROGATE.search(self._pending, max(0, cut - _LONGEST_ESCAPE)):
+            return len(self._pending[:cut].rstrip("\\"))
         crossing = (escape for escape in _ESCAPE.finditer(self._pending) if escape.end() > cut)
         return min(cut, next((escape.start() for escape in crossing), cut))
 
