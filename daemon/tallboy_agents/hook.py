@@ -1,0 +1,131 @@
+"""`tallboy hook AGENT`: answers an agent's event with a block of memory.
+
+It runs before every prompt, so it imports next to nothing, and whatever happens it exits 0 on time:
+in all three agents, exit 2 blocks the user's prompt.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+
+from tallboy import __version__, errors, wire
+from tallboy_agents.host_files import loaded_files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+SESSION_START = "SessionStart"
+PROMPT_EVENTS = {"claude-code": "UserPromptSubmit", "codex": "UserPromptSubmit", "gemini-cli": "BeforeAgent"}
+USAGE = (
+    f"usage: tallboy hook {'|'.join(PROMPT_EVENTS)} [--user NAME], with the event as JSON on standard input"
+)
+
+ANSWER_SECONDS = 0.6
+WRITE_SECONDS = 0.1
+"""Together with Python's own start, these stay under a second."""
+MAX_EVENT_BYTES = 16 * 1024 * 1024
+MAX_QUERY_CHARACTERS = 4000
+
+
+def main(argv: list[str]) -> None:
+    reply: dict[str, Any] = {}
+    complaint = ""
+    try:
+        signal.signal(signal.SIGALRM, _out_of_time)
+        signal.setitimer(signal.ITIMER_REAL, ANSWER_SECONDS)
+        try:
+            _answer(argv, reply)
+        finally:
+            signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - the agent carries on without memory
+        complaint = f"tallboy hook: {error}\n"
+    signal.setitimer(signal.ITIMER_REAL, WRITE_SECONDS)
+    _write(1, json.dumps(reply) if reply else "")
+    _write(2, complaint)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _out_of_time(*_: object) -> NoReturn:
+    raise TimeoutError("out of time")
+
+
+def _write(descriptor: int, text: str) -> None:
+    """Unbuffered, since a failed flush at exit would change the exit code."""
+    data = text.encode(errors="replace")
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError:
+        return  # The agent has gone, and there is nobody left to tell.
+
+
+def _answer(argv: list[str], reply: dict[str, Any]) -> None:
+    """Fills `reply` step by step, so that what is there when time runs out is still sent."""
+    agent, user = _arguments(argv)
+    event = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode(errors="replace"))
+    name = event["hook_event_name"]
+    caller = {"client": f"hook:{agent}", "cwd": event.get("cwd") or os.getcwd(), "user": user}
+    where = caller | {
+        "session": event.get("session_id") or None,
+        "loaded": loaded_files(agent, caller["cwd"]),
+    }
+    if name == SESSION_START:
+        compacted = event.get("source") in ("compact", "clear")
+        try:
+            daemon = wire.Connection()
+            reply |= _context(daemon, name, where | {"layers": ["L0", "L1"], "compacted": compacted})
+        except errors.TallboyError as error:
+            reply["systemMessage"] = (
+                f"Tallboy has no memory for this session, and may not be recording: {error}"
+            )
+            return
+        if warning := _warning(daemon.call("status", caller)):
+            reply["systemMessage"] = warning
+    elif name == PROMPT_EVENTS[agent] and (query := _query(event["prompt"])):
+        reply |= _context(wire.Connection(), name, where | {"layers": ["L2", "L3"], "query": query})
+
+
+def _arguments(argv: list[str]) -> tuple[str, str | None]:
+    match argv:
+        case [agent] if agent in PROMPT_EVENTS:
+            return agent, None
+        case [agent, "--user", user] if agent in PROMPT_EVENTS:
+            return agent, user
+    raise ValueError(USAGE)
+
+
+def _query(prompt: str) -> str:
+    # Headless Gemini CLI puts what the session-start hooks said in front of the prompt.
+    if prompt.startswith("<hook_context>"):
+        prompt = prompt.partition("</hook_context>")[2]
+    prompt = prompt.strip()
+    if len(prompt) > MAX_QUERY_CHARACTERS:  # The question comes before a long paste, or after it.
+        half = MAX_QUERY_CHARACTERS // 2
+        prompt = f"{prompt[:half]}\n{prompt[-half:]}"
+    return prompt.encode(errors="replace").decode()
+
+
+def _context(daemon: wire.Connection, event: str, params: dict[str, Any]) -> dict[str, Any]:
+    block = daemon.call("context", params)
+    text = block.get("text") if isinstance(block, dict) else None
+    if not isinstance(text, str):
+        raise errors.Unavailable("what answers on the socket is not a Tallboy daemon.")
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
+
+
+def _warning(status: dict[str, Any]) -> str | None:
+    """What the user should hear about the recorder, if anything."""
+    if status["paused"]:
+        return "Tallboy is paused, so this session is not being recorded. `tallboy resume` records again."
+    failing = sorted({source["agent"] for source in status["sources"] if source["state"] == "failing"})
+    if failing:
+        return f"Tallboy has stopped recording some logs of {', '.join(failing)}. Run `tallboy doctor`."
+    if status["problems"]:
+        return "Tallboy may have stopped recording: a background task is failing. Run `tallboy doctor`."
+    if status["version"] != __version__:
+        return "Tallboy was upgraded, but the old daemon is still running. Run `tallboy daemon restart`."
+    return None

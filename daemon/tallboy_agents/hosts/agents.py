@@ -1,0 +1,100 @@
+"""Claude Code, Codex CLI and Gemini CLI: each takes an MCP server and two hooks."""
+
+import os
+import re
+from pathlib import Path
+
+from tallboy_agents import launcher
+from tallboy_agents.hosts.files import SettingsFile, lookup
+from tallboy_agents.hosts.host import Host
+from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer
+
+HOOK_SECONDS = 5
+
+
+def _about_dali(file: SettingsFile, key: str = "mcpServers") -> list[str]:
+    if lookup(file.read(), key, "dali") is None:
+        return []
+    return [
+        f"{file.path} also has a server named dali, with the same tools. Move its DALI_DB_PATH and "
+        f"DALI_PROJECT, if it has them, to the env of {NAME}, then remove it."
+    ]
+
+
+def _snake_case(name: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
+
+
+class ClaudeCode(Host):
+    name, title, program = "claude-code", "Claude Code", "claude"
+
+    def __init__(self) -> None:
+        self.folder = Path(launcher.folder("CLAUDE_CONFIG_DIR", "~/.claude"))
+        self.settings = SettingsFile(self.folder / "settings.json", "json")
+        self.state = SettingsFile(Path(launcher.folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json"), "json")
+        self.wirings = [(self.state, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS))]
+
+    def obstacles(self) -> list[str]:
+        if self.settings.read().get("disableAllHooks"):
+            return [f"Hooks are switched off. Take `disableAllHooks` out of {self.settings.path}."]
+        return []
+
+    def remarks(self) -> list[str]:
+        return _about_dali(self.state)
+
+
+class Codex(Host):
+    name, title, program = "codex", "Codex CLI", "codex"
+
+    def __init__(self) -> None:
+        self.folder = Path(launcher.folder("CODEX_HOME", "~/.codex"))
+        self.config = SettingsFile(self.folder / "config.toml", "toml")
+        self.hook_file = SettingsFile(self.folder / "hooks.json", "json")
+        self.hooks = Hooks(self.name, HOOK_SECONDS)
+        self.wirings = [(self.config, McpServer("mcp_servers")), (self.hook_file, self.hooks)]
+
+    def obstacles(self) -> list[str]:
+        config = self.config.read()
+        if lookup(config, "features", "hooks") is False:
+            return [f"Hooks are switched off. Take `hooks = false` out of [features] in {self.config.path}."]
+        states = [lookup(config, "hooks", "state", key) for key in self._trust_keys()]
+        if all(lookup(state, "trusted_hash") and lookup(state, "enabled") is not False for state in states):
+            return []
+        return [
+            "Codex skips a hook until you trust it. Start `codex`, enter /hooks, and trust the two that "
+            f"run `{NAME} hook codex`. Do so again whenever setup changes them."
+        ]
+
+    def _trust_keys(self) -> list[str]:
+        path, document = os.path.realpath(self.folder) + "/hooks.json", self.hook_file.read()
+        return [
+            f"{path}:{_snake_case(event)}:{group}:{position}"
+            for event in self.hooks.events
+            for group, position, _ in self.hooks.find(document, event)
+        ]
+
+    def remarks(self) -> list[str]:
+        return _about_dali(self.config, "mcp_servers")
+
+
+class GeminiCli(Host):
+    name, title, program = "gemini-cli", "Gemini CLI", "gemini"
+
+    def __init__(self) -> None:
+        self.folder = Path(launcher.folder("GEMINI_CLI_HOME", "~"), ".gemini")
+        self.settings = SettingsFile(self.folder / "settings.json", "json with comments")
+        self.wirings = [(self.settings, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS * 1000))]
+
+    def obstacles(self) -> list[str]:
+        if lookup(self.settings.read(), "hooksConfig", "enabled") is False:
+            return [f"Hooks are switched off. Set `hooksConfig.enabled` to true in {self.settings.path}."]
+        return []
+
+    def remarks(self) -> list[str]:
+        remarks = _about_dali(self.settings)
+        if not lookup(self.settings.read(), "mcpServers", NAME, "trust"):
+            remarks.append(
+                f'`gemini -p` offers the tools only if you add "trust": true to mcpServers.{NAME}, which '
+                "also stops Gemini asking before each use. The hooks work without it."
+            )
+        return remarks

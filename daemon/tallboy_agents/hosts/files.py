@@ -1,0 +1,169 @@
+"""Reads, changes and safely writes the files in which the agents keep their settings."""
+
+import copy
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+
+from tallboy.errors import SettingsError
+from tallboy_agents.hosts import json_editing
+
+Document = dict[str, Any]
+
+
+class WrongShape(ValueError):
+    """A setting that we would add to is not the table or list that its agent expects."""
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    path: Path
+    dialect: json_editing.Dialect | Literal["toml"]
+
+    def text(self) -> str:
+        try:
+            return self.path.read_bytes().decode()
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            raise SettingsError(f"cannot read {self.path}: {error.strerror}") from error
+        except UnicodeError as error:
+            raise SettingsError(f"cannot read {self.path}: it is not UTF-8") from error
+
+    def read(self) -> Document:
+        return self._parse(self.text())
+
+    def _parse(self, text: str) -> Document:
+        if not text.strip():
+            return {}
+        try:
+            if self.dialect == "toml":
+                return tomlkit.parse(text).unwrap()
+            document = json_editing.loads(text, self.dialect)
+        except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
+            raise SettingsError(f"{self.path} is not valid {self.dialect.upper()}: {error}") from error
+        if not isinstance(document, dict):
+            raise SettingsError(f"{self.path} does not hold a JSON object")
+        return document
+
+    def changed(self, text: str, change: Callable[[Document], None]) -> tuple[str, list[str]]:
+        """The new text, and a line for each difference."""
+        old = self._parse(text)
+        new = copy.deepcopy(old)
+        try:
+            change(new)
+        except WrongShape as error:
+            raise SettingsError(f"{self.path}: {error}") from error
+        if new == old:
+            return text, []
+        if self.dialect == "toml":
+            text = _rewrite_toml(text, new)
+        else:
+            text = json_editing.rewrite(text if text.strip() else "{}\n", new)
+        if self._parse(text) != new:
+            raise SettingsError(f"{self.path} is laid out in a way that cannot be changed safely")
+        return text, list(_differences("", old, new))
+
+    def write(self, text: str) -> Path | None:
+        """Replaces the file in one step, through any symbolic link. Returns the backup, if any."""
+        target = Path(os.path.realpath(self.path))
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            backup = self._back_up() if target.exists() else None
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".tallboy-") as folder:
+                draft = Path(folder, target.name)
+                draft.touch(0o600)
+                with draft.open("wb") as file:
+                    file.write(text.encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+                if backup:
+                    shutil.copymode(target, draft)
+                draft.replace(target)
+        except OSError as error:
+            raise SettingsError(f"cannot write {self.path}: {error.strerror}") from error
+        return backup
+
+    def _back_up(self) -> Path:
+        names = (Path(f"{self.path}.tallboy-backup-{number}") for number in count(1))
+        backup = next(name for name in names if not os.path.lexists(name))
+        backup.touch(0o600)  # These files often hold keys.
+        shutil.copyfile(self.path, backup)
+        return backup
+
+
+def _rewrite_toml(text: str, wanted: Document) -> str:
+    # Among dotted keys, the header of a new table would capture the keys that follow it.
+    for inline in (False, True):
+        document = tomlkit.parse(text)
+        _update_toml(document, wanted, inline)
+        if tomlkit.parse(document.as_string()).unwrap() == wanted:
+            break
+    return document.as_string()
+
+
+def _update_toml(table: Any, wanted: Document, inline: bool) -> None:
+    for key in [key for key in table if key not in wanted]:
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and inline and key not in table:
+            table[key] = tomlkit.inline_table()
+        if isinstance(value, dict) and isinstance(table.get(key), dict):
+            _update_toml(table[key], value, inline)
+        elif table.get(key) != value:
+            table[key] = value
+
+
+def _differences(place: str, old: Any, new: Any) -> Iterator[str]:
+    """Only what changes is shown, so the user's keys never reach the screen."""
+    if isinstance(old, dict | None) and isinstance(new, dict | None) and ((old and new) or "." not in place):
+        old, new = old or {}, new or {}
+        for key in old | new:
+            yield from _differences(f"{place}.{key}".lstrip("."), old.get(key), new.get(key))
+    elif isinstance(old, list) and isinstance(new, list):
+        yield from (f"- {place}[]" for member in old if member not in new)
+        yield from (f"+ {place}[] = {json.dumps(member)}" for member in new if member not in old)
+    elif old != new:
+        yield f"- {place}" if new is None else f"+ {place} = {json.dumps(new)}"
+
+
+def table(document: Document, *keys: str) -> Document:
+    """The table under `keys`, which is made if it is missing."""
+    for key in keys:
+        document = document.setdefault(key, {})
+        if not isinstance(document, dict):
+            raise WrongShape(f"`{key}` should be a table of names and values")
+    return document
+
+
+def array(document: Document, *keys: str) -> list[Any]:
+    """The list under `keys`, which is made if it is missing."""
+    found = table(document, *keys[:-1]).setdefault(keys[-1], [])
+    if not isinstance(found, list):
+        raise WrongShape(f"`{keys[-1]}` should be a list")
+    return found
+
+
+def lookup(document: Any, *keys: str) -> Any:
+    """What is under `keys`, or None."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def remove(document: Document, *keys: str) -> None:
+    """Takes out what is under `keys`, and the tables that held nothing else."""
+    if lookup(document, *keys) is None:
+        return
+    if len(keys) > 1:
+        remove(document[keys[0]], *keys[1:])
+    if len(keys) == 1 or not document[keys[0]]:
+        del document[keys[0]]

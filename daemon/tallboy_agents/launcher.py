@@ -1,0 +1,31 @@
+"""How another program starts this Tallboy: which file, and with which environment."""
+
+import os
+import sys
+import sysconfig
+
+SOCKET_VARIABLES = ("TALLBOY_HOME", "TALLBOY_SOCKET", "XDG_DATA_HOME")
+"""These decide which daemon a client finds."""
+FOLDER_VARIABLES = (
+    *SOCKET_VARIABLES, "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE",
+    "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB",
+    "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR",
+)  # fmt: skip
+"""These decide where a daemon finds its store, settings and model, and the agents' logs."""
+
+
+def program() -> str:
+    """The `tallboy` of this installation, in full, because an agent's or a service's PATH may lack it."""
+    installed = os.path.join(sysconfig.get_path("scripts"), "tallboy")
+    return installed if os.path.isfile(installed) else os.path.abspath(sys.argv[0])
+
+
+def folder(variable: str, default: str = "") -> str:
+    """The absolute path in an environment variable, or else `default`."""
+    value = os.environ.get(variable) or default
+    return value and os.path.abspath(os.path.expanduser(value))
+
+
+def carried(variables: tuple[str, ...] = FOLDER_VARIABLES) -> dict[str, str]:
+    """Those of `variables` that are set here, for a process that will not inherit them."""
+    return {name: value for name in variables if (value := folder(name))}

@@ -1,0 +1,112 @@
+"""Commands that connect the agents, and check on the whole."""
+
+import click
+
+from tallboy.errors import TallboyError
+from tallboy_agents import hosts
+from tallboy_agents.hosts.host import Edit, Host
+from tallboy_cli import terminal
+from tallboy_cli.terminal import paint, say
+from tallboy_cli.views.words import short_path
+
+OUTCOME_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@click.command()
+@click.argument("agents", nargs=-1, type=click.Choice(list(hosts.HOSTS)))
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@click.option("--remove", is_flag=True, help="Take Tallboy out of the agents' settings.")
+def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool) -> None:
+    """Give your agents Tallboy's tools and hooks.
+
+    It covers every agent that is installed, or those you name. It shows the changes and asks, backs up
+    each file, and keeps everything else in it. Run it again after moving or reinstalling Tallboy.
+    """
+    chosen = [hosts.HOSTS[name]() for name in dict.fromkeys(agents)] or hosts.installed()
+    if not chosen:
+        say(f"None of {', '.join(hosts.HOSTS)} is installed. Name one to set it up anyway.")
+        return
+    plans = {host: edits for host in chosen if (edits := _preview(host, remove)) is not None}
+    if dry_run:
+        say("\nDry run: nothing was changed.")
+    else:
+        if any(plans.values()) and not yes:
+            _ask()
+        plans = {host: edits for host, edits in plans.items() if _apply(host, edits)}
+        if not remove:
+            _advise(list(plans), changed=any(plans.values()))
+    if failed := [host.title for host in chosen if host not in plans]:
+        raise click.ClickException(f"correct the settings of {' and '.join(failed)}, then run this again.")
+
+
+def _preview(host: Host, remove: bool) -> list[Edit] | None:
+    """Shows what would change. None if the agent's files are unfit."""
+    try:
+        edits = host.plan(remove)
+    except TallboyError as error:
+        terminal.note(f"{host.title} is left as it is: {error}", "red")
+        return None
+    unchanged = ": nothing to remove" if remove else ": already set up"
+    say(paint(host.title, bold=True) + ("" if edits else unchanged))
+    for edit in edits:
+        say(f"  {paint(short_path(str(edit.file.path)))}")
+        for line in edit.differences:
+            say(f"    {paint(line, 'green' if line.startswith('+') else 'red')}")
+    return edits
+
+
+def _ask() -> None:
+    if not terminal.is_interactive():
+        raise click.ClickException(
+            "nothing was changed: there is no terminal to ask on. Add --yes to go ahead."
+        )
+    click.confirm("Make these changes?", default=False, abort=True, err=True)
+
+
+def _apply(host: Host, edits: list[Edit]) -> bool:
+    try:
+        for edit in edits:
+            backup = edit.apply()
+            kept = f"; the old one is {backup.name}" if backup else ""
+            say(paint(f"Wrote {short_path(str(edit.file.path))}{kept}"))
+    except TallboyError as error:
+        terminal.note(f"{host.title}: {error}", "red")
+        return False
+    return True
+
+
+def _advise(wired: list[Host], changed: bool) -> None:
+    for host in wired:
+        for obstacle in host.obstacles():
+            say(paint(f"To do for {host.title}: {obstacle}", "yellow"))
+        for remark in host.remarks():
+            say(paint(f"{host.title}: {remark}"))
+    if changed:
+        say("It takes effect in each agent's next session. `tallboy doctor` checks everything.")
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")
+def doctor(as_json: bool) -> None:
+    """Check the daemon, store, model, logs and agents, and say how to mend each.
+
+    It starts and changes nothing, and exits 1 if a check fails.
+    """
+    import msgspec
+
+    from tallboy_agents.doctor import checks
+
+    done = []
+    for check in checks():
+        done.append(check)
+        if not as_json:
+            outcome = paint(f"{check.outcome:7}", OUTCOME_COLOURS[check.outcome])
+            say(f"{outcome} {paint(check.name, bold=True)}: {paint(check.detail)}")
+            if check.remedy:
+                say(f"{'':7} {paint(check.remedy)}")
+    healthy = all(check.outcome != "failed" for check in done)
+    if as_json:
+        terminal.say_json({"ok": healthy, "checks": msgspec.to_builtins(done)})
+    if not healthy:
+        raise click.exceptions.Exit(1)
