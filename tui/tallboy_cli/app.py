@@ -33,6 +33,8 @@ class Root(LazyGroup):
             ctx.exit(PIPE_CLOSED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
+        except TallboyError as error:
+            raise click.ClickException(harmless(str(error))) from error
         except Exception as error:
             if os.environ.get("TALLBOY_DEBUG"):
                 raise
@@ -40,8 +42,6 @@ class Root(LazyGroup):
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, TallboyError):
-        return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return f"unexpected {type(error).__name__}: {error}. Set TALLBOY_DEBUG=1 to see where it arose."

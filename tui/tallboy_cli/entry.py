@@ -1,5 +1,6 @@
 """The `tallboy` command."""
 
+import gc
 import sys
 
 
@@ -11,6 +12,10 @@ def main() -> None:
         hook.main(sys.argv[2:])
         return
 
+    # Searching freshly imported modules for garbage, as they load and at exit, is a fifth of a search's cost.
+    gc.disable()
     from tallboy_cli.app import tallboy
 
+    gc.freeze()
+    gc.enable()
     tallboy.main(prog_name="tallboy")

@@ -12,14 +12,22 @@ from tallboy_cli.times import EXAMPLES, LocalTime
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Path(click.ParamType[str]):
+class Name(click.ParamType[str]):
+    """Never empty: an unset shell variable must not widen what a command reads or erases."""
+
+    name = "name"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return value if value.strip() else self.fail("it is empty.", param, ctx)
+
+
+class Path(Name):
     """Made absolute here, because the daemon works in another folder."""
 
     name = "path"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if not value:
-            self.fail("it is empty.", param, ctx)
+        value = super().convert(value, param, ctx)
         return value if value == "-" else os.path.abspath(os.path.expanduser(value))
 
 
@@ -53,11 +61,11 @@ def flag(name: str, meaning: str) -> Callable[[F], F]:
 
 
 def wing(meaning: str = "Only this wing; . is the working directory's.") -> Callable[[F], F]:
-    return click.option("-w", "--wing", metavar="WING", help=meaning)
+    return click.option("-w", "--wing", type=Name(), metavar="WING", help=meaning)
 
 
 def session(meaning: str = "Only this session.") -> Callable[[F], F]:
-    return click.option("--session", metavar="ID", help=meaning)
+    return click.option("--session", type=Name(), metavar="ID", help=meaning)
 
 
 inferred_wing = together(wing("The wing. The default is the working directory's."))
