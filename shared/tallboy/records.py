@@ -8,6 +8,7 @@ from msgspec import Struct
 from tallboy.words import Kind, MemoryType, Role, Room, Scope
 
 T = TypeVar("T")
+EventType = Literal["recorded", "embedded", "served", "changed", "erased"]
 
 
 class Page(Struct, Generic[T]):
@@ -109,7 +110,7 @@ class Receipt(Struct, kw_only=True):
 class Event(Struct, kw_only=True):
     """Something happened. Never carries text."""
 
-    type: Literal["recorded", "embedded", "served", "changed", "erased"]
+    type: EventType
     time: datetime
     user: str
     wing: str | None

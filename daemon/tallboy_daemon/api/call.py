@@ -1,0 +1,91 @@
+"""One call of a method: who makes it, and their way into the store."""
+
+from collections.abc import Awaitable, Callable, Collection
+from functools import cached_property
+from typing import Any, TypeVar
+
+from tallboy.errors import Forbidden, InvalidParams, NotFound
+from tallboy.methods.base import Method
+from tallboy.records import EventType, Item
+from tallboy_daemon import projects
+from tallboy_daemon.recording.openclaw_users import user_for
+from tallboy_daemon.services import Services
+from tallboy_daemon.store import visibility, wings
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.visibility import Visibility
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Method[Any])
+
+Handler = Callable[["Call", M], Awaitable[Any]]
+HANDLERS: dict[str, Handler[Any]] = {}
+
+
+def handles(declared: type[M]) -> Callable[[Handler[M]], Handler[M]]:
+    def register(handler: Handler[M]) -> Handler[M]:
+        HANDLERS[declared.method] = handler
+        return handler
+
+    return register
+
+
+class Call:
+    def __init__(self, services: Services, params: Method[Any], subscribe: Callable[["Call"], None]) -> None:
+        """`subscribe` has the caller's connection carry events."""
+        self.services, self.params, self.subscribe = services, params, subscribe
+        self.settings = services.settings
+        if params.user and params.session_keys:
+            raise InvalidParams("give `user` or `session_keys`, not both")
+        self.user = params.user or user_for(params.session_keys or (), self.settings)
+
+    @property
+    def by_owner(self) -> bool:
+        return self.user == self.settings.user
+
+    def require_owner(self, doing: str) -> None:
+        if not self.by_owner:
+            raise Forbidden(f"only the owner may {doing}")
+
+    @cached_property
+    def project(self) -> projects.Project | None:
+        return projects.locate(self.params.cwd) if self.params.cwd else None
+
+    def visibility(self, db: Db) -> Visibility:
+        session = getattr(self.params, "session", None)
+        wing = None if self.params.session_keys is None else "openclaw"
+        return visibility.resolve(db, self.user, self.settings.user, self.project, session, wing)
+
+    async def read(self, work: Callable[[Db, Visibility], T]) -> T:
+        return await self.services.store.read(lambda db: work(db, self.visibility(db)))
+
+    async def write(self, work: Callable[[Db, Visibility], T], *, durable: bool = True) -> T:
+        return await self.services.store.write(lambda db: work(db, self.visibility(db)), durable=durable)
+
+    async def announce(self, type: EventType, items: Collection[Item]) -> None:
+        """Tell subscribers, wing by wing. A session's own notes are not named."""
+        groups: dict[tuple[str | None, bool], list[str]] = {}
+        for item in items:
+            ids = groups.setdefault((item.wing, item.scope == "global"), [])
+            ids += [item.id] if item.scope != "session" else []
+        if not groups or not self.services.events.has_subscribers():
+            return
+        named = await self.read(
+            lambda db, seen: {wing: seen.wings_named(db, wing) for wing, _ in groups if wing}
+        )
+        for (wing, shared), ids in groups.items():
+            everyone = shared and type != "served"
+            self.services.events.publish(
+                type, self.user, ids, wing=wing, wings=named.get(wing or "", ()), everyone=everyone
+            )
+
+
+def wing_to_write(db: Db, seen: Visibility, name: str | None, default: str | None) -> int | None:
+    """The wing that a write goes to, created if need be."""
+    if name is not None and not name.strip():
+        raise InvalidParams("`wing`: a name cannot be blank")
+    if not (place := seen.place(name) or default):
+        return None
+    wing = wings.ensure(db, seen.user, place)
+    if wing in seen.hidden:
+        raise NotFound(f"no wing is named {name or default!r}")
+    return wing

@@ -1,0 +1,1 @@
+"""The handler of each method. Every module here is loaded, and registers its own with `@handles`."""

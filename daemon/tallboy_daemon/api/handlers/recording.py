@@ -1,0 +1,83 @@
+"""`status`, `sync`, `record` and `subscribe`."""
+
+import asyncio
+import os
+import uuid
+
+import msgspec
+
+from tallboy import __version__
+from tallboy.errors import NotFound
+from tallboy.methods.recording import (
+    DaemonStatus,
+    Record,
+    Recorded,
+    Status,
+    Subscribe,
+    Subscribed,
+    Sync,
+    Synced,
+)
+from tallboy_daemon import times
+from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.recording import health, intake
+from tallboy_daemon.recording.intake import DEFAULT_WING
+from tallboy_daemon.sources.base import Conversation, Message
+from tallboy_daemon.store import sessions, tombstones, wings
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.visibility import Visibility
+
+
+@handles(Status)
+async def status(call: Call, _: Status) -> DaemonStatus:
+    services = call.services
+    watching = {watcher.problem for watcher in services.recorder.watchers if watcher.problem}
+    return DaemonStatus(
+        version=__version__,
+        pid=os.getpid(),
+        owner=call.settings.user,
+        embedder=msgspec.structs.replace(services.embeddings.status),
+        pending_embeddings=await services.embeddings.pending(None if call.by_owner else call.user),
+        sources=await health.report(services.recorder, services.store) if call.by_owner else [],
+        paused=await call.read(lambda db, seen: tombstones.is_paused(db, seen.user)),
+        problems=[*services.supervisor.problems(), *watching],
+    )
+
+
+@handles(Sync)
+async def sync(call: Call, asked: Sync) -> Synced:
+    await call.services.recorder.sync()
+    if asked.embeddings:
+        await call.services.embeddings.drain()
+    return Synced(await call.services.embeddings.pending(None if call.by_owner else call.user))
+
+
+@handles(Record)
+async def record(call: Call, asked: Record) -> Recorded:
+    now, said = times.now(), dict[str, Message]()
+    for number, message in enumerate(asked.messages):
+        key = f"{len(asked.session)}:{asked.session}{message.id or uuid.uuid4()}"
+        time = times.parse(message.time, f"messages[{number}].time") if message.time else now
+        said.setdefault(key, Message(key, message.role, message.text, time))
+    conversation = Conversation(session=asked.session, messages=list(said.values()))
+    reader = call.services.reader
+    prepared = await asyncio.to_thread(
+        intake.prepare, conversation, reader.cutter, user=call.user, agent=asked.agent, source=None
+    )
+
+    def check(db: Db, seen: Visibility) -> None:
+        prepared.place = seen.place(asked.wing) or DEFAULT_WING
+        if sessions.wing_of(db, seen.session) in seen.hidden:
+            raise NotFound(f"no session has the id {asked.session!r}")
+        if wings.find(db, seen.user, prepared.place) in seen.hidden:
+            raise NotFound(f"no wing is named {asked.wing!r}")
+
+    await call.read(check)
+    (outcome,) = await reader.commit([prepared])
+    return Recorded(outcome.recorded, len(asked.messages) - outcome.recorded)
+
+
+@handles(Subscribe)
+async def subscribe(call: Call, _: Subscribe) -> Subscribed:
+    call.subscribe(call)
+    return Subscribed(True)

@@ -1,0 +1,192 @@
+"""Gives items their vectors in the background, newest first, and embeds queries."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from tallboy.errors import Unavailable
+from tallboy.methods.recording import EmbedderStatus
+from tallboy.settings import Settings
+from tallboy_daemon.embedding import providers
+from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors
+from tallboy_daemon.events import Events
+from tallboy_daemon.failures import log
+from tallboy_daemon.store import folding, vectors
+from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.sql import Db
+
+T = TypeVar("T")
+
+RETRY_SECONDS = (1, 2, 5, 10, 30, 60)
+FIRST_LOAD_SECONDS = 3
+"""So soon after the start, a query waits for the model rather than go without."""
+ANNOUNCE_SECONDS = 1
+
+
+async def _on_own_thread(work: Callable[[], T], *, low_priority: bool) -> T:
+    """On a thread that cannot hold up the daemon's exit, as a hanging download would."""
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[T] = loop.create_future()
+
+    def settle(outcome: Callable[[], None]) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(lambda: None if future.done() else outcome())
+
+    def run() -> None:
+        try:
+            if low_priority and sys.platform == "linux":  # Elsewhere it would slow the whole process.
+                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+            result = work()
+        except Exception as error:  # noqa: BLE001 - raised again in the caller
+            failure = error
+            settle(lambda: future.set_exception(failure))
+        else:
+            settle(lambda: future.set_result(result))
+
+    threading.Thread(target=run, name="embedder", daemon=True).start()
+    return await future
+
+
+class Embeddings:
+    def __init__(self, store: Store, settings: Settings, events: Events) -> None:
+        self._store, self._settings, self._events = store, settings, events
+        self._embedder = embedder = providers.create(settings.embedding)
+        self.status = EmbedderStatus(
+            provider=settings.embedding.provider,
+            model=embedder.model if embedder else None,
+            state="loading" if embedder else "off",
+        )
+        self._patient_until, self._announced = time.monotonic() + FIRST_LOAD_SECONDS, 0.0
+        self._work, self._retry, self._progress = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._failures = 0
+
+    def wake(self) -> None:
+        """There are new items."""
+        self._work.set()
+
+    async def pending(self, user: str | None = None) -> int:
+        return await self._store.read(lambda db: vectors.count_waiting(db, user)) if self._embedder else 0
+
+    async def query(self, text: str) -> Vectors | None:
+        """None when there is no embedder to ask."""
+        if self.status.state == "loading" and (patience := self._patient_until - time.monotonic()) > 0:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._progress.wait(), patience)
+        if not self._embedder or self.status.state != "ready":
+            return None
+        try:
+            return await asyncio.to_thread(self._embedder.embed_query, text)
+        except TextFailed as error:
+            log.info("a search went by keyword: %s", error)
+            return None
+        except EmbedderError as error:
+            self._fail(error)
+            return None
+
+    async def embed_now(self, items: Collection[int]) -> bool:
+        """Embed these items ahead of the queue. False if they must wait for an embedder."""
+        while self.status.state in ("loading", "downloading"):
+            await self._progress.wait()
+        if not self._embedder or self.status.state != "ready":
+            return False
+        try:
+            while await self._embed_batch(self._embedder, items):
+                pass
+        except EmbedderError as error:
+            self._fail(error)
+            return False
+        return True
+
+    async def drain(self) -> None:
+        """Return when no item waits for a vector."""
+        failures = self._failures
+        self._retry.set()
+        self._work.set()
+        while self._embedder:
+            progress = self._progress
+            if self.status.state == "ready" and not await self._store.read(lambda db: vectors.waiting(db, 1)):
+                return
+            if self._failures > failures:
+                raise Unavailable(f"the embedder is unavailable: {self.status.detail}")
+            await progress.wait()
+
+    async def run(self) -> None:
+        attempts = 0
+        while embedder := self._embedder:
+            try:
+                self._retry.clear()
+                await self._load(embedder)
+                while self.status.state == "ready":
+                    self._work.clear()
+                    if not await self._embed_batch(embedder, None):
+                        await self._work.wait()
+                    attempts = 0
+            except EmbedderError as error:
+                self._fail(error)
+            except Exception as error:
+                self._fail(
+                    EmbedderError(f"storing vectors failed ({type(error).__name__}); see the daemon's log")
+                )
+                raise
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(
+                    self._retry.wait(), RETRY_SECONDS[min(attempts, len(RETRY_SECONDS) - 1)]
+                )
+            attempts += 1
+
+    async def _load(self, embedder: Embedder) -> None:
+        def downloading(share: float) -> None:
+            self.status.state, self.status.progress = "downloading", share
+
+        def load() -> int:
+            embedder.load(downloading)
+            return int(embedder.embed(["dimension"]).shape[1])
+
+        dimension = await _on_own_thread(load, low_priority=False)
+        await self._store.write(lambda db: vectors.use_space(db, embedder.space, dimension), durable=False)
+        self.status.state, self.status.detail, self.status.progress = "ready", None, None
+        log.info("the embedder is ready: %s", embedder.model)
+        self._advance(announce=True)
+
+    async def _embed_batch(self, embedder: Embedder, among: Collection[int] | None) -> bool:
+        waiting = await self._store.read(lambda db: vectors.waiting(db, embedder.batch_size, among))
+        if not waiting:
+            self._advance(announce=True)
+            return False
+        texts = {entry.text_id: entry.text for entry in waiting if entry.text is not None}
+
+        def embed() -> dict[int, bytes]:
+            made = embedder.embed(list(texts.values()))
+            return dict(zip(texts, map(vectors.quantise, made), strict=True))
+
+        made = await _on_own_thread(embed, low_priority=among is None) if texts else {}
+
+        def save(db: Db) -> None:
+            folding.fold(
+                db, vectors.save(db, [entry.item for entry in waiting], made), self._settings.chunking
+            )
+
+        await self._store.write(save, durable=False)
+        self._advance(announce=time.monotonic() - self._announced > ANNOUNCE_SECONDS)
+        return True
+
+    def _fail(self, error: EmbedderError) -> None:
+        if self.status.detail != str(error):
+            log.warning("the embedder is unavailable: %s", error)
+        self.status.state, self.status.detail, self.status.progress = "unavailable", str(error), None
+        self._failures += 1
+        self._work.set()
+        self._advance(announce=True)
+
+    def _advance(self, *, announce: bool) -> None:
+        """Wake all who wait for the state or the queue to change."""
+        self._progress.set()
+        self._progress = asyncio.Event()
+        if announce:
+            self._announced = time.monotonic()
+            self._events.publish("embedded", self._settings.user, [])

@@ -1,0 +1,81 @@
+"""Runs the daemon in the foreground until it is told to stop."""
+
+import asyncio
+import contextlib
+import logging
+import logging.handlers
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from tallboy import __version__, lifecycle, paths, settings
+from tallboy.errors import StoreError
+from tallboy.settings import Settings
+from tallboy_daemon.failures import log
+
+LOG_BYTES = 1_000_000
+THREADS = 12
+SWITCH_SECONDS = 0.0005
+"""SQLite gives up the GIL at every row; at the default of 5 ms, a backfill would make each search crawl."""
+
+
+def run() -> None:
+    os.umask(0o077)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin, and our matrices are small.
+    chosen = settings.load()
+    _make_private(paths.data_folder())
+    with lifecycle.daemon_lock():
+        _open_log()
+        sys.setswitchinterval(SWITCH_SECONDS)
+        asyncio.run(_serve(chosen))
+
+
+def _make_private(folder: str) -> None:
+    try:
+        os.makedirs(folder, exist_ok=True)
+        for path, mode in [(folder, 0o700), (paths.store_file(), 0o600), (paths.config_file(), 0o600)]:
+            if os.path.exists(path) and os.stat(path).st_mode & 0o077 and os.access(path, os.W_OK):
+                os.chmod(path, mode)
+    except OSError as error:
+        raise StoreError(f"cannot use the data folder {folder}: {error.strerror}") from error
+
+
+def _open_log() -> None:
+    file = logging.handlers.RotatingFileHandler(
+        paths.log_file(), maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
+    )
+    handlers: list[logging.Handler] = [file, logging.StreamHandler()] if sys.stderr.isatty() else [file]
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+    log.setLevel(logging.INFO)
+
+
+async def _serve(chosen: Settings) -> None:
+    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(THREADS, "worker"))
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
+            loop.add_signal_handler(number, stopping.set)
+
+    # Imported under the lock, so that a second daemon is turned away at once.
+    from tallboy_daemon.api import server
+    from tallboy_daemon.api.dispatch import Dispatcher
+    from tallboy_daemon.services import Services
+    from tallboy_daemon.store.database import Store
+
+    async with contextlib.AsyncExitStack() as closing:
+        store = Store(paths.store_file())
+        closing.callback(store.close)
+        listener = closing.enter_context(server.listen(paths.socket_file()))
+        closing.callback(_remove, paths.socket_file())
+        services = await Services.start(chosen, store)
+        closing.push_async_callback(services.supervisor.stop)
+        dispatcher = Dispatcher(services)
+        log.info("Tallboy %s listens at %s", __version__, paths.socket_file())
+        await server.Server(services, dispatcher).serve(listener, stopping)
+    log.info("stopped")
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)

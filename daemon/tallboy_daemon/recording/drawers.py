@@ -1,0 +1,61 @@
+"""Turns text into drawers: clean, cut, classify and hash. None of it needs the store."""
+
+import re
+from collections.abc import Sequence
+
+from tallboy.framing import cut_blocks
+from tallboy.settings import Chunking, Settings
+from tallboy.words import Role, Room
+from tallboy_daemon.recording import rooms
+from tallboy_daemon.recording.redaction import Redactor
+from tallboy_daemon.store import keys, texts, words
+from tallboy_daemon.store.items import Piece
+from tallboy_daemon.store.messages import Body
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def cut(text: str, chunking: Chunking) -> list[tuple[int, str]]:
+    """Overlapping windows, each with its start. Even an empty text has one."""
+    starts = range(0, max(len(text) - chunking.overlap, 1), chunking.size - chunking.overlap)
+    return [(start, text[start : start + chunking.size]) for start in starts]
+
+
+def storable(text: str) -> str:
+    """Without lone surrogates, which UTF-8 cannot hold."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+class Cutter:
+    def __init__(self, settings: Settings) -> None:
+        self._chunking = settings.chunking
+        self._redactor = Redactor(settings.redaction)
+
+    def clean(self, text: str) -> str:
+        """The text as it may be stored. Everything that enters the store passes through here."""
+        return self._redactor.redact(storable(text))
+
+    def clean_message(self, text: str) -> str:
+        """Also without what Tallboy itself told the agent."""
+        return self.clean(cut_blocks(text))
+
+    def bodies(self, messages: Sequence[tuple[str, Role | None]], room: Room | None = None) -> list[Body]:
+        """Cut cleaned texts; many at once, since that hashes faster."""
+        windows = [cut(text, self._chunking) for text, _ in messages]
+        hashes = iter(texts.fnv1a([part for parts in windows for _, part in parts]))
+        return [
+            Body(
+                keys.digest(text),
+                len(text),
+                [
+                    Piece(part, next(hashes), words.indexed(part), room or rooms.classify(part, role), start)
+                    for start, part in parts
+                ],
+            )
+            for (text, role), parts in zip(messages, windows, strict=True)
+        ]
+
+
+def whole(text: str, room: Room) -> Piece:
+    """A memory's cleaned text, which is never cut."""
+    return Piece(text, texts.fnv1a([text])[0], "", room)

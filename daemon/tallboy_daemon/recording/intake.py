@@ -1,0 +1,198 @@
+"""Writes a conversation's messages to the store, each exactly once."""
+
+from msgspec import Struct
+
+from tallboy.settings import Settings
+from tallboy_daemon import projects, times
+from tallboy_daemon.projects import Project
+from tallboy_daemon.recording.drawers import Cutter, storable
+from tallboy_daemon.sources.base import Conversation, Message
+from tallboy_daemon.store import keys, messages, sessions, sources, tombstones, wings
+from tallboy_daemon.store.items import Placement
+from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
+from tallboy_daemon.store.sql import Db
+
+DEFAULT_WING = "default"
+RECORDED = "record"
+"""The kind of key of messages that come through the socket, not from a log."""
+
+
+class Arrival(Struct, gc=False):
+    message: Message
+    body: Body
+    changes: list[Change]
+    uid: int = 0
+
+
+class Prepared(Struct, kw_only=True):
+    """A conversation that is ready for the writer."""
+
+    user: str
+    session: str
+    agent: str | None
+    place: str | Project
+    source: str | None
+    """The log's path; None for messages that come through the socket."""
+    title: str | None
+    compacted: int | None
+    arrivals: list[Arrival]
+
+
+class Outcome(Struct, kw_only=True):
+    user: str
+    session: str
+    wing: int | None = None
+    wing_name: str | None = None
+    recorded: int = 0
+    ids: list[str] = []
+    """The first drawer of each message that was added or updated."""
+    new_session: bool = False
+
+
+def prepare(
+    conversation: Conversation, cutter: Cutter, *, user: str, agent: str | None, source: str | None
+) -> Prepared:
+    latest = {message.key: message for message in conversation.messages}
+    cleaned = [(message, cutter.clean_message(message.text)) for message in latest.values()]
+    kept = [(message, text) for message, text in cleaned if text.strip() or text == message.text]
+    arrivals = []
+    for (message, _), body in zip(kept, cutter.bodies([(text, m.role) for m, text in kept]), strict=True):
+        message.time = times.clamp(message.time)
+        changes = [
+            (cutter.clean(c.path), c.change_type, c.lines_added, c.lines_removed) for c in message.changes
+        ]
+        arrivals.append(Arrival(message, body, changes))
+    cwd = conversation.cwd and projects.locate(storable(conversation.cwd))
+    return Prepared(
+        user=storable(user),
+        session=storable(conversation.session),
+        agent=agent,
+        place=conversation.wing or cwd or DEFAULT_WING,
+        source=source,
+        title=conversation.title and cutter.clean(conversation.title),
+        compacted=conversation.compacted and times.clamp(conversation.compacted),
+        arrivals=arrivals,
+    )
+
+
+def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
+    user = prepared.user
+    outcome = Outcome(user=user, session=prepared.session)
+    session = sessions.named(db, user, prepared.session)
+    wing = sessions.wing_of(db, session)
+    outcome.new_session = wing is None
+    if _is_excluded(db, settings, prepared, found := wing or wings.find(db, user, prepared.place)):
+        return Outcome(user=user, session=prepared.session)
+    known, buried = _identify(db, prepared)
+    arrivals = _admit(db, prepared, found, known, buried)
+    if not arrivals and wing is None:
+        return Outcome(user=user, session=prepared.session)
+
+    session = session or sessions.ensure(db, user, prepared.session)
+    wing = wing or wings.ensure(db, user, prepared.place)
+    source = sources.ensure(db, user, prepared.source) if prepared.source and arrivals else None
+    at = Placement(user=user, scope="turns", wing=wing, session=session, source=source)
+    untitled = prepared.title and tombstones.buried(db, [keys.uid(user, keys.TITLE, prepared.session)])
+    title = None if untitled else prepared.title
+    sessions.describe(db, session, wing=wing, agent=prepared.agent, title=title, compacted=prepared.compacted)
+
+    new = [arrival for arrival in arrivals if arrival.uid not in known]
+    added = messages.add(db, at, [_new_message(arrival, settings) for arrival in new])
+    ids = {uid: message.id for uid, message in known.items()} | {
+        a.uid: id for a, id in zip(new, added, strict=True)
+    }
+    again = [arrival for arrival in arrivals if arrival.uid in known]
+    updated = _revisit(db, at, again, known, buried) if source else []
+    messages.set_changes(db, {ids[a.uid]: a.changes for a in new + updated if a.changes})
+    _take_turns(db, session, source, [(ids[arrival.uid], arrival.message.time) for arrival in arrivals])
+
+    outcome.wing, outcome.wing_name, outcome.recorded = wing, wings.name_of(db, wing), len(new)
+    outcome.ids = [keys.drawer_id(a.uid, 0) for a in new] + [keys.message_id(a.uid) for a in updated]
+    return outcome
+
+
+def _is_excluded(db: Db, settings: Settings, prepared: Prepared, wing: int | None) -> bool:
+    project = prepared.place
+    if isinstance(project, Project) and any(map(project.is_under, settings.recording.exclude)):
+        return True
+    return wings.is_excluded(db, wing)
+
+
+def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
+    """Give each arrival its uid. Returns the messages that the store has, and the tombstones, among them."""
+    kind = prepared.agent if prepared.source and prepared.agent else RECORDED
+    secrets = keys.secrets(db)
+    choices = [
+        [
+            keys.uid(prepared.user, kind, message.key, secret)
+            for secret in (secrets if message.key_from_text else [b""])
+        ]
+        for message in (arrival.message for arrival in prepared.arrivals)
+    ]
+    everything = [uid for uids in choices for uid in uids]
+    known, buried = messages.known(db, everything), tombstones.buried(db, everything)
+    for arrival, uids in zip(prepared.arrivals, choices, strict=True):
+        arrival.uid = next((uid for uid in uids if uid in known or uid in buried), uids[0])
+    return known, buried
+
+
+def _admit(
+    db: Db, prepared: Prepared, wing: int | None, known: dict[int, Known], buried: set[int]
+) -> list[Arrival]:
+    """Leave out what was erased, and what was said before a flush or during a pause."""
+    if prepared.source:
+        cutoffs = tombstones.cutoffs(db, prepared.user, wing)
+    else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
+        cutoffs = [tombstones.Cutoff(None, None)] if tombstones.is_paused(db, prepared.user) else []
+    if cut := {
+        arrival.uid for arrival in prepared.arrivals if any(c.covers(arrival.message.time) for c in cutoffs)
+    }.difference(known):
+        # An undated message would get a later time on its next reading.
+        tombstones.bury(db, prepared.user, cut)
+    return [a for a in prepared.arrivals if a.uid in known or not (a.uid in buried or a.uid in cut)]
+
+
+def _new_message(arrival: Arrival, settings: Settings) -> NewMessage:
+    m = arrival.message
+    embed = m.role in settings.embedding.roles
+    return NewMessage(arrival.uid, arrival.body, m.time, embed, m.role, m.inherited, m.subagent)
+
+
+def _revisit(
+    db: Db, at: Placement, arrivals: list[Arrival], known: dict[int, Known], buried: set[int]
+) -> list[Arrival]:
+    """Follow messages that moved or changed. Returns those whose text was updated."""
+    moved, updated = [], []
+    for arrival in arrivals:
+        message, stored = arrival.message, known[arrival.uid]
+        if stored.inherited and not message.inherited:
+            messages.rehome(db, stored.id, at, message.time)
+        elif stored.session == at.session and stored.source != at.source:
+            moved.append(stored.id)
+        # A copy that is shorter, or a tool result that shrank, was pruned by the harness, not corrected.
+        corrected = stored.session == at.session and message.role != "tool_result" and not message.inherited
+        changed = arrival.body.hash != stored.hash and (corrected or arrival.body.length > stored.length)
+        if changed and arrival.uid not in buried:
+            messages.rewrite(db, stored.id, arrival.body)
+            updated.append(arrival)
+    messages.set_source(db, moved, at.source)
+    return updated
+
+
+def _take_turns(db: Db, session: int, source: int | None, timed: list[tuple[int, int]]) -> None:
+    """Within one log, its order wins over its clock; between the logs of a session, the clock decides."""
+    ids = [message for message, _ in timed]
+    taken, previous, turns = (
+        sessions.positions(db, session, ids),
+        sessions.last_position(db, session, source),
+        [],
+    )
+    for message, time in timed:
+        if message in taken:
+            previous = taken[message]
+        else:
+            previous = time * 1000 if previous is None else max(time * 1000, previous + 1)
+            turns.append((previous, message, time))
+    sessions.add_turns(db, session, turns)
+    if source:
+        sources.add_sightings(db, source, ids)

@@ -1,0 +1,72 @@
+"""Reads one log into the store, a batch at a time."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tallboy.settings import Settings
+from tallboy_daemon.events import Events
+from tallboy_daemon.recording import intake
+from tallboy_daemon.recording.drawers import Cutter, storable
+from tallboy_daemon.recording.intake import Outcome, Prepared
+from tallboy_daemon.recording.openclaw_users import user_for
+from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.sql import Db
+
+Batches = Iterator[tuple[Batch, list[Prepared]]]
+
+
+class Reader:
+    """What the recorder, `record` and `import` share."""
+
+    def __init__(self, store: Store, settings: Settings, events: Events, on_text: Callable[[], None]) -> None:
+        self.cutter = Cutter(settings)
+        self._store, self._settings, self._events, self._on_text = store, settings, events, on_text
+
+    def batches(
+        self,
+        source: Source,
+        path: str,
+        cursor: Cursor | None,
+        *,
+        finished: bool,
+        user: str | None = None,
+        wing: str | None = None,
+    ) -> Batches:
+        """Blocks at each step: use `next_batch`."""
+        for batch in source.read(Path(path), cursor, finished=finished):
+            prepared = []
+            for conversation in batch.conversations:
+                conversation.wing = wing or conversation.wing
+                whose = user or user_for(conversation.session_keys, self._settings)
+                prepared.append(
+                    intake.prepare(
+                        conversation, self.cutter, user=whose, agent=source.agent, source=storable(path)
+                    )
+                )
+            yield batch, prepared
+
+    async def next_batch(self, batches: Batches) -> tuple[Batch, list[Prepared]] | None:
+        return await asyncio.to_thread(next, batches, None)
+
+    async def commit(
+        self, prepared: list[Prepared], also: Callable[[Db, list[Outcome]], None] | None = None
+    ) -> list[Outcome]:
+        """Write conversations in one transaction with `also`, which saves a log's cursor."""
+
+        def write(db: Db) -> list[Outcome]:
+            outcomes = [intake.write(db, self._settings, conversation) for conversation in prepared]
+            if also:
+                also(db, outcomes)
+            return outcomes
+
+        # With a cursor, what a power cut takes is read again.
+        outcomes = await self._store.write(write, durable=also is None)
+        for o in outcomes:
+            if o.ids and o.wing:
+                self._events.publish(
+                    "recorded", o.user, o.ids, wing=o.wing_name, wings=(o.wing,), session=o.session
+                )
+                self._on_text()
+        return outcomes

@@ -1,0 +1,194 @@
+"""Keeps the store up with the logs: the newest first, one batch at a time, so that live sessions go ahead."""
+
+import asyncio
+import heapq
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from tallboy.errors import StoreError
+from tallboy.settings import Settings
+from tallboy_daemon import failures
+from tallboy_daemon.recording import roots
+from tallboy_daemon.recording.intake import Outcome
+from tallboy_daemon.recording.reader import Batches, Reader
+from tallboy_daemon.recording.roots import Root, Stamp
+from tallboy_daemon.recording.scanner import Log, Scanner
+from tallboy_daemon.recording.watcher import Watcher
+from tallboy_daemon.sources.base import Unreadable
+from tallboy_daemon.store import logs, wings
+from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.sql import Db
+
+FINISHED_SECONDS = 600
+"""A log untouched for this long is not being written, so its last line counts without a newline."""
+SECOND_LOOK_SECONDS = 0.3
+"""Files made in a new folder before its watch is in place send no event."""
+
+
+class Job(Struct):
+    """One reading of a log, to its end."""
+
+    log: Log
+    stamp: Stamp
+    done: asyncio.Future[StoreError | None]
+    batches: Batches | None = None
+
+
+class Recorder:
+    def __init__(self, store: Store, settings: Settings, reader: Reader, scanner: Scanner) -> None:
+        self._store, self._settings, self._reader, self._scanner = store, settings, reader, scanner
+        self._fixed = roots.configured(settings.recording)
+        self._projects: dict[str, Root] = {}
+        self._jobs: dict[str, list[Job]] = {}  # By path: the current job, and at most one after it.
+        self._newest: list[tuple[int, str]] = []
+        self._hints: set[str] = set()
+        self._failures: dict[str, tuple[Root, str]] = {}
+        self._scanning = asyncio.Lock()
+        self._hinted, self._queued = asyncio.Event(), asyncio.Event()
+        self.scanned = False
+        self.watchers = (
+            Watcher(lambda: [root.path for root in self._fixed], self._hint, recursive=True),
+            Watcher(lambda: list(self._projects), self._hint, recursive=False),
+        )
+
+    @property
+    def roots(self) -> list[Root]:
+        return [*self._fixed, *self._projects.values()]
+
+    def pending(self) -> Counter[Root]:
+        return Counter(jobs[0].log.root for jobs in self._jobs.values())
+
+    def problems(self, root: Root) -> dict[str, str]:
+        failed = {
+            path: cause for path, (of, cause) in self._failures.items() if of is root and os.path.exists(path)
+        }
+        return self._scanner.problems.get(root, {}) | failed
+
+    async def sync(self) -> None:
+        """Return when all that is on disk now has been read."""
+        while True:
+            await self._scan()
+            waiting = [jobs[-1].done for jobs in self._jobs.values()]
+            if waiting:
+                await asyncio.wait(waiting)
+            if error := next(filter(None, (done.result() for done in waiting)), None):
+                raise error
+            if not await self._find_projects():
+                return
+
+    async def keep_scanning(self) -> None:
+        while True:
+            await self._find_projects()
+            await self._scan()
+            await asyncio.sleep(self._settings.recording.scan_seconds)
+
+    async def keep_following(self) -> None:
+        while True:
+            await self._hinted.wait()
+            self._hinted.clear()
+            hints, self._hints = self._hints, set()
+            async with self._scanning:
+                self._enqueue(await asyncio.to_thread(self._scanner.follow, self.roots, hints))
+
+    async def keep_reading(self) -> None:
+        while True:
+            await self._queued.wait()
+            while self._newest:
+                _, path = entry = heapq.heappop(self._newest)
+                if await self._step(self._jobs[path][0]):
+                    self._jobs[path].pop(0)
+                    if not self._jobs[path]:
+                        del self._jobs[path]
+                        continue
+                    entry = (-self._jobs[path][0].stamp.modified, path)
+                heapq.heappush(self._newest, entry)
+            self._queued.clear()
+
+    def _hint(self, paths: set[str], again: bool = True) -> None:
+        self._hints |= paths
+        self._hinted.set()
+        if again and (unknown := paths - self._scanner.logs.keys() - {root.path for root in self.roots}):
+            asyncio.get_running_loop().call_later(SECOND_LOOK_SECONDS, self._hint, unknown, False)
+
+    async def _scan(self) -> None:
+        async with self._scanning:
+            self._enqueue(await asyncio.to_thread(self._scanner.scan, self.roots))
+        self.scanned = True
+
+    async def _find_projects(self) -> bool:
+        """Whether there are new ones."""
+        if not self._settings.recording.auto_record:
+            return False
+        found = await self._store.read(
+            lambda db: roots.in_projects(wings.recorded_folders(db, self._settings.user))
+        )
+        new = {root.path: root for root in found if root.path not in self._projects}
+        self._projects = self._projects | new  # A new dictionary, as the watcher's thread reads it.
+        return bool(new)
+
+    def _enqueue(self, changed: Iterable[tuple[Log, Stamp]]) -> None:
+        for log, stamp in changed:
+            if log.path not in self._jobs:
+                heapq.heappush(self._newest, (-stamp.modified, log.path))
+            jobs = self._jobs.setdefault(log.path, [])
+            if jobs and jobs[-1].batches is None:
+                jobs[-1].stamp = stamp
+            elif not jobs or jobs[-1].stamp != stamp:
+                jobs.append(Job(log, stamp, asyncio.get_running_loop().create_future()))
+            self._queued.set()
+
+    async def _step(self, job: Job) -> bool:
+        """Read one batch, and say whether the job has ended. A failed log is tried again at the next scan."""
+        path = job.log.path
+        try:
+            if await self._advance(job):
+                return False
+        except Exception as error:  # noqa: BLE001 - reported; one log must not stop the rest
+            if isinstance(error, Unreadable | OSError):
+                cause = getattr(error, "strerror", None) or str(error)
+            else:
+                cause = failures.report(f"recording {path}", error)
+            self._failures[path] = (job.log.root, cause)
+            job.done.set_result(error if isinstance(error, StoreError) else None)
+        else:
+            self._failures.pop(path, None)
+            job.done.set_result(None)
+        return True
+
+    async def _advance(self, job: Job) -> bool:
+        log, source = job.log, job.log.source
+        saved = logs.Log(log.path, source.agent, log.root.path, source.version)
+        afresh = False
+        if job.batches is None:
+            cursor = await self._store.read(lambda db: logs.cursor(db, saved))
+            finished = time.time() - job.stamp.modified / 1e9 > FINISHED_SECONDS
+            job.batches = self._reader.batches(
+                source, log.path, cursor, finished=finished, wing=log.root.wing
+            )
+            afresh = cursor is None
+        if not (step := await self._reader.next_batch(job.batches)):
+            await self._store.write(
+                lambda db: logs.finish(db, saved, job.stamp.text, job.stamp.size), durable=False
+            )
+            log.read = job.stamp.text
+            return False
+        batch, prepared = step
+
+        def save_cursor(db: Db, outcomes: list[Outcome]) -> None:
+            logs.advance(
+                db,
+                saved,
+                batch.cursor,
+                restarted=batch.restarted or afresh,
+                understood=any(conversation.messages for conversation in batch.conversations),
+                messages=sum(outcome.recorded for outcome in outcomes),
+                noise=batch.noise,
+                unparsed=batch.unparsed,
+            )
+
+        await self._reader.commit(prepared, save_cursor)
+        return True

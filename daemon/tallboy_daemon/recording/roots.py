@@ -1,0 +1,130 @@
+"""The folders in which logs are looked for, and the walk that finds them."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from tallboy.settings import Recording
+from tallboy_daemon.sources.base import Source
+from tallboy_daemon.sources.registry import SOURCES
+
+AUTO = "auto"
+_NEVER_LOGS = (".git", "node_modules", ".venv", "__pycache__")
+
+
+class Root(Struct, frozen=True):
+    path: str
+    format: str
+    named: bool = False
+    """By the user, who should hear of it if it is missing."""
+    wing: str | None = None
+    shallow: bool = False
+    """A project's own folder: only the files directly in it count."""
+
+    @property
+    def source(self) -> Source | None:
+        return SOURCES.get(self.format)
+
+    def descends(self, folder: str) -> bool:
+        if source := self.source:
+            return not self.shallow and source.descends(Path(folder))
+        return os.path.basename(folder) not in _NEVER_LOGS
+
+    def matches(self, file: str) -> bool:
+        if file == self.path:
+            return True
+        candidates = [source] if (source := self.source) else SOURCES.values()
+        return any(candidate.matches(Path(file)) for candidate in candidates)
+
+    def reaches(self, path: str) -> bool:
+        """Whether a walk from this root would look at the path."""
+        if not f"{path}/".startswith(self.path.rstrip("/") + "/"):
+            return False
+        while len(path := os.path.dirname(path)) > len(self.path):
+            if not self.descends(path):
+                return False
+        return True
+
+
+def configured(settings: Recording) -> list[Root]:
+    """The user's folders, then the agents' own. The first root to reach a file reads it."""
+    if not settings.auto_record:
+        return []
+    roots = [Root(absolute(folder.path), folder.format, True, folder.wing) for folder in settings.sources]
+    for format, source in SOURCES.items():
+        roots += [Root(absolute(str(path)), format) for path in source.roots(Path.home(), os.environ)]
+    return list({(root.path, root.format): root for root in reversed(roots)}.values())[::-1]
+
+
+def in_projects(folders: Iterable[str]) -> list[Root]:
+    """Aider has no folder of its own: it writes into each project."""
+    return [
+        Root(path, "aider", shallow=True) for path in folders if os.path.isabs(path) and os.path.isdir(path)
+    ]
+
+
+def absolute(path: str) -> str:
+    """Relative to the home folder, since the daemon's working folder means nothing."""
+    return os.path.normpath(os.path.join(Path.home(), os.path.expanduser(path)))
+
+
+def walk(root: Root, start: str, problems: dict[str, str]) -> Iterator[str]:
+    """Every file below `start`. Links are followed, and each folder is entered once."""
+    if os.path.lexists(start) and not os.path.isdir(start):
+        yield start
+        return
+    folders, entered = [start], set()
+    while folders:
+        folder = folders.pop()
+        try:
+            status = os.stat(folder)
+            if (status.st_dev, status.st_ino) in entered:
+                continue
+            entered.add((status.st_dev, status.st_ino))
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            problems[folder] = error.strerror or str(error)
+            continue
+        for entry in entries:
+            if not (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()):
+                yield entry.path
+            elif root.descends(entry.path):
+                folders.append(entry.path)
+
+
+class Stamp(Struct, frozen=True):
+    """The state of a log. While it stays the same, there is nothing new to read."""
+
+    text: str
+    modified: int
+    size: int
+
+
+def stamp(path: str, companions: Iterable[str]) -> Stamp:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "not a regular file")
+    text, modified = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", status.st_mtime_ns
+    for companion in companions:
+        for other in _statuses(companion):
+            text = f"{text}+{other.st_size}:{other.st_mtime_ns}"
+            modified = max(modified, other.st_mtime_ns)
+    return Stamp(text, modified, status.st_size)
+
+
+def _statuses(path: str) -> list[os.stat_result]:
+    """Of a file, or of a folder and its newest entry. A companion need not exist."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISDIR(status.st_mode):
+            return [status] if status.st_size else []
+        with os.scandir(path) as entries:
+            return [status, *sorted((entry.stat() for entry in entries), key=lambda s: s.st_mtime_ns)[-1:]]
+    except FileNotFoundError:
+        return []

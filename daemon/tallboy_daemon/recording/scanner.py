@@ -1,0 +1,88 @@
+"""Finds the logs that have changed since they were last read. Its methods block."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from tallboy import paths
+from tallboy_daemon.recording import roots
+from tallboy_daemon.recording.roots import Root, Stamp
+from tallboy_daemon.sources import registry
+from tallboy_daemon.sources.base import Source, Unreadable
+
+
+class Log(Struct):
+    path: str
+    root: Root
+    source: Source
+    companions: list[str] = []
+    read: str | None = None
+    """Its stamp when it was last read to the end."""
+
+
+class Scanner:
+    def __init__(self, saved: dict[str, tuple[str, int, str | None]], excluded: Iterable[str]) -> None:
+        self.logs: dict[str, Log] = {}
+        self.problems: dict[Root, dict[str, str]] = {}
+        self._saved = saved
+        self._by_companion: dict[str, Log] = {}
+        self._excluded = tuple(f"{roots.absolute(path)}/" for path in (*excluded, paths.data_folder()))
+
+    def scan(self, everywhere: Iterable[Root]) -> list[tuple[Log, Stamp]]:
+        changed: list[tuple[Log, Stamp]] = []
+        for root in everywhere:
+            problems: dict[str, str] = {}
+            changed += self._below(root, root.path, problems)
+            self.problems[root] = problems
+        return changed
+
+    def follow(self, everywhere: list[Root], hints: Iterable[str]) -> list[tuple[Log, Stamp]]:
+        changed: list[tuple[Log, Stamp]] = []
+        for path in hints:
+            if log := self._by_companion.get(path) or self._by_companion.get(os.path.dirname(path)):
+                changed += self._below(log.root, log.path, {})
+            for root in everywhere:
+                if root.reaches(path) and (
+                    path == root.path or not os.path.isdir(path) or root.descends(path)
+                ):
+                    changed += self._below(root, path, {})
+        return changed
+
+    def _below(self, root: Root, start: str, problems: dict[str, str]) -> Iterator[tuple[Log, Stamp]]:
+        for path in roots.walk(root, start, problems):
+            try:
+                log = self.logs.get(path) or self._discover(root, path)
+                if log and log.root is root and (stamp := roots.stamp(path, log.companions)).text != log.read:
+                    stamp = self._restamp(log, stamp)
+                    if stamp.text != log.read:
+                        yield log, stamp
+            except FileNotFoundError:
+                continue
+            except (OSError, Unreadable) as error:
+                problems[path] = getattr(error, "strerror", None) or str(error)
+
+    def _restamp(self, log: Log, stamp: Stamp) -> Stamp:
+        """A log that changed may have gained companions."""
+        companions = [str(path) for path in log.source.companions(Path(log.path))]
+        if companions == log.companions:
+            return stamp
+        log.companions = companions
+        self._by_companion |= dict.fromkeys(companions, log)
+        return roots.stamp(log.path, companions)
+
+    def _discover(self, root: Root, path: str) -> Log | None:
+        if f"{path}/".startswith(self._excluded) or not root.matches(path):
+            return None
+        if not path.isascii() and path != os.fsencode(path).decode("utf-8", "replace"):
+            raise Unreadable("its name is not valid UTF-8; rename it")
+        roots.stamp(path, ())  # Refuses a FIFO before anything opens it.
+        if not (source := root.source or registry.detect(Path(path))):
+            return None
+        log = self.logs[path] = Log(path, root, source)
+        agent, version, read = self._saved.pop(path, (None, None, None))
+        if (agent, version) == (source.agent, source.version):
+            log.read = read
+            self._restamp(log, Stamp("", 0, 0))
+        return log

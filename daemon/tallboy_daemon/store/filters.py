@@ -1,0 +1,80 @@
+"""The filters of a call, as a condition on items."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tallboy.methods.base import Filtered
+from tallboy_daemon import times
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column
+from tallboy_daemon.store.visibility import Visibility
+
+_CONDITIONS = {
+    "room": "i.room = ?",
+    "role": "i.role = ?",
+    "scope": "i.scope = ?",
+    "agent": "i.session IN (SELECT id FROM sessions WHERE agent = ?)",
+    "type": "i.id IN (SELECT item FROM memories WHERE type = ?)",
+    "tag": "i.id IN (SELECT item FROM memories, json_each(tags) WHERE value = ?)",
+}
+_IN_SESSION = """i.id IN (
+    SELECT d.id FROM turns t JOIN items d ON d.message = t.message WHERE t.session = ?
+    UNION ALL SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = ?)"""
+_IN_SOURCE = """i.id IN (
+    SELECT d.id FROM sources f JOIN sightings g ON g.source = f.id JOIN items d ON d.message = g.message
+    WHERE f.path = ?
+    UNION ALL SELECT d.id FROM items d JOIN sources f ON f.id = d.source WHERE d.message IS NULL AND f.path = ?)"""
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """The items that a caller may see and has asked for."""
+
+    where: Where
+    anywhere: Where
+    """The same without the wing, for the far end of a tunnel."""
+    wings: tuple[int, ...]
+    """The wings that its drawers can be in."""
+    one_wing: bool
+    narrowed: bool
+    """Whether anything besides `wings` decides which drawers belong."""
+
+
+def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: bool = False) -> Selection:
+    """`with_shared` adds wingless memories and global items to a named wing."""
+    plain = seen.items().also("i.archived = 0")
+    anywhere = _narrow(seen.items().also("i.archived = 1") if filters.archived else plain, seen, filters)
+    if filters.wing is None:
+        where = anywhere
+        own = set(column(db, "SELECT id FROM wings WHERE user = ?", (seen.user,))) - set(seen.hidden)
+    else:
+        named = seen.wings_named(db, filters.wing)
+        within = f"i.wing = {named[0]:d}" if len(named) == 1 else f"i.wing IN ({', '.join(map(str, named))})"
+        shared = " OR i.message IS NULL AND (i.wing IS NULL OR i.scope = 'global')" if with_shared else ""
+        where = anywhere.also(within + shared)
+        own = set(
+            column(db, f"SELECT id FROM wings WHERE user = ? AND id IN {EACH}", (seen.user, array(named)))
+        )
+    return Selection(
+        where=where,
+        anywhere=anywhere,
+        wings=tuple(sorted(own)),
+        one_wing=filters.wing is not None,
+        narrowed=anywhere != plain,
+    )
+
+
+def _narrow(where: Where, seen: Visibility, filters: Filtered[Any]) -> Where:
+    for name, condition in _CONDITIONS.items():
+        if (value := getattr(filters, name)) is not None:
+            where = where.also(condition, value)
+    if filters.kind:
+        where = where.also("i.message IS NULL" if filters.kind == "memory" else "+i.message IS NOT NULL")
+    if filters.session:
+        where = where.also(_IN_SESSION, seen.session, seen.session)
+    if filters.source:
+        where = where.also(_IN_SOURCE, filters.source, filters.source)
+    if filters.since:
+        where = where.also("i.time >= ?", times.parse(filters.since, "since"))
+    if filters.until:
+        where = where.also("i.time <= ?", times.parse(filters.until, "until", whole_day=True))
+    return where

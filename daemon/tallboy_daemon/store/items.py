@@ -1,0 +1,82 @@
+"""Adding, moving and removing items, with their texts and indexes."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from tallboy.words import Role, Room, Scope
+from tallboy_daemon.store import keywords, texts, vectors
+from tallboy_daemon.store.sql import EACH, Db, array, column, next_id
+
+
+class Piece(Struct, gc=False):
+    """The text of one item, with all that is worked out before the writer's turn."""
+
+    text: str
+    hash: int
+    words: str
+    room: Room
+    start: int = 0
+
+
+class Placement(Struct, frozen=True, kw_only=True):
+    """Whose an item is and where it belongs."""
+
+    user: str
+    scope: Scope
+    wing: int | None
+    session: int | None = None
+    source: int | None = None
+
+
+class NewItem(Struct, gc=False):
+    piece: Piece
+    time: int
+    embed: bool
+    role: Role | None = None
+    message: int | None = None
+    number: int | None = None
+
+
+def add(db: Db, at: Placement, new: Sequence[NewItem]) -> list[int]:
+    """Store items. Drawers are indexed at once; a memory is once its own row exists."""
+    text_ids = texts.intern(db, at.user, [(item.piece.text, item.piece.hash) for item in new])
+    first = next_id(db, "items")
+    ids = list(range(first, first + len(new)))
+    place = (at.user, at.scope, at.wing, at.session, at.source)
+    db.executemany(
+        "INSERT INTO items (id, user, scope, wing, session, source, role, room, time, text, message, number, "
+        "start, embedded) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL))",
+        [
+            (id, *place, n.role, n.piece.room, n.time, text, n.message, n.number, n.piece.start, n.embed)
+            for id, n, text in zip(ids, new, text_ids, strict=True)
+        ],
+    )
+    shelf = keywords.shelf(at.wing or keywords.MEMORIES)
+    keywords.insert(db, [(id, n.piece.words, shelf) for id, n in zip(ids, new, strict=True) if n.message])
+    return ids
+
+
+def remove(db: Db, items: Collection[int]) -> None:
+    keywords.remove(db, items)
+    vectors.unindex(db, items)
+    texts.release(
+        db, set(column(db, f"DELETE FROM items WHERE id IN {EACH} RETURNING text", (array(items),)))
+    )
+
+
+@contextmanager
+def reindexed(db: Db, items: Collection[int]) -> Iterator[None]:
+    """Around any change to the items' text, summary, tags or wing."""
+    keywords.remove(db, items)
+    vectors.unindex(db, items)
+    yield
+    keywords.add(db, items)
+    vectors.index(db, items)
+
+
+def move(db: Db, items: Collection[int], wing: int) -> None:
+    moving = column(db, f"SELECT id FROM items WHERE id IN {EACH} AND wing IS NOT ?", (array(items), wing))
+    with reindexed(db, moving):
+        db.execute(f"UPDATE items SET wing = ? WHERE id IN {EACH}", (wing, array(moving)))

@@ -1,0 +1,45 @@
+"""Keeps the keyword index in step with the items."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import msgspec
+
+from tallboy_daemon.store import words
+from tallboy_daemon.store.sql import EACH, Db, array
+
+MEMORIES = 0
+"""The shelf of every memory. A drawer's shelf is its wing."""
+
+Entry = tuple[int, str, str]
+
+
+def shelf(wing: int) -> str:
+    return f"w{wing}"
+
+
+def insert(db: Db, entries: Iterable[Entry]) -> None:
+    db.executemany("INSERT INTO keywords (rowid, words, shelf) VALUES (?, ?, ?)", entries)
+
+
+def add(db: Db, items: Collection[int]) -> None:
+    insert(db, entries(db, items))
+
+
+def remove(db: Db, items: Collection[int]) -> None:
+    """Call it before the items change: the index keeps no text, so it must be told what it was given."""
+    sql = "INSERT INTO keywords (keywords, rowid, words, shelf) VALUES ('delete', ?, ?, ?)"
+    db.executemany(sql, entries(db, items))
+
+
+def entries(db: Db, items: Collection[int]) -> Iterator[Entry]:
+    for item, wing, text, summary, tags in db.execute(
+        f"""SELECT i.id, i.wing, t.text, m.summary, m.tags
+            FROM items i JOIN texts t ON t.id = i.text LEFT JOIN memories m ON m.item = i.id
+            WHERE i.id IN {EACH} ORDER BY i.id""",
+        (array(items),),
+    ):
+        if tags is None:
+            yield item, words.indexed(text), shelf(wing)
+        else:
+            whole = "\n".join([text, summary or "", *msgspec.json.decode(tags)])
+            yield item, words.indexed(whole), shelf(MEMORIES)

@@ -1,0 +1,64 @@
+"""Finds a literal text, case kept, also where it spans drawers."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from tallboy.settings import MIN_OVERLAP
+from tallboy_daemon.store import messages
+from tallboy_daemon.store.candidates import on_shelves, phrase
+from tallboy_daemon.store.filters import Selection
+from tallboy_daemon.store.sql import Db, Where, column, rows
+
+# Between two ASCII separators, so certainly a token of the index.
+_WHOLE_WORD = re.compile(r"(?<=[\x00-/:-@\[-`{-\x7f])[A-Za-z0-9]+(?=[\x00-/:-@\[-`{-\x7f])")
+
+
+class Match(Struct):
+    item: int
+    """The drawer that holds the whole match, else the one where it begins; or a memory."""
+    message: int | None
+    session: int | None
+
+
+def find(db: Db, selection: Selection, literal: str) -> Iterator[Match]:
+    """One match for each message, document or memory, newest first."""
+    probe = _probe(literal)
+    where = selection.where.also("instr(t.text, ?)", probe)
+    tables = "items i CROSS JOIN texts t ON t.id = i.text"
+    if words := _WHOLE_WORD.findall(probe):
+        tables = f"keywords CROSS JOIN {tables}"
+        match = on_shelves(" AND ".join(map(phrase, words)), selection)
+        where = where.also("keywords MATCH ? AND i.id = keywords.rowid", match)
+    done = set()
+    sql = f"""SELECT i.id, i.message, i.session, instr(t.text, ?) FROM {tables}
+              WHERE {where.sql} ORDER BY i.time DESC, i.id"""
+    for item, message, session, whole in db.execute(sql, (literal, *where.params)):
+        if message is None:
+            if whole:
+                yield Match(item, None, session)
+        elif message not in done:
+            done.add(message)
+            if holder := item if whole else _across_drawers(db, selection.where, message, literal):
+                yield Match(holder, message, session)
+
+
+def _probe(literal: str) -> str:
+    """The most telling part that is short enough to lie within one drawer."""
+    starts = range(0, min(max(len(literal) - MIN_OVERLAP, 0), 2000) + 1, 5)
+    windows = (literal[start : start + MIN_OVERLAP] for start in starts)
+    return max(windows, key=lambda window: sum(len(word) ** 2 for word in set(_WHOLE_WORD.findall(window))))
+
+
+def _across_drawers(db: Db, where: Where, message: int, literal: str) -> int | None:
+    sql = "SELECT i.id, i.start, t.text FROM items i JOIN texts t ON t.id = i.text WHERE i.message = ? ORDER BY i.start"
+    drawers = rows(db, sql, (message,))
+    allowed = set(
+        column(db, f"SELECT i.id FROM items i WHERE i.message = ? AND {where.sql}", (message, *where.params))
+    )
+    if holder := next((id for id, _, text in drawers if id in allowed and literal in text), None):
+        return int(holder)
+    at = messages.joined(drawer[1:] for drawer in drawers).find(literal)
+    touched = (id for id, start, text in drawers if start < at + len(literal) and at < start + len(text))
+    return next((id for id in touched if id in allowed), None) if at >= 0 else None

@@ -1,0 +1,146 @@
+"""Messages and documents: each is stored as its drawers, and read back from them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from msgspec import Struct
+
+from tallboy.words import Role
+from tallboy_daemon.store import items, sessions
+from tallboy_daemon.store.items import NewItem, Piece, Placement
+from tallboy_daemon.store.sql import EACH, Db, array, column, next_id, one, rows
+
+Change = tuple[str, str, int, int]
+"""A file's path, the type of change, lines added and lines removed."""
+
+
+class Body(Struct, gc=False):
+    """A whole text, cut into drawers."""
+
+    hash: int
+    length: int
+    pieces: list[Piece]
+
+
+class NewMessage(Struct, gc=False):
+    uid: int
+    body: Body
+    time: int
+    embed: bool
+    role: Role | None = None
+    inherited: bool = False
+    subagent: bool = False
+    digest: int | None = None
+
+
+class Known(Struct):
+    id: int
+    hash: int
+    length: int
+    inherited: bool
+    session: int | None
+    source: int | None
+
+
+def known(db: Db, uids: Iterable[int]) -> dict[int, Known]:
+    sql = f"""SELECT m.uid, m.id, m.hash, m.length, m.inherited, i.session, i.source FROM messages m
+              JOIN items i ON i.id = (SELECT id FROM items WHERE message = m.id LIMIT 1) WHERE m.uid IN {EACH}"""
+    return {row[0]: Known(*row[1:]) for row in rows(db, sql, (array(uids),))}
+
+
+def add(db: Db, at: Placement, new: Sequence[NewMessage]) -> list[int]:
+    first = next_id(db, "messages")
+    db.executemany(
+        "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (id, m.uid, m.body.hash, m.body.length, len(m.body.pieces), m.inherited, m.subagent, m.digest)
+            for id, m in enumerate(new, first)
+        ],
+    )
+    drawers = [
+        NewItem(piece, m.time, m.embed, m.role, id, number)
+        for id, m in enumerate(new, first)
+        for number, piece in enumerate(m.body.pieces)
+    ]
+    items.add(db, at, drawers)
+    return list(range(first, first + len(new)))
+
+
+def rewrite(db: Db, message: int, body: Body) -> tuple[list[int], list[int]]:
+    """Give a message a new text. Drawers that are unchanged keep their ids; returns the added and removed."""
+    user, scope, wing, session, source, role, time, embed, archived, numbered = one(
+        db,
+        """SELECT user, scope, wing, session, source, role, time, max(embedded IS NOT NULL), min(archived), numbered
+           FROM items JOIN messages m ON m.id = message WHERE message = ?""",
+        (message,),
+    )
+    unused: dict[str, list[int]] = defaultdict(list)
+    sql = (
+        "SELECT i.id, t.text FROM items i JOIN texts t ON t.id = i.text WHERE message = ? ORDER BY start DESC"
+    )
+    for item, text in rows(db, sql, (message,)):
+        unused[text].append(item)
+    fresh: list[NewItem] = []
+    for piece in body.pieces:
+        if unused[piece.text]:
+            db.execute("UPDATE items SET start = ? WHERE id = ?", (piece.start, unused[piece.text].pop()))
+        else:
+            fresh.append(NewItem(piece, time, embed, role, message, numbered + len(fresh)))
+    added = items.add(db, Placement(user=user, scope=scope, wing=wing, session=session, source=source), fresh)
+    if archived:
+        db.execute(f"UPDATE items SET archived = 1 WHERE id IN {EACH}", (array(added),))
+    removed = [item for outdated in unused.values() for item in outdated]
+    items.remove(db, removed)
+    db.execute(
+        "UPDATE messages SET hash = ?, length = ?, numbered = ?, digest = NULL WHERE id = ?",
+        (body.hash, body.length, numbered + len(fresh), message),
+    )
+    return added, removed
+
+
+def rehome(db: Db, message: int, at: Placement, time: int) -> None:
+    """A message that was first seen as a fork's copy has turned up in its own session."""
+    if at.wing:
+        items.move(db, drawers(db, [message]), at.wing)
+    sql = "UPDATE items SET session = ?, source = ?, time = ? WHERE message = ?"
+    db.execute(sql, (at.session, at.source, time, message))
+    db.execute("UPDATE messages SET inherited = 0 WHERE id = ?", (message,))
+
+
+def set_source(db: Db, messages: Collection[int], source: int | None) -> None:
+    db.execute(f"UPDATE items SET source = ? WHERE message IN {EACH}", (source, array(messages)))
+
+
+def set_changes(db: Db, changes: dict[int, list[Change]]) -> None:
+    db.execute(f"DELETE FROM file_changes WHERE message IN {EACH}", (array(changes),))
+    db.executemany(
+        "INSERT INTO file_changes (message, path, change_type, lines_added, lines_removed) VALUES (?, ?, ?, ?, ?)",
+        [(message, *change) for message, made in changes.items() for change in made],
+    )
+
+
+def remove(db: Db, messages: Collection[int]) -> None:
+    touched = column(db, f"SELECT DISTINCT session FROM turns WHERE message IN {EACH}", (array(messages),))
+    items.remove(db, drawers(db, messages))
+    db.execute(f"DELETE FROM messages WHERE id IN {EACH}", (array(messages),))
+    sessions.recount(db, touched)
+
+
+def drawers(db: Db, messages: Collection[int]) -> list[int]:
+    return column(
+        db, f"SELECT id FROM items WHERE message IN {EACH} ORDER BY message, start", (array(messages),)
+    )
+
+
+def text(db: Db, message: int) -> str:
+    sql = "SELECT i.start, t.text FROM items i JOIN texts t ON t.id = i.text WHERE i.message = ? ORDER BY i.start"
+    return joined(db.execute(sql, (message,)))
+
+
+def joined(drawers: Iterable[tuple[int, str]]) -> str:
+    """The text that drawers, each with its start, were cut from."""
+    parts, end = [], 0
+    for start, text in drawers:
+        parts.append(text[max(end - start, 0) :])
+        end = max(end, start + len(text))
+    return "".join(parts)

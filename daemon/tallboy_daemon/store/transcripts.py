@@ -1,0 +1,130 @@
+"""Reading sessions and their messages for a caller."""
+
+from typing import Any
+
+from tallboy.errors import NotFound
+from tallboy.methods.reading import Transcript, TranscriptPage
+from tallboy.records import Message, Page, Session
+from tallboy_daemon import times
+from tallboy_daemon.store import keys, messages, paging, reading
+from tallboy_daemon.store.filters import Selection
+from tallboy_daemon.store.sql import EACH, Db, array, one, rows
+from tallboy_daemon.store.visibility import Visibility
+
+TITLE_LENGTH = 80
+PAGE_CHARACTERS = 4_000_000
+"""A page of a transcript ends early rather than grow past this, though it always holds one message."""
+
+_AFTER, _BEFORE = 1, 0
+_FAR = 10**17
+
+Key = tuple[int, ...]
+
+
+def require(db: Db, seen: Visibility, name: str) -> int:
+    where = seen.sessions().also("s.name = ?", name)
+    if session := one(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params):
+        return int(session)
+    raise NotFound(f"no session has the id {name!r}")
+
+
+def latest(
+    db: Db, seen: Visibility, selection: Selection, agent: str | None, limit: int, cursor: str | None
+) -> Page[Session]:
+    where = seen.sessions()
+    if selection.one_wing:
+        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    if agent:
+        where = where.also("s.agent = ?", agent)
+    if seen.session:
+        where = where.also("s.id = ?", seen.session)
+    if selection.narrowed:
+        where = where.also(
+            "EXISTS (SELECT 1 FROM turns t CROSS JOIN items i ON i.message = t.message "
+            f"WHERE t.session = s.id AND {selection.anywhere.sql}) OR EXISTS (SELECT 1 FROM items i "
+            f"INDEXED BY memories_by_session WHERE i.message IS NULL AND i.session = s.id "
+            f"AND {selection.anywhere.sql})",
+            *selection.anywhere.params * 2,
+        )
+    if cursor:
+        where = where.also("(s.ended, s.id) < (?, ?)", *paging.decode(cursor, 2))
+    sql = f"""SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages
+              FROM sessions s JOIN wings w ON w.id = s.wing WHERE {where.sql}
+              ORDER BY s.ended DESC, s.id DESC LIMIT ?"""
+    page, cursor = paging.cut(rows(db, sql, (*where.params, limit + 1)), limit, 2)
+    found = [
+        Session(
+            id=name,
+            agent=agent,
+            wing=wing,
+            title=title or _opening(db, seen, id),
+            started=times.to_datetime(started),
+            ended=times.to_datetime(ended),
+            messages=count,
+        )
+        for ended, id, name, agent, wing, title, started, count in page
+    ]
+    return Page(found, cursor)
+
+
+def _opening(db: Db, seen: Visibility, session: int) -> str | None:
+    """The start of the first prompt. Never stored, so that erasure has no copy to chase."""
+    where = seen.items().also("i.role IN ('user', 'brief') AND NOT i.archived")
+    text = one(
+        db,
+        f"""SELECT x.text FROM (SELECT position, message FROM turns WHERE session = ? ORDER BY position LIMIT 20) t
+            CROSS JOIN items i ON i.message = t.message AND i.start = 0 JOIN texts x ON x.id = i.text
+            WHERE {where.sql} ORDER BY t.position LIMIT 1""",
+        (session, *where.params),
+    )
+    line = " ".join((text or "").split())
+    return (line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…") or None
+
+
+def read(db: Db, seen: Visibility, asked: Transcript) -> TranscriptPage:
+    session = require(db, seen, asked.session)
+    direction, *key = _start(db, seen, session, asked)
+    turns = _turns(db, seen, session, direction, tuple(key), asked.limit)
+    size = 0
+    for count, turn in enumerate(turns, 1):
+        if (size := size + turn[3]) > PAGE_CHARACTERS:
+            turns = turns[:count]
+            break
+    turns.sort()
+    first, last = (turns[0][:2], turns[-1][:2]) if turns else (tuple(key), tuple(key))
+    return TranscriptPage(
+        items=[
+            Message(
+                id=keys.message_id(uid),
+                role=role,
+                text=messages.text(db, message),
+                time=times.to_datetime(time),
+                subagent=bool(subagent),
+            )
+            for _, message, uid, _, subagent, role, time in turns
+        ],
+        cursor=paging.encode(_AFTER, *last) if _turns(db, seen, session, _AFTER, last, 1) else None,
+        earlier=paging.encode(_BEFORE, *first) if _turns(db, seen, session, _BEFORE, first, 1) else None,
+        latest=paging.encode(_AFTER, *last),
+    )
+
+
+def _start(db: Db, seen: Visibility, session: int, asked: Transcript) -> Key:
+    if asked.cursor:
+        return paging.decode(asked.cursor, 3)
+    if not asked.at:
+        return (_BEFORE, _FAR, 0) if asked.tail else (_AFTER, -_FAR, 0)
+    sql = "SELECT t.position, t.message FROM items i JOIN turns t USING (message) WHERE i.id = ? AND t.session = ?"
+    if not (turn := one(db, sql, (reading.find(db, seen, asked.at)[0], session))):
+        raise NotFound(f"the session {asked.session!r} has no message {asked.at!r}")
+    return _AFTER, turn[0], turn[1] - 1
+
+
+def _turns(db: Db, seen: Visibility, session: int, direction: int, key: Key, limit: int) -> list[Any]:
+    sign, order = (">", "ASC") if direction == _AFTER else ("<", "DESC")
+    where = seen.items().also(f"t.session = ? AND (t.position, t.message) {sign} (?, ?)", session, *key)
+    sql = f"""SELECT t.position, t.message, m.uid, m.length, m.subagent, i.role, i.time
+              FROM turns t CROSS JOIN messages m ON m.id = t.message
+              CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = t.message LIMIT 1)
+              WHERE {where.sql} ORDER BY t.position {order}, t.message {order} LIMIT ?"""
+    return rows(db, sql, (*where.params, limit))
