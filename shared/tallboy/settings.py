@@ -73,7 +73,7 @@ class Embedding(Section, frozen=True):
     url: Text | None = None
     api_key_variable: Text | None = None
     threads: Annotated[int, Meta(ge=1, le=64)] = 1
-    query_seconds: Annotated[float, Meta(gt=0, le=120)] = 0.6
+    query_seconds: Annotated[float, Meta(gt=0, le=120)] = 0.5
     document_prefix: str | None = None
     query_prefix: str | None = None
 

@@ -1,15 +1,12 @@
 """The real Ollama, serving a small model under the default model's name."""
 
-import contextlib
-import socket
-import subprocess
-
 import pytest
 
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding.base import EmbedderError
 from tallboy_daemon.embedding.providers import create
-from tests.hosts.isolation import HOSTS, host_environment, require_isolation, run_host
+from tests.hosts.isolation import HOSTS, run_host
+from tests.hosts.serving import serving
 from tests.support.daemon import eventually
 
 pytestmark = pytest.mark.hosts
@@ -17,22 +14,8 @@ pytestmark = pytest.mark.hosts
 OLLAMA = HOSTS / "ollama/bin/ollama"
 
 
-def is_listening():
-    with socket.socket() as connection:
-        return connection.connect_ex(("127.0.0.1", 11434)) == 0
-
-
-@contextlib.contextmanager
 def ollama():
-    """On its usual port, which is free on the tests' private loopback."""
-    require_isolation()
-    environment = host_environment(OLLAMA_NO_CLOUD="1")
-    with subprocess.Popen([OLLAMA, "serve"], env=environment, stdin=subprocess.DEVNULL) as server:
-        try:
-            eventually(is_listening)
-            yield
-        finally:
-            server.terminate()
+    return serving(OLLAMA, "serve", port=11434, OLLAMA_NO_CLOUD="1")
 
 
 def install_model():

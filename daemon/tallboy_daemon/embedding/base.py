@@ -13,6 +13,10 @@ class EmbedderError(Exception):
     """The embedder cannot work right now. The message names the cause and the remedy, never the text."""
 
 
+class TextFailed(EmbedderError):
+    """This one text or query gets no vector, but the embedder may well be sound."""
+
+
 class Embedder(ABC):
     """Every call blocks, may raise `EmbedderError`, and may overlap with calls from other threads."""
 

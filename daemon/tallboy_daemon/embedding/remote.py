@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ import msgspec
 import numpy as np
 
 from tallboy.settings import Embedding
-from tallboy_daemon.embedding.base import Embedder, EmbedderError, Vectors
+from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors
 from tallboy_daemon.embedding.endpoint import Endpoint
 from tallboy_daemon.embedding.texts import beginning
 
@@ -19,8 +20,8 @@ log = logging.getLogger(__name__)
 
 BATCH_SECONDS = 120
 """Long enough for a server to load its model first."""
-MAX_QUERIES = 16
-"""In flight at once, counting those that nobody waits for any more."""
+STUCK_SECONDS = 15
+"""A query unanswered for this long means more than a busy moment."""
 SHORTEST_TEXT = 16
 PROBE = "Is this embedding server working?"
 REFUSALS = (400, 413, 422, 500)
@@ -42,7 +43,7 @@ class RemoteEmbedder(Embedder):
         self._endpoint = Endpoint(url, settings.api_key_variable)
         self._document_prefix, self._query_prefix = _prefixes(model, settings)
         self._dimensions = 0
-        self._queries = threading.BoundedSemaphore(MAX_QUERIES)
+        self._overdue: tuple[Future[Vectors], float] | None = None
 
     @abstractmethod
     def _body(self, texts: list[str]) -> dict[str, object]:
@@ -56,7 +57,7 @@ class RemoteEmbedder(Embedder):
     def _remedy_for_404(self) -> str: ...
 
     def load(self, downloading: Callable[[float], None]) -> None:
-        self._dimensions = 0
+        self._dimensions, self._overdue = 0, None
         self._dimensions = self._probe().shape[1]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -65,53 +66,57 @@ class RemoteEmbedder(Embedder):
         return np.concatenate(vectors) if vectors else np.empty((0, self._dimensions), np.float32)
 
     def embed_query(self, query: str) -> Vectors:
-        # The request outlives the wait: Ollama abandons loading a model when its client hangs up,
-        # so hanging up early would leave every later query cold too.
-        if not self._queries.acquire(blocking=False):
-            raise EmbedderError(f"{self._endpoint.name} has not answered the earlier queries yet")
+        self._refuse_while_overdue()
         answer: Future[Vectors] = Future()
         threading.Thread(target=self._answer, args=(beginning(query), answer), daemon=True).start()
         try:
             return answer.result(self._settings.query_seconds)
         except TimeoutError:
-            raise EmbedderError(
+            # The request goes on: Ollama abandons loading a model when its client hangs up,
+            # which would leave every later query cold too.
+            self._overdue = answer, time.monotonic()
+            raise TextFailed(
                 f"{self._endpoint.name} took over {self._settings.query_seconds:g} s for a query; "
                 "if that is usual, raise `embedding.query_seconds`"
             ) from None
 
+    def _refuse_while_overdue(self) -> None:
+        """A stuck server delays one search, not each of them."""
+        if (overdue := self._overdue) and not overdue[0].done():
+            failure = EmbedderError if time.monotonic() - overdue[1] > STUCK_SECONDS else TextFailed
+            raise failure(f"{self._endpoint.name} has yet to answer an earlier query; it may be overloaded")
+
     def _answer(self, query: str, answer: Future[Vectors]) -> None:
         try:
-            answer.set_result(self._shortened(self._query_prefix, query)[0])
+            answer.set_result(self._alone(self._query_prefix, query)[0])
         except EmbedderError as error:
             answer.set_exception(error)
-        finally:
-            self._queries.release()
 
     def _embed_batch(self, texts: list[str]) -> Vectors:
         try:
             return self._request([self._document_prefix + text for text in texts])
         except Refused:
             self._probe()
-        return np.concatenate([self._embed_alone(text) for text in texts])
+        return np.concatenate([self._alone_or_stand_in(text) for text in texts])
 
-    def _embed_alone(self, text: str) -> Vectors:
+    def _alone_or_stand_in(self, text: str) -> Vectors:
         try:
-            return self._shortened(self._document_prefix, text)
-        except Refused as error:
-            self._probe()
-            log.warning("%s, for one text; it will be found by keyword only", error)
+            return self._alone(self._document_prefix, text)
+        except TextFailed as error:
+            log.warning("%s; it will be found by keyword only", error)
         # A random direction is close to nothing, so the text neither matches nor folds by accident.
         random = np.random.default_rng(zlib.crc32(text.encode()))
         return _normalised(random.standard_normal((1, self._dimensions), np.float32))
 
-    def _shortened(self, prefix: str, text: str) -> Vectors:
+    def _alone(self, prefix: str, text: str) -> Vectors:
         """The vector of as much of a text as the server takes."""
         while True:
             try:
                 return self._request([prefix + text])
-            except Refused:
+            except Refused as error:
                 if len(text) <= SHORTEST_TEXT:
-                    raise
+                    self._probe()
+                    raise TextFailed(f"{error}, for one text") from error
                 text = text[: len(text) // 2]
 
     def _probe(self) -> Vectors:

@@ -15,7 +15,9 @@ def user_for(keys: Sequence[str], settings: Settings) -> str:
 
     A subagent whose parent is unknown is a user of its own: it may be a stranger's.
     """
-    key, *parents = [key for key in keys if key] or ["main"]
+    if not any(keys):
+        return settings.user
+    key, *parents = filter(None, keys)
     if mapped := settings.openclaw.users.get(key):
         return mapped
     owners = _OWNERS.fullmatch(key)

@@ -1,6 +1,5 @@
 import itertools
 import logging
-import threading
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from tallboy import settings
 from tallboy.errors import SettingsError
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding import remote
-from tallboy_daemon.embedding.base import EmbedderError
+from tallboy_daemon.embedding.base import EmbedderError, TextFailed
 from tallboy_daemon.embedding.providers import create
 from tests.support.daemon import eventually
 from tests.support.embedding_server import EmbeddingServer, vector_of
@@ -119,7 +118,7 @@ def test_a_text_that_always_fails_blocks_nothing_and_is_never_logged(server, cap
     vectors = embedder.embed(["poison one", "sound", "poison two"])
     assert vectors[1] == expected("sound", 512)
     assert vectors @ vectors.T == pytest.approx(np.eye(3), abs=0.2)
-    with pytest.raises(EmbedderError) as raised:
+    with pytest.raises(TextFailed) as raised:
         embedder.embed_query("poison")
     assert "keyword only" in caplog.text
     assert "poison" not in caplog.text + str(raised.value)
@@ -162,17 +161,18 @@ def test_a_stopped_server_is_named_without_its_password():
         embedder.embed(["x"])
 
 
-def test_a_query_gives_up_on_a_slow_server_and_queries_do_not_pile_up(server, monkeypatch):
-    monkeypatch.setattr(remote, "MAX_QUERIES", 1)
+def test_a_stuck_server_is_sent_one_query_and_is_down_only_if_it_stays_stuck(server, monkeypatch):
     embedder = loaded(server, query_seconds=0.05)
-    awake = threading.Event()
-    server.override = lambda texts: awake.wait(60) and None
-    with pytest.raises(EmbedderError, match="query_seconds"):
+    server.override = lambda texts: server.closing.wait() and None
+    with pytest.raises(TextFailed, match="query_seconds"):
         embedder.embed_query("first")
-    with pytest.raises(EmbedderError, match="earlier queries"):
+    with pytest.raises(TextFailed, match="earlier query"):
         embedder.embed_query("second")
-    awake.set()
-    eventually(lambda: server.texts == ["search_query: first"])
+    monkeypatch.setattr(remote, "STUCK_SECONDS", 0)
+    with pytest.raises(EmbedderError, match="earlier query") as raised:
+        embedder.embed_query("third")
+    assert not isinstance(raised.value, TextFailed)
+    assert eventually(lambda: server.texts) == ["search_query: first"]
 
 
 def test_a_reply_that_trickles_meets_the_deadline(server, monkeypatch):
