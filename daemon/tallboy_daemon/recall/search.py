@@ -17,7 +17,7 @@ MAX_TWINS = 50
 
 def search(db: Db, seen: Visibility, asked: Search, vector: Vectors | None) -> dict[int, Hit]:
     """The hits in order, by item."""
-    selection = filters.select(db, seen, asked, with_shared=True)
+    selection = filters.select(db, seen, asked, with_shared=not asked.strict)
     now = times.parse(asked.now, "now") if asked.now else times.now()
     if asked.exact:
         return _exact(db, seen, selection, asked) if asked.query else {}

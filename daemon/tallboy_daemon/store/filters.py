@@ -16,6 +16,10 @@ _CONDITIONS = {
     "agent": "i.session IN (SELECT id FROM sessions WHERE agent = ?)",
     "type": "i.id IN (SELECT item FROM memories WHERE type = ?)",
     "tag": "i.id IN (SELECT item FROM memories, json_each(tags) WHERE value = ?)",
+    "contains": """i.id IN (
+        SELECT m.item FROM (SELECT lower(?) AS part), memories m JOIN items o ON o.id = m.item
+        JOIN texts t ON t.id = o.text WHERE instr(lower(t.text), part) OR instr(lower(m.summary), part)
+        OR EXISTS (SELECT 1 FROM json_each(m.tags) WHERE instr(lower(value), part)))""",
 }
 _IN_SESSION = """i.id IN (
     SELECT d.id FROM turns t JOIN items d ON d.message = t.message WHERE t.session = ?
@@ -40,7 +44,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: bool = False) -> Selection:
-    """`with_shared` adds wingless memories and global items to a named wing."""
+    """`with_shared` adds wingless and global memories to a named wing, and lets tunnels leave it."""
     plain = seen.items().also("i.archived = 0")
     anywhere = _narrow(seen.items().also("i.archived = 1") if filters.archived else plain, seen, filters)
     if filters.wing is None:
@@ -56,7 +60,7 @@ def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: boo
         )
     return Selection(
         where=where,
-        anywhere=anywhere,
+        anywhere=anywhere if with_shared else where,
         wings=tuple(sorted(own)),
         one_wing=filters.wing is not None,
         narrowed=anywhere != plain,

@@ -61,6 +61,8 @@ class Filtered(Method[R_co], kw_only=True):
     scope: Scope | None = None
     type: MemoryType | None = None
     tag: Name | None = None
+    contains: Query | None = None
+    """Only memories with this in their text, summary or a tag, ignoring ASCII case."""
     since: Time | None = None
     until: Time | None = None
     """Inclusive; a bare date includes that day."""

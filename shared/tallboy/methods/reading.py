@@ -27,6 +27,8 @@ class Search(Filtered[Found], kw_only=True):
     """Match `query` as a literal substring, case kept, newest first."""
     group: Literal["session"] | None = None
     """Rank sessions, and return the best hit of each."""
+    strict: bool = False
+    """Add nothing to a named wing."""
     now: Time | None = None
     """What "last week" in the query counts from."""
     preview: bool = False
