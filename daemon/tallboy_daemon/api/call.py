@@ -1,5 +1,6 @@
 """One call of a method: who makes it, and their way into the store."""
 
+import os
 from collections.abc import Awaitable, Callable, Collection
 from functools import cached_property
 from typing import Any, TypeVar
@@ -49,6 +50,13 @@ class Call:
     @cached_property
     def project(self) -> projects.Project | None:
         return projects.locate(self.params.cwd) if self.params.cwd else None
+
+    def path(self, given: str) -> str:
+        """A file that the caller names, made absolute."""
+        path = os.path.join(self.params.cwd or "", os.path.expanduser(given.replace("\0", "\ufffd")))
+        if not os.path.isabs(path):
+            raise InvalidParams(f"`path`: {given} is relative; give an absolute path, or `cwd`")
+        return os.path.normpath(path)
 
     def visibility(self, db: Db) -> Visibility:
         session = getattr(self.params, "session", None)

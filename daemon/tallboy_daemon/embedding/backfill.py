@@ -25,6 +25,7 @@ T = TypeVar("T")
 RETRY_SECONDS = (1, 2, 5, 10, 30, 60)
 FIRST_LOAD_SECONDS = 3
 """So soon after the start, a query waits for the model rather than go without."""
+SOON_SECONDS = 1
 ANNOUNCE_SECONDS = 1
 
 
@@ -101,6 +102,13 @@ class Embeddings:
             self._fail(error)
             return False
         return True
+
+    async def embed_soon(self, items: Collection[int]) -> None:
+        """Give these items a moment to get their vectors, so that a search right after a write has them."""
+        self.wake()
+        if self.status.state == "ready" or time.monotonic() < self._patient_until:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.embed_now(items), SOON_SECONDS)
 
     async def drain(self) -> None:
         """Return when no item waits for a vector."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from tallboy.framing import cut_blocks
 from tallboy.settings import Chunking, Settings
@@ -38,6 +39,19 @@ class Cutter:
     def clean_message(self, text: str) -> str:
         """Also without what Tallboy itself told the agent."""
         return self.clean(cut_blocks(text))
+
+    def clean_json(self, value: Any, key: str = "") -> Any:
+        """Every string in a JSON value, each judged beside its key: `{"password": ...}` is an assignment."""
+        if isinstance(value, dict):
+            return {self.clean(name): self.clean_json(inner, name) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.clean_json(inner, key) for inner in value]
+        if not isinstance(value, str):
+            return value
+        opening = f'"{key}": "'
+        assigned = self.clean(f'{opening}{value}"')
+        intact = assigned.startswith(opening) and assigned.endswith('"')
+        return self.clean(assigned[len(opening) : -1] if intact else value)
 
     def bodies(self, messages: Sequence[tuple[str, Role | None]], room: Room | None = None) -> list[Body]:
         """Cut cleaned texts; many at once, since that hashes faster."""

@@ -80,3 +80,7 @@ def move(db: Db, items: Collection[int], wing: int) -> None:
     moving = column(db, f"SELECT id FROM items WHERE id IN {EACH} AND wing IS NOT ?", (array(items), wing))
     with reindexed(db, moving):
         db.execute(f"UPDATE items SET wing = ? WHERE id IN {EACH}", (wing, array(moving)))
+
+
+def set_room(db: Db, items: Collection[int], room: Room) -> None:
+    db.execute(f"UPDATE items SET room = ? WHERE id IN {EACH}", (room, array(items)))

@@ -1,0 +1,117 @@
+"""`remember` and `update`."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+
+from tallboy.errors import Forbidden, InvalidParams
+from tallboy.methods.memories import Remember, Update
+from tallboy.records import Item
+from tallboy.words import Room
+from tallboy_daemon.api.call import Call, handles, wing_to_write
+from tallboy_daemon.recording import rooms
+from tallboy_daemon.recording.drawers import Cutter, whole
+from tallboy_daemon.store import items, memories, reading, sessions, sources
+from tallboy_daemon.store.items import Placement
+from tallboy_daemon.store.memories import NewMemory
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.visibility import Visibility
+
+MAX_METADATA_BYTES = 100_000
+MAX_METADATA_DEPTH = 32
+
+
+@handles(Remember)
+async def remember(call: Call, asked: Remember) -> Item:
+    if asked.scope == "global":
+        call.require_owner("write global items")
+    if asked.scope == "session" and not asked.session:
+        raise InvalidParams("`session`: a memory of scope `session` needs one")
+    new = await asyncio.to_thread(_cleaned, call.services.reader.cutter, asked, asked.room)
+
+    def write(db: Db, seen: Visibility) -> dict[int, Item]:
+        old = asked.supersedes and _changeable(db, seen, asked.supersedes)
+        if old and old[1].kind != "memory":
+            raise InvalidParams(f"`supersedes`: {asked.supersedes!r} is a drawer, not a memory")
+        at = Placement(
+            user=seen.user,
+            scope=asked.scope,
+            wing=wing_to_write(db, seen, asked.wing, None),
+            session=sessions.ensure(db, seen.user, asked.session) if asked.session else None,
+            source=sources.ensure(db, seen.user, asked.source) if asked.source else None,
+        )
+        id = memories.add(db, at, new)
+        if old:
+            memories.supersede(db, old[0], id)
+        return reading.load(db, msgspec.structs.replace(seen, session=at.session), [id])
+
+    ((id, item),) = (await call.write(write)).items()
+    await call.services.embeddings.embed_soon([id])
+    await call.announce("recorded", [item])
+    return item
+
+
+@handles(Update)
+async def update(call: Call, asked: Update) -> Item:
+    fields = ("text", "type", "summary", "tags", "metadata")
+    edits = {name: value for name in fields if (value := getattr(asked, name)) is not None}
+
+    def write(db: Db, seen: Visibility) -> dict[int, Item]:
+        id, item = _changeable(db, seen, asked.id)
+        if item.kind == "drawer" and (edits or asked.pinned is not None):
+            raise InvalidParams(
+                f"`id`: {asked.id!r} is a drawer, which is verbatim; only its room can change"
+            )
+        if edits:
+            edited = Remember(**{name: getattr(item, name) for name in fields} | edits)
+            new = _cleaned(call.services.reader.cutter, edited, item.room)
+            summary = None if asked.summary == "" else new.summary
+            memories.edit(
+                db, id, new.piece, type=new.type, summary=summary, tags=new.tags, metadata=new.metadata
+            )
+        if asked.pinned is not None:
+            memories.pin(db, id, asked.pinned)
+        if asked.room:
+            items.set_room(db, [id], asked.room)
+        return reading.load(db, seen, [id])
+
+    ((id, item),) = (await call.write(write)).items()
+    await call.services.embeddings.embed_soon([id])
+    await call.announce("changed", [item])
+    return item
+
+
+def _changeable(db: Db, seen: Visibility, public_id: str) -> tuple[int, Item]:
+    id = reading.find(db, seen, public_id)[0]
+    item = reading.load(db, seen, [id])[id]
+    if item.scope == "global" and not seen.is_owner:
+        raise Forbidden("only the owner may change global items")
+    return id, item
+
+
+def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
+    if (
+        _depth(asked.metadata) > MAX_METADATA_DEPTH
+        or len(msgspec.json.encode(asked.metadata)) > MAX_METADATA_BYTES
+    ):
+        raise InvalidParams(
+            f"`metadata`: the limit is {MAX_METADATA_BYTES} bytes and {MAX_METADATA_DEPTH} levels"
+        )
+    text = cutter.clean(asked.text)
+    return NewMemory(
+        piece=whole(text, room or rooms.classify(text, None)),
+        type=asked.type,
+        summary=asked.summary and cutter.clean(asked.summary),
+        tags=list(dict.fromkeys(map(cutter.clean, asked.tags))),
+        metadata=cutter.clean_json(asked.metadata),
+        pinned=asked.pinned,
+    )
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
+    return depth
