@@ -10,11 +10,14 @@ test: .venv/.installed-dev
 	$(BIN)/pytest -q
 
 # Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
-test-hosts: .venv/.installed-dev .hosts/codex/.installed .hosts/gemini/.installed
+test-hosts: .venv/.installed-dev .hosts/codex/.installed .hosts/gemini/.installed \
+		.hosts/openclaw/.installed .hosts/ollama/.installed
+	$(BIN)/python -c 'from tallboy_daemon.embedding import model_files; model_files.obtain(None, lambda _: None)'
 	$(BIN)/python -m tests.hosts.isolation $(BIN)/pytest -q -m hosts tests/hosts
 
 docs: .venv/.installed-dev
-	$(BIN)/python -m tests.docs.reference
+	$(BIN)/python -m tallboy.reference docs/api.md
+	$(BIN)/python -m tallboy_cli.reference > docs/commands.md
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -37,6 +40,12 @@ $(BIN)/python:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge nodejs=24
 	@touch $@
 
+.hosts/ollama/.installed: | .venv/.installed-dev
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge 'ollama=0.24=cpu*'
+	$(BIN)/python -m tests.hosts.ollama_model .hosts/ollama-model
+	@touch $@
+
+PACKAGE_openclaw := openclaw@2026.9.6
 PACKAGE_codex := @openai/codex@0.177.3
 PACKAGE_gemini := @google/gemini-cli@0.72.0
 

@@ -68,10 +68,11 @@ def _answer(argv: list[str], reply: dict[str, Any]) -> None:
     agent, user = _arguments(argv)
     event = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode(errors="replace"))
     name = event["hook_event_name"]
-    caller = {"client": f"hook:{agent}", "cwd": event.get("cwd") or os.getcwd(), "user": user}
+    cwd = event.get("cwd") or os.getcwd()
+    caller = {"client": f"hook:{agent}", "cwd": cwd, "user": user}
     where = caller | {
         "session": event.get("session_id") or None,
-        "loaded": loaded_files(agent, caller["cwd"]),
+        "loaded": loaded_files(agent, cwd),
     }
     if name == SESSION_START:
         compacted = event.get("source") in ("compact", "clear")

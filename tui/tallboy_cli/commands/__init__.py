@@ -65,8 +65,13 @@ COMMANDS = {
         "daemon start": "daemon:start",
         "daemon stop": "daemon:stop",
         "daemon restart": "daemon:restart",
+        "daemon install": "service:install",
+        "daemon uninstall": "service:uninstall",
     },
     "Connect agents": {
+        "setup": "setup:setup",
+        "doctor": "setup:doctor",
+        "mcp": "launch:mcp",
         "hook": "launch:hook",
     },
 }

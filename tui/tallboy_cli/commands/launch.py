@@ -24,6 +24,17 @@ def tui(user: str | None) -> None:
     run(user)
 
 
+@click.command()
+@user_option
+def mcp(user: str | None) -> None:
+    """Serve MCP on standard input and output, also in place of Dali."""
+    import asyncio
+
+    from tallboy_agents.mcp_server.server import serve
+
+    asyncio.run(serve(user))
+
+
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", metavar="AGENT", nargs=-1, type=click.UNPROCESSED)
 def hook(arguments: tuple[str, ...]) -> None:

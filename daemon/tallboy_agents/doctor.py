@@ -1,0 +1,162 @@
+"""`tallboy doctor`: looks at every part, changes nothing, and names a remedy for each fault."""
+
+import os
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from tallboy import Client, __version__, lifecycle, paths, settings, wire
+from tallboy.errors import TallboyError
+from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
+from tallboy_agents import hosts, service
+from tallboy_agents.hosts.host import Host
+
+CLIENT = "doctor"
+STATUS_SECONDS = 10
+RESTART = "Run `tallboy daemon restart`."
+
+
+class Check(msgspec.Struct):
+    name: str
+    outcome: Literal["ok", "warning", "failed"]
+    detail: str
+    remedy: str | None = None
+
+
+def checks() -> Iterator[Check]:
+    yield _settings()
+    yield from _daemon()
+    yield _service()
+    found = hosts.installed()
+    yield from map(_wiring, found)
+    if not found:
+        yield Check(
+            "agents",
+            "warning",
+            "none that setup knows is installed",
+            "Install one, then run `tallboy setup`.",
+        )
+
+
+def _settings() -> Check:
+    path = paths.config_file()
+    try:
+        settings.load(path)
+    except TallboyError as error:
+        return Check(
+            "settings", "failed", str(error), "Correct the file; config.example.toml explains each key."
+        )
+    return Check("settings", "ok", path if os.path.exists(path) else "the defaults")
+
+
+def _daemon() -> Iterator[Check]:
+    try:
+        # Untyped, since another version's status may have another shape.
+        connection = wire.Connection(timeout=STATUS_SECONDS)
+        try:
+            reply = connection.call("status", {"client": CLIENT})
+        finally:
+            connection.close()
+        version = reply.get("version") if isinstance(reply, dict) else None
+        if version != __version__:
+            yield Check("version", "failed", f"the daemon is {version}, this command {__version__}", RESTART)
+            return
+        status = msgspec.convert(reply, DaemonStatus)
+    except (TallboyError, msgspec.ValidationError) as error:
+        yield _no_daemon(error)
+        return
+    if status.problems:
+        yield Check("daemon", "failed", "; ".join(status.problems), f"See {paths.log_file()}. {RESTART}")
+    else:
+        yield Check("daemon", "ok", f"running (pid {status.pid})")
+    yield Check("version", "ok", __version__)
+    yield _store()
+    yield _model(status.embedder, status.pending_embeddings)
+    yield from _recording(status)
+
+
+def _no_daemon(error: Exception) -> Check:
+    if pid := lifecycle.running_pid():
+        return Check(
+            "daemon",
+            "failed",
+            f"pid {pid} holds the store, but {error}",
+            f"See {paths.log_file()}. {RESTART}",
+        )
+    detail = "not running, so nothing is being recorded, and store, model and sources were not checked"
+    return Check("daemon", "failed", detail, "Run `tallboy daemon start`, then this again.")
+
+
+def _store() -> Check:
+    remedy = "Run `tallboy reindex`. If that does not mend it, put a backup in its place."
+    try:
+        with Client(client=CLIENT) as client:
+            verified = client.verify()
+    except TallboyError as error:
+        return Check("store", "failed", str(error), remedy)
+    if not verified.ok:
+        return Check("store", "failed", "; ".join(verified.problems), remedy)
+    return Check("store", "ok", f"{paths.store_file()} is sound, with {verified.messages:,} messages")
+
+
+def _model(embedder: EmbedderStatus, pending: int) -> Check:
+    if embedder.state == "off":
+        return Check("model", "ok", "switched off, so search is by keyword only")
+    name = f"{embedder.provider} {embedder.model}"
+    if embedder.state == "unavailable":
+        remedy = {
+            "onnx": "Allow one download from huggingface.co, or set `embedding.folder` to a copy.",
+            "ollama": f"Start Ollama, and run `ollama pull {embedder.model}`.",
+        }.get(embedder.provider, "Start the server, and check `embedding.url` and `embedding.model`.")
+        detail = f"{name} is unavailable, so search is by keyword only: {embedder.detail}"
+        return Check("model", "failed", detail, f"{remedy} The daemon then catches up by itself.")
+    if embedder.state != "ready":
+        return Check(
+            "model", "warning", f"{name} is {embedder.state}", "Wait: `tallboy sync --embeddings` does."
+        )
+    return Check("model", "ok", name + (f", with {pending:,} texts still to embed" if pending else ""))
+
+
+def _recording(status: DaemonStatus) -> Iterator[Check]:
+    present = [source for source in status.sources if source.state != "missing"]
+    if status.paused:
+        yield Check("recording", "failed", "paused", "Run `tallboy resume`.")
+    if not present:
+        remedy = f"Talk to an agent, or check [recording] in {paths.config_file()}."
+        yield Check("recording", "warning", "no logs are being watched", remedy)
+    yield from map(_source, present)
+
+
+def _source(source: SourceStatus) -> Check:
+    name, problems = f"{source.agent} logs", "; ".join(source.problems)
+    remedy = "Make the file readable. If its format is new, upgrade Tallboy: the logs are then read again."
+    if source.state == "failing":
+        return Check(name, "failed", problems or f"{source.root} cannot be read", remedy)
+    detail = f"{source.state} {source.root}: {source.messages:,} messages"
+    if source.unparsed:
+        detail += f", {source.unparsed:,} records not understood"
+    return Check(name, "warning", f"{detail}; {problems}", remedy) if problems else Check(name, "ok", detail)
+
+
+def _service() -> Check:
+    installed, remedy = service.of_this_system(), "Run `tallboy daemon install`."
+    if not installed.file.is_file():
+        return Check("service", "warning", "not installed, so recording stops at a reboot", remedy)
+    if installed.file.read_text(errors="replace") != installed.definition():
+        return Check("service", "warning", f"{installed.file} names another program or other folders", remedy)
+    return Check("service", "ok", str(installed.file))
+
+
+def _wiring(host: Host) -> Check:
+    setup = f"`tallboy setup {host.name}`"
+    try:
+        if edits := host.plan():
+            state = "incomplete or out of date" if host.plan(remove=True) else "missing"
+            files = " and ".join(str(edit.file.path) for edit in edits)
+            return Check(host.name, "failed", f"the wiring in {files} is {state}", f"Run {setup}.")
+        if obstacles := host.obstacles():
+            return Check(host.name, "failed", "wired, but not yet allowed to run", " ".join(obstacles))
+    except TallboyError as error:
+        return Check(host.name, "failed", str(error), f"Correct the file, then run {setup}.")
+    return Check(host.name, "ok", "wired")

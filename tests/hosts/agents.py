@@ -1,0 +1,86 @@
+"""The real Codex CLI and Gemini CLI, set to ask the mock model and nothing else."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import tomlkit
+
+from tests.hosts.isolation import HOSTS, host_environment, run_host
+from tests.hosts.mock_model import ToolCall
+
+CODEX_ONLINE_FEATURES = (
+    "plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates", "api_key_model_discovery",
+    "model_catalog_lookup", "shell_snapshot",
+)  # fmt: skip
+
+
+class Codex:
+    name = "codex"
+    program = HOSTS / "codex/node_modules/.bin/codex"
+
+    def __init__(self, model):
+        self.config = Path.home() / ".codex/config.toml"
+        self.config.parent.mkdir()
+        provider = {"name": "mock", "base_url": f"{model.url}/v1", "wire_api": "responses"}
+        config = {"check_for_update_on_startup": False, "model": "mock", "model_provider": "mock"}
+        config |= {"analytics": {"enabled": False}, "feedback": {"enabled": False}}
+        config |= {
+            "model_providers": {"mock": provider},
+            "features": dict.fromkeys(CODEX_ONLINE_FEATURES, False),
+        }
+        self.config.write_text(tomlkit.dumps(config))
+
+    def consent(self):
+        """Does what the user does under /hooks."""
+        state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in self._hooks()}
+        self.config.write_text(f"{self.config.read_text()}\n{tomlkit.dumps({'hooks': {'state': state}})}")
+
+    def _hooks(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(
+            [self.program, "app-server"], env=host_environment(), cwd=Path.home(), **pipes
+        ) as server:
+            for id, method, params in [
+                (1, "initialize", {"clientInfo": {"name": "test", "version": "0"}}),
+                (2, "hooks/list", {"cwds": [str(Path.home())]}),
+            ]:
+                print(
+                    json.dumps({"id": id, "method": method, "params": params}), file=server.stdin, flush=True
+                )
+            reply = next(reply for line in server.stdout if (reply := json.loads(line)).get("id") == 2)
+        return reply["result"]["data"][0]["hooks"]
+
+    def ask(self, prompt, cwd):
+        return run_host(self.program, "exec", "--skip-git-repo-check", prompt, cwd=cwd)
+
+    def tool_call(self, tool, **arguments):
+        return ToolCall(tool, arguments, namespace="mcp__tallboy")
+
+
+class Gemini:
+    name = "gemini-cli"
+    program = HOSTS / "gemini/node_modules/.bin/gemini"
+
+    def __init__(self, model):
+        self.url = model.url
+        self.config = Path.home() / ".gemini/settings.json"
+        self.config.parent.mkdir()
+        config = {"general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False}}
+        config |= {"privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False}}
+        config |= {"tools": {"useRipgrep": False}, "security": {"auth": {"selectedType": "gemini-api-key"}}}
+        self.config.write_text(json.dumps(config))
+
+    def consent(self):
+        """Does what setup says it takes to use the tools without a terminal."""
+        config = json.loads(self.config.read_text())
+        config["mcpServers"]["tallboy"]["trust"] = True
+        self.config.write_text(json.dumps(config))
+
+    def ask(self, prompt, cwd):
+        variables = {"GEMINI_API_KEY": "unused", "GOOGLE_GEMINI_BASE_URL": self.url}
+        variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        return run_host(self.program, "-m", "gemini-2.5-flash", "-p", prompt, cwd=cwd, **variables)
+
+    def tool_call(self, tool, **arguments):
+        return ToolCall(f"mcp_tallboy_{tool}", arguments)
