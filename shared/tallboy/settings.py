@@ -92,7 +92,7 @@ class Context(Section, frozen=True):
 
 class Memories(Section, frozen=True):
     half_life_days: Positive = 30
-    promote: bool = False
+    promote: bool = True
 
 
 class Compaction(Section, frozen=True):

@@ -42,7 +42,8 @@ _DECISION = _pattern(
     r"|^(?:final )?decision: |\b(?:the|our) (?:final )?decision (?:is|was) "
 )
 _PREFERENCE = _pattern(
-    rf"{_OPENING}{_SETTING}(?:(?:you|we) (?:should |must )?|i (?:want you to )?)?(?:always|never|don't ever|do not ever) "
+    rf"{_OPENING}{_SETTING}(?:(?:you|we) (?:should |must )?|i (?:want you to )?)?"
+    r"(?:always|never|don't ever|do not ever) "
     rf"(?:{_HABITS})\b"
     r"|\b(?:from now on|from here on|going forward|henceforth|as a rule|in (?:all )?future sessions)\b"
     rf"|{_OPENING}(?:in (?:the )?future,|for future reference|remember(?: that\b|[:,])|keep in mind that)"
@@ -50,10 +51,12 @@ _PREFERENCE = _pattern(
     r"|\b(?:i|we) (?:(?:always|generally|usually|strongly|really|much) )?prefer\b|\bmy preference is\b"
     r"|\b(?:our|my|the team's) (?:convention|policy|rule|standard) is\b"
     rf"|{_OPENING}(?:in|for) (?:this|our) (?:repo|repository|project|codebase|team),? we (?:only |don't )?use\b"
-    rf"|{_OPENING}we (?:only |don't |do not )?use .*\b(?:here|everywhere|not|(?:in|for) this (?:repo|project|codebase))\b"
+    rf"|{_OPENING}we (?:only |don't |do not )?use "
+    r".*\b(?:here|everywhere|not|(?:in|for) this (?:repo|project|codebase))\b"
 )
 _QUESTION = _pattern(
-    rf"\?|{_OPENING}(?:what|why|how|which|who|where|(?:should|shall|can|could|would|do|did|have|are) (?:we|i|you)|is|does)\b"
+    rf"\?|{_OPENING}(?:what|why|how|which|who|where"
+    r"|(?:should|shall|can|could|would|do|did|have|are) (?:we|i|you)|is|does)\b"
 )
 _PASSING = _pattern(
     r"\b(?:for now|right now|this time|this once|today|tonight|temporarily|in this case|for the moment|maybe|perhaps"
@@ -62,7 +65,8 @@ _PASSING = _pattern(
 )
 # These lean on something said elsewhere, which the memory would not hold.
 _DEPENDENT = _pattern(
-    r"\b(?:option|approach|variant) (?:\d|[a-d]|one|two)\b|\b(?:the (?:former|latter|above|following)|first one|second one)\b"
+    r"\b(?:option|approach|variant) (?:\d|[a-d]|one|two)\b"
+    r"|\b(?:the (?:former|latter|above|following)|first one|second one)\b"
     r"|\b(?:do|use|prefer|on|with|against) (?:it|that|this|those|these|them)(?: (?:again|way|one|instead))?"
     r"(?: from now on| going forward)?(?:[,.!]|$)|:$"
 )

@@ -11,9 +11,9 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from tallboy.settings import Redaction
 from tallboy_daemon.recording.secret_shapes import SHAPES, Shape
-from tallboy_daemon.recording.secret_values import PLACES
+from tallboy_daemon.recording.secret_values import PLACES, Place
 
-_RULES = (*SHAPES, *PLACES)
+_RULES: tuple[Shape | Place, ...] = (*SHAPES, *PLACES)
 _CUES = [(cue.encode(), rank) for rank, rule in enumerate(_RULES) for cue in rule.cues]
 _FINDER = BytesAhoCorasick([b"private>", *(cue for cue, _ in _CUES)], implementation=Implementation.DFA)
 _PRIVATE_TAG = re.compile(r"<(/?)private>", re.IGNORECASE)

@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(
     r"""\$[{(]|\$[A-Za-z_]+$|\$(?-i:[A-Z_][A-Z0-9_]*)\b|\$\d$|\$env:|[#%]?\{.*\}|\{\{|%\(?\w+[%)]|%[svq]$|<.*>|<[a-z_-]+$
     |\[(?:redacted|forgotten|[a-z _-]+\]$)|\W*$|\\+[nrt]$|(?:env|op|vault|file|https?):|[~.]{1,2}/|/[a-z]+/
     |.{0,24}?(?:\.\.\.|…|\*\*\*|xxxx|redacted|placeholder|(?<![a-z])your(?![a-z])|[_-]here$)
-    |(?:(?:my|the|some|a|new|old|test|fake|dummy|example|sample|api|access|secret)[_ -]?){0,3}
+    |(?:(?:my|the|some|a|new|old|test|fake|dummy|example|sample|api|access|client|secret)[_ -]?){0,3}
      (?:pass(?:word|wd|phrase)?|pwd|pw|secret|token|key|value|test|example|dummy)$
     |(?:true|false|null|nil|none|undefined|yes|no|on|off|str|string|text|bytes|int|number|bool|boolean|any|unknown
      |object|required|optional|empty|unset|hidden|inherit|include|omit|write|read|todo)$""",
@@ -31,7 +31,9 @@ _CODE = re.compile(
     r"[&*!@:(\[{]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?:[(\[<].*|[?!]?)|[(\[{/].*|-?[\d.]{1,3}"
 )
 _WORD = re.compile(r"[A-Za-z0-9_]+!?")
-_VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+|(?i:\w*(?:pass(?:word|wd)?|pwd|secret|token|key))\d?")
+_VARIABLE = re.compile(
+    r"[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)*_(?:password|secret|token|key)|[A-Z]\w*(?:Private|Public)Key"
+)
 _WORDS = re.compile(r"[A-Za-z]+\d{0,2}(?:[_.:/-](?:[A-Za-z]+\d{0,2}|\d{1,2}))*")
 _LABEL = re.compile(r"(?i)\b(?:pass(?:word|phrase)|secret|token|key)s?\b|^[ ,+)]|[ (+]$")
 _HARMLESS_NAME = re.compile(
@@ -109,19 +111,24 @@ def _is_header(match: re.Match[str]) -> bool:
     return _is_literal(match) and not _VARIABLE.fullmatch(match["value"]) and not match["value"].istitle()
 
 
-_SIGN = r"""(?:\\?["'`]\]?|\*\*)?(?:: ?&?[A-Za-z]{3,9}(?= = ))?(?P<sign>[ \t]{0,20}(?::=|=>|=(?![=~])|:(?![:=-])(?:\*\*)?)[ \t]{0,20})"""
-_VALUE = (
-    r"""(?:[bru]?"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|[bru]?'(?P<single>[^'\n]{1,4096}+)'"""
-    r"""|\\"(?P<escaped>[^"\\\n]{1,4096}+)\\"|`(?P<ticked>[^`\s]{1,512}+)`"""
-    # Punctuation ends a bare value only where it ends a word, or opens the next parameter.
-    r"""|(?P<bare>(?:[^\s"'`\\,;&)}]|[,;&)}](?![\s"'`\\,;&)}\]]|$|[\w ]{1,30}=)){1,4096}+))"""
+_SIGN = (
+    r"""(?:\\?["'`]\]?|\*\*)?(?:: ?&?[A-Za-z]{3,9}(?= = ))?"""
+    r"(?P<sign>[ \t]{0,20}(?::=|=>|=(?![=~])|:(?![:=-])(?:\*\*)?)[ \t]{0,20})"
 )
+_QUOTED = (
+    r"""[bru]?"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|[bru]?'(?P<single>[^'\n]{1,4096}+)'"""
+    r"""|\\"(?P<escaped>[^"\\\n]{1,4096}+)\\"|`(?P<ticked>[^`\s]{1,512}+)`"""
+)
+# Punctuation ends a bare value only where it ends a word, or opens the next parameter.
+_BARE = r"""(?:[^\s"'`\\,;&)}]|[,;&)}](?![\s"'`\\,;&)}\]]|$|[\w ]{1,30}=))"""
 
 
 def _assignment(kind: str, cues: str, holds_secret: Callable[[re.Match[str]], bool]) -> Place:
     """`name = value` in any notation, or `--name value`, where the name ends in one of `cues`."""
-    name = rf"(?P<name>(?i:(?:{'|'.join(cues.split())})(?:[_-]?(?:key|base|value|prod|dev|\d\d?)){{0,2}}))"
-    pattern = rf"(?P<flag>(?<=-))?{name}(?:{_SIGN}|(?(flag) (?!-)|(?!))){_VALUE}"
+    name = rf"(?i:(?:{'|'.join(cues.split())})(?:[_-]?(?:key|base|value|prod|dev|\d\d?)){{0,2}})"
+    # A long value stops at the next such name, or a chain of them would be read again from each.
+    bare = rf"(?P<bare>{_BARE}{{1,64}}+(?:(?!{name}[=:]){_BARE}){{0,4096}}+)"
+    pattern = rf"(?P<flag>(?<=-))?(?P<name>{name})(?:{_SIGN}|(?(flag) (?!-)|(?!)))(?:{_QUOTED}|{bare})"
     return Place(kind, tuple(cues.split()), re.compile(pattern), holds_secret)
 
 
@@ -129,9 +136,10 @@ def _place(kind: str, cues: str, pattern: str, holds_secret: Callable[[re.Match[
     return Place(kind, tuple(cues.split("|")), re.compile(pattern), holds_secret)
 
 
+_KEY_PURPOSES = "api access account app auth encryption license master private signing subscription"
 _KEY_NAMES = " ".join(
     f"{word}{joint}key"
-    for word in ("api", "access", "account", "app", "auth", "encryption", "license", "master", "private", "signing", "subscription")
+    for word in _KEY_PURPOSES.split()
     for joint in ("", "_", "-")
 )  # fmt: skip
 _CREDENTIAL = r"(?P<value>[\w.~+/|-]{8,}+=*+)(?![(\[])"
@@ -151,7 +159,8 @@ PLACES = (
     _place("authorization", "bearer ", rf"(?i)bearer {_CREDENTIAL}", _is_credential),
     _place(
         "password", "curl ",
-        r"""curl (?:(?!curl )[^\n]|(?<=\\)\n){0,300}?(?<= )(?:-u|--user) ["']?[^\s:]{1,100}:(?P<value>[^\s"']{1,200})""",
+        r"""curl (?:(?!curl )[^\n]|(?<=\\)\n){0,300}?(?<= )"""
+        r"""(?:-u|--user) ["']?[^\s:]{1,100}:(?P<value>[^\s"']{1,200})""",
         _is_literal,
     ),
     _place(
