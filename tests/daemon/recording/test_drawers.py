@@ -1,0 +1,37 @@
+from functools import reduce
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tallboy.settings import Chunking
+from tallboy_daemon.recording.drawers import cut
+from tallboy_daemon.store.messages import joined
+from tallboy_daemon.store.texts import fnv1a
+
+
+@given(st.text(), st.integers(1, 60), st.integers(100, 900), st.integers(0, 400))
+def test_any_text_is_rebuilt_exactly_from_its_drawers(seed, repeats, size, more):
+    text = "".join(f"{seed}{n}" for n in range(repeats - 1))
+    chunking = Chunking(size=size, overlap=min(50 + more, size // 2))
+    drawers = cut(text, chunking)
+    assert joined(drawers) == text
+    assert all(len(drawer) == size for _, drawer in drawers[:-1])
+    assert len(drawers) == 1 or chunking.overlap < len(drawers[-1][1]) <= size
+
+
+def test_fnv1a_matches_the_published_values():
+    assert [h % 2**64 for h in fnv1a(["", "a", "foobar"])] == [
+        0xCBF29CE484222325,
+        0xAF63DC4C8601EC8C,
+        0x85944171F73967E8,
+    ]
+
+
+@given(st.lists(st.text(), min_size=20, max_size=60))
+def test_hashing_many_at_once_equals_hashing_each(texts):
+    def plain(text):
+        return reduce(
+            lambda value, byte: (value ^ byte) * 0x100000001B3 % 2**64, text.encode(), 0xCBF29CE484222325
+        )
+
+    assert [h % 2**64 for h in fnv1a(texts)] == list(map(plain, texts))
