@@ -39,6 +39,10 @@ def count(
     exact, near = one(
         db, f"SELECT total(exact_refused), total(near_refused) FROM wings WHERE id IN {EACH}", (own,)
     )
+    duplicates, offered = (
+        totals["repeats"] + totals["folded"] + exact + near,
+        totals["drawers"] + exact + near,
+    )
     return Statistics(
         drawers=totals["drawers"],
         memories=totals["memories"],
@@ -46,6 +50,7 @@ def count(
         tunnels=_tunnels(db, seen, wings),
         exact_duplicates=totals["repeats"] + int(exact),
         near_duplicates=totals["folded"] + int(near),
+        hit_rate=min(1, duplicates / offered) if offered else 0,
         bytes=size if seen.is_owner else 0,
         wings=dict(by_wing.most_common()),
         rooms=by_room,

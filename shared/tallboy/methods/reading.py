@@ -12,6 +12,8 @@ class Found(Struct):
     hits: list[Hit]
     degraded: bool
     """True when there was no embedder, so only keywords counted."""
+    framed: str | None = None
+    """The block that `framed` asks for; empty when there are no items."""
 
 
 class Search(Filtered[Found], kw_only=True):
@@ -33,11 +35,15 @@ class Search(Filtered[Found], kw_only=True):
     """What "last week" in the query counts from."""
     preview: bool = False
     """Someone is only browsing: leave no audit entry and raise no memory's salience."""
+    framed: bool = False
+    """Also return the items as one bounded block of untrusted history, for a model."""
 
 
 class ItemInContext(Item, kw_only=True):
     before: list[Item] = []
     after: list[Item] = []
+    framed: str | None = None
+    """The block that `framed` asks for; empty when there are no items."""
 
 
 class Get(Method[ItemInContext], kw_only=True):
@@ -49,12 +55,23 @@ class Get(Method[ItemInContext], kw_only=True):
     """How many neighbouring drawers to add on each side."""
     session: Name | None = None
     """Needed for a note of scope `session`."""
+    framed: bool = False
+    """Also return the items as one bounded block of untrusted history, for a model."""
 
 
-class List(FilteredPage[Page[Item]]):
+class ItemPage(Struct):
+    items: list[Item]
+    cursor: str | None
+    framed: str | None = None
+    """The block that `framed` asks for; empty when there are no items."""
+
+
+class List(FilteredPage[ItemPage], kw_only=True):
     """List items, newest first."""
 
     method = "list"
+    framed: bool = False
+    """Also return the items as one bounded block of untrusted history, for a model."""
 
 
 class Sessions(FilteredPage[Page[Session]]):
@@ -90,6 +107,8 @@ class Statistics(Struct, kw_only=True):
     tunnels: int
     exact_duplicates: int
     near_duplicates: int
+    hit_rate: float = 0
+    """The share of duplicates among all drawers offered, also those that were not stored again."""
     bytes: int
     """The size of the whole store; 0 for anyone but the owner."""
     wings: dict[str, int]
