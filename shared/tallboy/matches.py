@@ -62,6 +62,12 @@ def excerpt(query: str, text: str, length: int, *, exact: bool = False) -> tuple
     return before + line[start:end] + after, inside
 
 
+def focus(query: str, text: str, length: int) -> int:
+    """Where the stretch of at most `length` characters begins in which most of the query's words meet."""
+    spans = find_matches(query, text) if query else []
+    return _densest(text, spans, length)[0] if spans else 0
+
+
 def _one_line(text: str) -> str:
     return harmless(" ".join(text.split()), one_line=True)
 

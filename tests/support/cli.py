@@ -15,10 +15,11 @@ from tests.support.daemon import TALLBOY, eventually
 
 
 def run(*arguments, stdin=None, code=0):
-    """The finished command, with no terminal. It must exit with `code`, and not by an exception."""
-    result = CliRunner().invoke(tallboy, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+    """The finished command, with no terminal. It must exit with `code`; a crash is raised."""
+    words, debug = list(map(str, arguments)), {"TALLBOY_DEBUG": "1"}
+    # With `color`, the runner strips no escape sequence that the command let through.
+    result = CliRunner().invoke(tallboy, words, stdin, env=debug, catch_exceptions=False, color=True)
     assert result.exit_code == code, result.output
-    assert "unexpected" not in result.stderr.partition("Error: ")[2][:10]
     return result
 
 
@@ -50,7 +51,8 @@ class Terminal:
         return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\r", "", self.output)
 
     def answer(self, question, keys):
-        eventually(lambda: question in self.text)
+        eventually(lambda: question in self.text or self.process.poll() is not None)
+        assert self.process.poll() is None, self.text
         os.write(self._screen, keys.encode())
 
     def finish(self):

@@ -25,8 +25,8 @@ def text_of(words: tuple[str, ...]) -> str:
     """The words as one text. `-`, or none at all in a pipe, means standard input."""
     if words == ("-",) or not (words or terminal.is_interactive()):
         return standard_input().removesuffix("\n")
-    if not words:
-        raise click.UsageError("Give the text, or pipe it in.")
+    if not "".join(words).strip():
+        raise click.UsageError("The text is missing. Give it as an argument, or pipe it in.")
     return " ".join(words)
 
 

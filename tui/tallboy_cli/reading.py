@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tallboy_cli.api import Api, Json
+from tallboy_cli.api import HERE, Api, Json
 from tallboy_cli.terminal import note
 from tallboy_cli.views.words import count
 
@@ -17,7 +17,7 @@ def files_pending(status: Json) -> int:
 
 
 def is_backfilling(status: Json) -> bool:
-    return any(source["state"] == "backfilling" for source in status["sources"])
+    return files_pending(status) > 0 or any(source["state"] == "backfilling" for source in status["sources"])
 
 
 def caught_up(api: Api) -> Json:
@@ -38,6 +38,15 @@ def note_backfill(status: Json) -> None:
         )
 
 
+def why_empty(api: Api, params: Json) -> str | None:
+    """Names a wing that does not exist, which as a filter just finds nothing."""
+    wing = params.get("wing")
+    if wing is None or api.call("wings", wing=wing)["items"]:
+        return None
+    missing = "This folder has no wing yet" if wing == HERE else f"No wing is named {wing}"
+    return f"{missing}. `tallboy wings` lists them."
+
+
 def show_page(
     api: Api,
     method: str,
@@ -54,7 +63,10 @@ def show_page(
         page: Json = {"items": [item for page in pages for item in page["items"]], "cursor": None}
     else:
         page = api.call(method, **params)
-    api.show(page, lambda _: render(page["items"]) if page["items"] else note(empty, None))
+    api.show(
+        page,
+        lambda _: render(page["items"]) if page["items"] else note(why_empty(api, params) or empty, None),
+    )
     if page["cursor"] and not api.as_json:
         note_more(page, "--all, or ")
     note_backfill(status)

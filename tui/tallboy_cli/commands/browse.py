@@ -12,7 +12,7 @@ from tallboy.display import shorten
 from tallboy.errors import NotFound
 from tallboy_cli import options, reading
 from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.terminal import paint, say, say_json, width
+from tallboy_cli.terminal import note, paint, say, say_json, width
 from tallboy_cli.times import local
 from tallboy_cli.views import items
 from tallboy_cli.views.status import show_stats
@@ -162,6 +162,8 @@ def _statistics(name: str, meaning: str) -> click.Command:
     def command(api: Api, wing: str | None) -> None:
         status = reading.caught_up(api)
         api.show(api.call("stats", wing=wing), show_stats)
+        if unknown := reading.why_empty(api, {"wing": wing}):
+            note(unknown)
         reading.note_backfill(status)
 
     command.__doc__ = meaning

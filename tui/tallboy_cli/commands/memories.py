@@ -77,7 +77,7 @@ def context(
 
     A QUERY of - is read from standard input.
     """
-    prompt = inputs.text_of(query) if query else None
+    prompt = inputs.text_of(query) if query == ("-",) else " ".join(query) or None
     status = reading.caught_up(api)
     api.show(api.call("context", query=prompt, layers=layer or None, **placed(wing), **params), _show_context)
     reading.note_backfill(status)

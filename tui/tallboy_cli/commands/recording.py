@@ -18,7 +18,7 @@ from tallboy_cli.views.words import count
 @api_command()
 def status(api: Api) -> None:
     """Show how the daemon, its embedder and each source are doing."""
-    api.show(api.call("status"), show_status)
+    api.show(api.call("status"), lambda status: show_status(status, api.user))
 
 
 @api_command()
@@ -28,7 +28,8 @@ def sync(api: Api, embeddings: bool) -> None:
     result = progress.call(api, "Syncing", "sync", embeddings=embeddings)
     status = api.call("status")
     messages, files = (sum(source[name] for source in status["sources"]) for name in ("messages", "files"))
-    api.report(result, f"Up to date: {count(messages, 'message')} from {count(files, 'log')}.")
+    recorded = f": {count(messages, 'message')} from {count(files, 'log')}" if files else ""
+    api.report(result, f"Up to date{recorded}.")
     if result["pending_embeddings"] and not api.as_json:
         note(f"{count(result['pending_embeddings'], 'text')} to embed; --embeddings waits for them.", None)
     if status["paused"]:

@@ -45,23 +45,25 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     grouped = bool(params["group"])
     api.show(found, lambda _: show_items(found["hits"], text, exact=params["exact"], sessions=grouped))
     if not api.as_json:
-        _note_shortcomings(api, found, status, params["exact"])
+        if not found["hits"]:
+            note(f"No matches. {reading.why_empty(api, params) or _advice(api)}", None)
+        if not params["exact"]:
+            _note_keywords_only(found, status)
     reading.note_backfill(status)
 
 
-def _note_shortcomings(api: Api, found: Json, status: Json, exact: bool) -> None:
-    if not found["hits"]:
-        stats = api.call("stats")
-        if stats["drawers"] or stats["memories"]:
-            note("No matches. Try other words, or fewer filters.", None)
-        else:
-            note("No matches: nothing is recorded yet. `tallboy status` shows which logs are watched.", None)
-    if exact:
-        return
+def _advice(api: Api) -> str:
+    stats = api.call("stats")
+    if stats["drawers"] or stats["memories"]:
+        return "Try other words, or fewer filters."
+    return "Nothing is recorded yet; `tallboy status` shows which logs are watched."
+
+
+def _note_keywords_only(found: Json, status: Json) -> None:
     if found["degraded"]:
         why = WHY_DEGRADED.get(
             status["embedder"]["state"], "the embedder is unavailable; see `tallboy status`"
         )
         note(f"Search is degraded to keywords only: {why}.")
     elif pending := status["pending_embeddings"]:
-        note(f"{count(pending, 'text')} not embedded yet can be found only by keyword for now.")
+        note(f"Still embedding ({count(pending, 'text')} to go); those are found by keyword only.")

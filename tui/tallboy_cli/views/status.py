@@ -4,28 +4,41 @@ from tallboy import paths
 from tallboy.display import shorten
 from tallboy.words import ROOMS
 from tallboy_cli.api import Json
+from tallboy_cli.reading import files_pending, is_backfilling
 from tallboy_cli.terminal import paint, say, width
 from tallboy_cli.views.tables import Cell, fields, table
 from tallboy_cli.views.words import count, short_path, size
 
-STATE_COLOURS = {"watching": "green", "backfilling": "yellow", "failing": "red"}
+STATE_COLOURS = {"watching": "green", "backfilling": "yellow", "missing": "yellow", "failing": "red"}
 ROOM_COLOURS = dict(zip(ROOMS, ("blue", "green", "yellow", "bright_red", "magenta"), strict=True))
 LONGEST_BAR = 40
 WIDEST_NAME = 32
 
 
-def show_status(status: Json) -> None:
+def show_status(status: Json, user: str | None) -> None:
     paused = ("paused; `tallboy resume` goes on", "yellow") if status["paused"] else None
     fields(
         {
             "Daemon": f"running (pid {status['pid']}, version {status['version']})",
             "Store": short_path(paths.data_folder()),
             "Embedder": _embedder(status["embedder"], status["pending_embeddings"]),
+            "Backfill": (f"{count(files_pending(status), 'file')} to go", "yellow")
+            if is_backfilling(status)
+            else None,
             "Recording": paused,
         }
     )
     say()
-    _show_sources(status["sources"])
+    if status["sources"]:
+        _show_sources(status["sources"])
+    elif user not in (None, status["owner"]):
+        say("Only the owner sees which logs are watched.")
+    else:
+        say(
+            paint(
+                f"No agent's logs are watched. More folders can be named in {short_path(paths.config_file())}."
+            )
+        )
     for problem in status["problems"]:
         say(paint(problem, "red"))
 
@@ -43,14 +56,7 @@ def _embedder(embedder: Json, pending: int) -> Cell:
 
 
 def _show_sources(sources: list[Json]) -> None:
-    found = [source for source in sources if source["state"] != "missing" or source["messages"]]
-    if found:
-        headings = ("AGENT", "STATE", "FILES", "MESSAGES", "NOISE", "UNPARSED", "FOLDER")
-        table(headings, map(_source_row, found), cut_last=False)
-    else:
-        say(paint(f"No logs are being watched. Sources are set in {short_path(paths.config_file())}."))
-    if absent := sorted({source["agent"] for source in sources} - {source["agent"] for source in found}):
-        say(paint(f"No logs found of {', '.join(absent)}.", dim=True))
+    table(("AGENT", "STATE", "FILES", "MESSAGES", "NOISE", "UNPARSED", "FOLDER"), map(_source_row, sources))
     for source in sources:
         for problem in source["problems"]:
             say(paint(f"{source['agent']}: {problem}", "red" if source["state"] == "failing" else "yellow"))
@@ -58,8 +64,6 @@ def _show_sources(sources: list[Json]) -> None:
 
 def _source_row(source: Json) -> list[Cell]:
     state, colour = source["state"], STATE_COLOURS.get(source["state"])
-    if state == "backfilling":
-        state += f" ({source['pending']:,} to go)"
     agent = (source["agent"], "red" if source["state"] == "failing" else None)
     numbers = [source[name] for name in ("files", "messages", "noise", "unparsed")]
     return [agent, (state, colour), *numbers, short_path(source["root"])]
@@ -75,7 +79,7 @@ def show_stats(stats: Json) -> None:
             "Tunnels": stats["tunnels"],
             "Wings": len(stats["wings"]),
             "Duplicates": f"{exact:,} exact, {near:,} near",
-            "Dedup hit rate": f"{min(1, (exact + near) / drawers):.1%}" if drawers else None,
+            "Dedup hit rate": f"{stats['hit_rate']:.1%}" if drawers else None,
             "Store size": size(stats["bytes"]) if stats["bytes"] else None,
         }
     )

@@ -1,0 +1,37 @@
+import json
+
+import apsw
+
+from tests.support.cli import as_json, run
+
+
+def test_export_goes_to_standard_output_and_leaves_no_copy(daemon, home, monkeypatch):
+    monkeypatch.chdir(home)
+    daemon.say("s", "worth keeping")
+    files = set(daemon.data.iterdir())
+    printed = run("export").stdout
+    assert "worth keeping" in json.dumps([json.loads(line) for line in printed.splitlines()])
+    assert set(daemon.data.iterdir()) == files
+    assert as_json("export", "out.jsonl")["path"] == str(home / "out.jsonl")
+    assert "out.jsonl" in run("export", "~/out.jsonl", code=1).stderr
+    assert run("import", "out.jsonl").stdout == "Nothing new to import.\n"
+    assert "~/copy.db" in run("backup", "copy.db").stdout
+
+
+def test_import_says_what_it_added(daemon, home):
+    (home / "chat.jsonl").write_text('{"role": "user", "content": "hello there"}\nbroken\n')
+    result = run("import", "~/chat.jsonl", "--format", "jsonl", "--wing", "old")
+    assert result.stdout == "Imported 1 session and 1 message.\n"
+    assert "1 record could not be understood" in result.stderr
+
+
+def test_verify_exits_0_only_for_a_sound_store(daemon):
+    daemon.say("s", "worth keeping")
+    assert "sound: 1 message" in run("verify").stdout
+    daemon.stop()
+    store = apsw.Connection(str(daemon.data / "tallboy.db"))
+    store.execute("UPDATE messages SET hash = hash + 1")
+    store.close()
+    daemon.start()
+    assert "not sound" in run("verify", code=1).stderr
+    assert as_json("verify", code=1)["ok"] is False
