@@ -1,0 +1,157 @@
+"""The dashboard: what belongs to no single view, and the way in."""
+
+import asyncio
+import io
+import signal
+import sys
+from functools import partial
+from typing import Any
+
+from textual.binding import Binding
+
+from tallboy import lifecycle
+from tallboy.display import harmless
+from tallboy_tui import preferences, themes
+from tallboy_tui.background import writes
+from tallboy_tui.commands import stop_commands
+from tallboy_tui.dialogs.choose import Chooser, Option
+from tallboy_tui.dialogs.command import INSTALL, SETUP, CommandDialog
+from tallboy_tui.formats import count
+from tallboy_tui.home import Home
+from tallboy_tui.link import Changes, Link
+from tallboy_tui.ordered_keys import OrderedKeysApp
+from tallboy_tui.subject import Subject
+from tallboy_tui.terminal import exit_with_terminal
+from tallboy_tui.views.overview import Overview
+from tallboy_tui.views.welcome import Welcome
+from tallboy_tui.widgets.rows import RowList
+
+MAX_COPIED = 70_000
+"""Many terminals drop a longer OSC 52 sequence without a word."""
+
+
+class Dashboard(OrderedKeysApp):
+    TITLE = "Tallboy"
+    CSS_PATH = ["styles/base.tcss", "styles/views.tcss", "styles/dialogs.tcss"]
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (150, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]
+    BINDINGS = [Binding("ctrl+c", "quit", show=False)]
+
+    def __init__(self, user: str | None = None) -> None:
+        super().__init__()
+        self.animation_level = "none"  # Every frame would cross the network.
+        self.preferences = preferences.load()
+        self.link = Link(user, self._changed)
+        self.marked: dict[str, Subject] = {}
+        self.home = Home(Overview if self.preferences.welcomed or user else Welcome)
+        for theme in (themes.DARK, themes.LIGHT, themes.PLAIN):
+            self.register_theme(theme)
+        self.theme = themes.first_theme(self.preferences.theme).name
+
+    def get_default_screen(self) -> Home:
+        return self.home
+
+    def on_mount(self) -> None:
+        self._connect()
+        if not self.is_headless:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+
+    def _connect(self) -> None:
+        self.run_worker(self.link.run, group="link", exclusive=True)  # type: ignore[arg-type]
+
+    def _changed(self, changes: Changes) -> None:
+        if self.link.status and not self.preferences.welcomed and self.home.query(Welcome):
+            self.preferences.welcomed = True
+            self._save_preferences()
+        self.home.changed(changes)
+
+    def _save_preferences(self) -> None:
+        try:
+            self.preferences.save()
+        except OSError as error:
+            self.notify(f"Cannot write {error.filename}: {error.strerror}.", severity="warning")
+
+    def notify(self, message: str, **options: Any) -> None:
+        options["markup"] = False
+        super().notify(harmless(message), **options)
+
+    def copy(self, text: str) -> None:
+        if len(text.encode(errors="replace")) > MAX_COPIED:
+            self.notify("That is too long for the clipboard. Press s to save it.", severity="warning")
+            return
+        self.copy_to_clipboard(text)
+        self.notify("Copied. If your terminal ignores that, s saves to a file.")
+
+    def toggle_mark(self, subject: Subject) -> None:
+        if subject.id and not self.marked.pop(subject.id, None):
+            self.marked[subject.id] = subject
+        self._show_marks()
+
+    def unmark(self) -> None:
+        self.marked.clear()
+        self._show_marks()
+
+    def _show_marks(self) -> None:
+        self.home.query(RowList).refresh()
+        self.home.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "start_daemon":
+            return self.link.trouble is not None
+        return action != "switch_theme" or self.theme != themes.PLAIN.name
+
+    def action_choose_user(self) -> None:
+        async def options() -> list[Option]:
+            users = (await self.link.client.users(user=self.link.owner, limit=1000)).items
+            notes = {
+                user.name: f"{count(user.drawers, 'drawer')}, {count(user.memories, 'memory')}"
+                for user in users
+            }
+            names = dict.fromkeys(filter(None, (self.link.owner, *notes)))
+            return [Option(name, partial(self._become, name), notes.get(name, "")) for name in names]
+
+        self.push_screen(Chooser("Switch user", options))
+
+    async def _become(self, user: str) -> None:
+        self.link.client.user = user
+        self.marked.clear()
+        await self.home.start_over()
+        self._connect()
+
+    @writes
+    async def action_pause(self) -> None:
+        client, paused = self.link.client, self.link.status and self.link.status.paused
+        await (client.resume if paused else client.pause)(user=self.link.owner)
+        self.notify(
+            "Recording again." if paused else "Paused. What is said until you resume is never recorded."
+        )
+        self.link.check_status()
+
+    @writes
+    async def action_start_daemon(self) -> None:
+        self.notify("Starting the daemon…")
+        await asyncio.to_thread(lifecycle.start)
+
+    def action_setup(self) -> None:
+        self.push_screen(CommandDialog(SETUP))
+
+    def action_install(self) -> None:
+        self.push_screen(CommandDialog(INSTALL))
+
+    def action_switch_theme(self) -> None:
+        self.theme = self.preferences.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+        self._save_preferences()
+
+
+def run(user: str | None) -> None:
+    """Show the dashboard until the user quits or the terminal goes away."""
+    if isinstance(sys.__stderr__, io.TextIOWrapper):
+        sys.__stderr__.reconfigure(
+            errors="replace"
+        )  # Textual draws there, in a locale that may lack a character.
+    exit_with_terminal(stop_commands)
+    dashboard = Dashboard(user)
+    dashboard.run()
+    if dashboard.return_code:
+        raise SystemExit(dashboard.return_code)

@@ -1,0 +1,1 @@
+"""Questions and answers that open over a view."""

@@ -1,0 +1,109 @@
+"""What can be erased from where, and how each erasure is put to the user."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tallboy.display import shorten
+from tallboy.methods.privacy import Flush, Forget
+from tallboy.words import Scope
+from tallboy_tui.dialogs.ask import Ask
+from tallboy_tui.dialogs.choose import Chooser, Option
+from tallboy_tui.dialogs.erase import EraseDialog, Erasure
+from tallboy_tui.filters import wing_options
+from tallboy_tui.formats import count
+from tallboy_tui.subject import Subject
+from tallboy_tui.text import lines, muted, styled
+
+if TYPE_CHECKING:
+    from tallboy_tui.app import Dashboard
+
+QUOTED = 4
+QUOTE_WIDTH = 62
+SCOPES: dict[Scope, str] = {
+    "turns": "recorded conversations",
+    "session": "notes kept for one session",
+    "user": "lasting memories",
+    "global": "what every user shares",
+}
+
+
+def ask(app: "Dashboard", erasure: Erasure) -> None:
+    app.push_screen(EraseDialog(erasure))
+
+
+def of_subjects(subjects: Sequence[Subject]) -> Erasure:
+    quotes = [muted("▏ ") + styled(shorten(subject.text, QUOTE_WIDTH)) for subject in subjects[:QUOTED]]
+    rest = [muted(f"  and {len(subjects) - QUOTED:,} more")] if len(subjects) > QUOTED else []
+    what = f"this {subjects[0].noun}" if len(subjects) == 1 else count(len(subjects), "marked item")
+    ids = [subject.id for subject in subjects if subject.id]
+    return Erasure(f"Forget {what}?", Forget(ids=ids), lines(*quotes, *rest))
+
+
+def of_session(session: str, title: str = "") -> Erasure:
+    about = lines((shorten(title, QUOTE_WIDTH), "bold"), muted(session)) if title else styled(session)
+    return Erasure("Forget this whole session?", Forget(session=session), about)
+
+
+def of_text(text: str) -> Erasure:
+    about = styled("Every ", (shorten(text, 200), "bold"), " becomes [forgotten]. The text around it stays.")
+    return Erasure("Forget this text?", Forget(text=text), about)
+
+
+def of_wing(wing: str, *, exclude: bool = False) -> Erasure:
+    future = "It is not recorded from now on." if exclude else "New conversation there is still recorded."
+    about = lines(styled("Everything in the wing ", (wing, "bold"), "."), muted(future))
+    return Erasure(
+        "Exclude this wing?" if exclude else "Flush this wing?", Flush(wing=wing), about, wing, exclude
+    )
+
+
+def _of_scope(scope: Scope, user: str) -> Erasure:
+    about = styled("The scope ", (scope, "bold"), f" of the user {user}: {SCOPES[scope]}.")
+    return Erasure("Flush this scope?", Flush(scope=scope), about, scope)
+
+
+def _of_user(user: str) -> Erasure:
+    about = styled("Everything stored for the user ", (user, "bold"), ", in every wing.")
+    return Erasure("Flush this user?", Flush(all=True), about, user)
+
+
+def options(app: "Dashboard", subject: Subject | None, text: str) -> list[Option]:
+    """Everything that can be erased from here, the nearest first. `text` is the suggested text to forget."""
+
+    def option(label: str, erasure: Erasure, note: str = "") -> Option:
+        return Option(label, partial(ask, app, erasure), shorten(note, 28))
+
+    def ask_for_text() -> None:
+        question = "Every occurrence of this exact text, in every wing, becomes [forgotten]."
+        app.push_screen(Ask("Forget a piece of text", question, lambda typed: ask(app, of_text(typed)), text))
+
+    def choose_wing() -> None:
+        wings = partial(wing_options, app.link.client, lambda wing: ask(app, of_wing(wing)))
+        app.push_screen(Chooser("Flush which wing?", wings))
+
+    near = []
+    if app.marked:
+        near.append(option("Forget the marked items", of_subjects(list(app.marked.values()))))
+    if subject and subject.id:
+        near.append(option(f"Forget this {subject.noun}", of_subjects([subject])))
+    if subject and subject.session:
+        near.append(option("Forget this session", of_session(subject.session), subject.session))
+    if subject and subject.source:
+        about = lines("Everything taken from", muted(subject.source))
+        near.append(
+            option(
+                "Forget this source file",
+                Erasure("Forget this source?", Forget(source=subject.source), about),
+            )
+        )
+    near.append(Option("Forget a piece of text…", ask_for_text))
+    if subject and subject.wing:
+        near.append(option("Flush this wing", of_wing(subject.wing), subject.wing))
+    near.append(Option("Flush a wing…", choose_wing))
+    if (user := app.link.user) is None:
+        return near
+    scopes = [
+        option(f"Flush the scope {scope}", _of_scope(scope, user), about) for scope, about in SCOPES.items()
+    ]
+    return [*near, *scopes, option("Flush this whole user", _of_user(user), user)]

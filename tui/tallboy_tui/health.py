@@ -1,0 +1,97 @@
+"""The daemon's status as rows: the work under way, then each source."""
+
+import os
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
+from tallboy_tui.formats import count, size
+from tallboy_tui.text import bar, dotted, facts, fit, lines, muted, styled
+from tallboy_tui.widgets.rows import Row
+
+_STATES = {
+    "failing": ("▲", "$error"),
+    "backfilling": ("◐", "$warning"),
+    "watching": ("●", "$success"),
+    "missing": ("○", "$muted"),
+}
+
+
+@dataclass
+class Health:
+    key: str
+    state: str
+    name: str
+    summary: Content
+    details: Content
+
+
+def health_row(health: Health) -> Row:
+    return Row(fit(styled(health.name), 12) + " " + health.summary, icon=styled(_STATES[health.state]))
+
+
+def of_sources(status: DaemonStatus) -> list[Health]:
+    """The agents that were found, any in trouble first."""
+    found = [source for source in status.sources if source.state != "missing"]
+    return [_of_source(s) for s in sorted(found, key=lambda s: (s.state != "failing", s.agent, s.root))]
+
+
+def of_daemon(status: DaemonStatus, most_pending: int) -> list[Health]:
+    problems = [
+        Health(text, "failing", "daemon", styled((text, "$error")), styled(text)) for text in status.problems
+    ]
+    return [
+        *problems,
+        _of_embedder(status.embedder, status.pending_embeddings, most_pending),
+        *of_sources(status),
+    ]
+
+
+def _progress(share: float, label: str) -> Content:
+    return styled(bar(share, 8, "$warning", track=True), " ", muted(label))
+
+
+def _of_source(source: SourceStatus) -> Health:
+    unparsed = (f"{source.unparsed:,} unparsed", "$warning") if source.unparsed else None
+    summary = dotted(muted(count(source.messages, "message")), unparsed, muted(count(source.files, "log")))
+    if source.state == "backfilling":
+        summary = _progress(
+            1 - source.pending / max(1, source.files, source.pending), f"{source.pending:,} to go"
+        )
+    elif source.state == "failing":
+        summary = styled(("failing: " + next(iter(source.problems), ""), "$error"))
+    home = os.path.expanduser("~") + os.sep
+    pairs = (
+        ("state", source.state),
+        ("folder", "~/" + source.root.removeprefix(home) if source.root.startswith(home) else source.root),
+        ("read", f"{count(source.files, 'log')}, {size(source.bytes)}"),
+        ("recorded", count(source.messages, "message")),
+        ("noise", count(source.noise, "record")),
+        ("unparsed", count(source.unparsed, "record")),
+    )
+    details = lines(facts(pairs), *((problem, "$error") for problem in source.problems))
+    return Health(f"{source.agent} {source.root}", source.state, source.agent, summary, details)
+
+
+def _of_embedder(embedder: EmbedderStatus, pending: int, most_pending: int) -> Health:
+    state, summary = "watching", muted("up to date")
+    if embedder.state == "off":
+        state, summary = "missing", muted("off: keywords only")
+    elif embedder.state == "unavailable":
+        state, summary = "failing", styled((f"unavailable: {embedder.detail or ''}", "$error"))
+    elif embedder.state != "ready":
+        state, summary = "backfilling", _progress(embedder.progress or 0, embedder.state)
+    elif pending:
+        state, summary = (
+            "backfilling",
+            _progress(1 - pending / max(pending, most_pending), f"{pending:,} to go"),
+        )
+    pairs = (
+        ("state", embedder.state),
+        ("provider", embedder.provider),
+        ("model", embedder.model),
+        ("waiting", count(pending, "text")),
+        ("problem", embedder.detail),
+    )
+    return Health("embedding", state, "embedding", summary, facts(pairs))

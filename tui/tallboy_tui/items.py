@@ -1,0 +1,76 @@
+"""How a drawer or a memory is fetched, listed and described, in whichever view it appears."""
+
+import contextlib
+import json
+from collections.abc import Iterable
+
+from textual.content import Content
+
+from tallboy import AsyncClient
+from tallboy.errors import NotFound
+from tallboy.records import Hit, Item
+from tallboy_tui.formats import full_time, short_time
+from tallboy_tui.text import Highlighter, bar, dotted, facts, muted, styled
+from tallboy_tui.widgets.rows import Row
+
+ALL_WINGS = "all wings"
+
+
+async def fetch_items(client: AsyncClient, ids: Iterable[str], session: str | None = None) -> list[Item]:
+    """Those of the items that still exist."""
+    found: list[Item] = []
+    for item_id in ids:
+        with contextlib.suppress(NotFound):
+            found.append(await client.get(id=item_id, session=session))
+    return found
+
+
+def item_row(item: Item, highlighter: Highlighter | None = None) -> Row:
+    wing = item.wing or ALL_WINGS
+    notes = (
+        f"+{len(item.twins)} folded" if item.twins else None,
+        "via a tunnel" if isinstance(item, Hit) and item.via else None,
+        "superseded" if item.superseded_by else None,
+    )
+    about = (wing, item.agent, _kind(item), *notes)
+    return Row(
+        icon=styled(("◆" if item.kind == "memory" else "●", f"${item.room}")),
+        text=lambda width: (highlighter or Highlighter()).excerpt(item.text, width),
+        label=muted(wing),
+        detail=dotted(*(muted(part) for part in about if part)),
+        aside=muted(short_time(item.time)),
+    )
+
+
+def _kind(item: Item) -> str:
+    return (item.type or item.role or "document").replace("_", " ")
+
+
+def item_title(item: Item) -> Content:
+    return dotted(item.wing or ALL_WINGS, (item.room, f"${item.room}"), _kind(item), full_time(item.time))
+
+
+def provenance(item: Item) -> Content:
+    hit = item if isinstance(item, Hit) else None
+    flags = ("pinned" * bool(item.pinned), "archived" * item.archived)
+    return facts(
+        (
+            ("summary", (item.summary or "")[:2000]),
+            ("salience", gauge(item.salience) if item.salience is not None else None),
+            ("score", gauge(hit.score) if hit else None),
+            ("via tunnel", hit.via if hit else None),
+            ("state", ", ".join(filter(None, flags))),
+            ("superseded by", item.superseded_by),
+            ("tags", ", ".join(item.tags or ())),
+            ("metadata", json.dumps(item.metadata, ensure_ascii=False)[:2000] if item.metadata else None),
+            ("agent", item.agent),
+            ("session", item.session),
+            ("source", item.source),
+            ("scope", item.scope),
+            ("id", item.id),
+        )
+    )
+
+
+def gauge(share: float, width: int = 10) -> Content:
+    return styled(bar(share, width, "$primary", track=True), f" {share:.2f}")

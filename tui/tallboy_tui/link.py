@@ -1,0 +1,109 @@
+"""The dashboard's line to the daemon: what its state is, and when something has changed."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+
+from tallboy import AsyncClient, TallboyError
+from tallboy.methods.recording import DaemonStatus
+from tallboy.records import Event
+
+THROTTLE_SECONDS = 1.0
+RETRY_SECONDS = 1.0
+MAX_ARRIVALS = 8
+
+
+@dataclass
+class Changes:
+    """What happened since a view last looked. With no `types`, only the daemon's status may differ."""
+
+    types: set[str] = field(default_factory=set)
+    arrivals: list[str] = field(default_factory=list)
+    """The ids of a few of the items last recorded."""
+
+    def add(self, other: "Changes") -> None:
+        self.types |= other.types
+        self.arrivals = (self.arrivals + other.arrivals)[-MAX_ARRIVALS:]
+
+    @property
+    def removals(self) -> bool:
+        """Something on the screen may be gone or different."""
+        return bool(self.types & {"changed", "erased"})
+
+    @property
+    def stored(self) -> bool:
+        return self.removals or "recorded" in self.types
+
+
+class Link:
+    def __init__(self, user: str | None, listener: Callable[[Changes], None]) -> None:
+        self.client = AsyncClient(user=user, client="dashboard")
+        self.status: DaemonStatus | None = None
+        self.trouble: str | None = None
+        """Why the daemon is out of reach."""
+        self._listener = listener
+        self._changes = Changes()
+        self._news = asyncio.Event()
+
+    @property
+    def owner(self) -> str | None:
+        return self.status.owner if self.status else None
+
+    @property
+    def user(self) -> str | None:
+        return self.client.user or self.owner
+
+    @property
+    def agents(self) -> list[str]:
+        return (
+            sorted({source.agent for source in self.status.sources if source.messages}) if self.status else []
+        )
+
+    @property
+    def files_waiting(self) -> int:
+        return sum(source.pending for source in self.status.sources) if self.status else 0
+
+    @property
+    def backfilling(self) -> bool:
+        return any(source.state == "backfilling" for source in self.status.sources) if self.status else False
+
+    def changed(self, *types: str) -> None:
+        """Show a change that the dashboard made itself, without waiting for its event."""
+        self._listener(Changes(set(types)))
+        self.check_status()
+
+    def check_status(self) -> None:
+        self._news.set()
+
+    async def run(self) -> None:
+        """Stay connected until cancelled."""
+        while True:
+            try:
+                events = await self.client.subscribe()
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._listen(events))
+                    tasks.create_task(self._report())
+            except* TallboyError as errors:
+                if self.trouble is None:
+                    self.trouble = str(errors.exceptions[0])
+                    self._listener(Changes())
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _listen(self, events: AsyncIterator[Event]) -> None:
+        async for event in events:
+            self._changes.add(Changes({event.type}, event.ids[-2:] if event.type == "recorded" else []))
+            self._news.set()
+
+    async def _report(self) -> None:
+        self._changes = Changes({"changed"})  # Anything may have happened while nobody listened.
+        while True:
+            self._news.clear()
+            changes, self._changes = self._changes, Changes()
+            self.status, self.trouble = await self.client.status(), None
+            self._listener(changes)
+            await asyncio.sleep(THROTTLE_SECONDS)
+            # Loading a model and reading old logs send no event when they end.
+            working = self.backfilling or self.status.embedder.state in ("loading", "downloading")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), THROTTLE_SECONDS if working else None)

@@ -1,0 +1,103 @@
+"""Turns text into `Content`. Textual reads a plain string as markup, so no stored text is shown as one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from textual.content import Content, Span
+
+from tallboy import matches
+from tallboy.display import harmless
+
+Part = str | tuple[str, str] | Content
+"""Text, text with its style, or what `styled` has already made."""
+
+MATCH = "bold underline $match"
+MAX_PREVIEW = 12_000
+
+
+def styled(*parts: Part) -> Content:
+    return Content.assemble(*map(_harmless, parts))
+
+
+def _harmless(part: Part) -> Part:
+    if isinstance(part, tuple):
+        return harmless(part[0]), part[1]
+    return harmless(part) if isinstance(part, str) else part
+
+
+def muted(text: str) -> Content:
+    return styled((text, "$muted"))
+
+
+def lines(*parts: Part) -> Content:
+    return Content("\n").join(map(styled, parts))
+
+
+def dotted(*parts: Part | None) -> Content:
+    """The parts that are not empty, with dots between them."""
+    return muted(" · ").join(styled(part) for part in parts if part)
+
+
+def hint(key: str, meaning: str) -> Content:
+    return styled((key, "bold $primary"), " ", (meaning, "$muted"))
+
+
+def notice(title: str, *advice: Part) -> Content:
+    """What an empty pane says: what is missing, then what to do about it."""
+    return lines((title, "bold"), *(muted(part) if isinstance(part, str) else part for part in advice))
+
+
+def fit(content: Content, width: int, *, pad: bool = True) -> Content:
+    """`content` on one line of `width` columns."""
+    line = Content(harmless(content.plain, one_line=True), list(content.spans))
+    return line.truncate(max(width, 0), ellipsis=True, pad=pad)
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """One line with `right` at its end. Where they do not fit, `left` is cut."""
+    right = fit(right, width, pad=False)
+    gap = " " if right else ""
+    return fit(left, width - right.cell_length - len(gap)) + gap + right
+
+
+def facts(pairs: Iterable[tuple[str, Part | None]]) -> Content:
+    """Labels and their values, a pair a line. Empty values are left out."""
+    shown = [(label, value) for label, value in pairs if value]
+    width = max((len(label) for label, _ in shown), default=0) + 2
+    return lines(*(styled(muted(label.ljust(width)), value) for label, value in shown))
+
+
+def bar(share: float, width: int, style: str, *, track: bool = False) -> Content:
+    filled = min(width, max(round(share * width), 1 if share > 0 else 0))
+    return styled(("━" * filled, style), (("─" if track else " ") * (width - filled), "$track"))
+
+
+@dataclass(frozen=True)
+class Highlighter:
+    """Marks the words of a query in stored text."""
+
+    query: str = ""
+    exact: bool = False
+
+    def mark(self, content: Content) -> Content:
+        if not self.query:
+            return content
+        return _marked(content, matches.find_matches(self.query, content.plain, exact=self.exact))
+
+    def excerpt(self, text: str, width: int) -> Content:
+        text = text if self.query else text[:2000]
+        line, spans = matches.excerpt(self.query, text, max(width, 8), exact=self.exact)
+        return _marked(Content(line), spans)
+
+    def preview(self, text: str) -> Content:
+        shown = self.mark(styled(text[:MAX_PREVIEW].strip("\n").expandtabs(4)))
+        return shown + muted(left_out(text, MAX_PREVIEW))
+
+
+def left_out(text: str, shown: int) -> str:
+    rest = len(text) - shown
+    return f"\n… {rest:,} more characters. Press s to save the whole text." if rest > 0 else ""
+
+
+def _marked(content: Content, spans: list[matches.Span]) -> Content:
+    return content.add_spans([Span(start, end, MATCH) for start, end in spans])

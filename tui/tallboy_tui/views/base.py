@@ -1,0 +1,177 @@
+"""What all views share: how they keep up with the store, and the keys that act on the thing shown."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widget import Widget
+
+from tallboy import AsyncClient
+from tallboy_tui import erasing
+from tallboy_tui.background import reads, writes
+from tallboy_tui.dialogs.choose import Chooser, Option
+from tallboy_tui.filters import Filters, wing_options
+from tallboy_tui.formats import count
+from tallboy_tui.link import Changes
+from tallboy_tui.saving import offer_to_save
+from tallboy_tui.subject import Subject
+from tallboy_tui.widgets.pane import Preview
+
+if TYPE_CHECKING:
+    from tallboy_tui.app import Dashboard
+
+OPEN = Binding("enter", "open", "open", tooltip="Open in its conversation")
+WING = Binding("w", "wing", "wing", tooltip="Choose a wing")
+FORGET = Binding("x,delete", "forget", "forget", tooltip="Forget this, or the marked items")
+TAKE = [
+    Binding("y", "copy", "copy", tooltip="Copy the exact text"),
+    Binding("s", "save", "save", tooltip="Save to a file"),
+]
+ON_ITEMS = [
+    FORGET,
+    Binding("space", "mark", "mark", tooltip="Mark, to forget several or link two"),
+    Binding("t", "link", "link", tooltip="Link the two marked items with a tunnel"),
+    Binding("a", "archive", "archive", tooltip="Archive or restore"),
+    *TAKE,
+]
+
+
+class View(Container):
+    app: "Dashboard"
+    TITLE: ClassVar[str]
+    ABOUT: ClassVar[str]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filters = Filters(self.reload)
+        self._pending: Changes | None = None
+        self._updating = False
+        self._last_focused: Widget | None = None
+
+    @property
+    def client(self) -> AsyncClient:
+        return self.app.link.client
+
+    def subject(self) -> Subject | None:
+        """The thing under the cursor."""
+        return None
+
+    def reload(self) -> None:
+        """Load the view from the start, as its filters now say."""
+
+    async def update(self, changes: Changes) -> None:
+        """Catch up with the store, without moving the reader."""
+
+    def first_focus(self) -> Widget:
+        return self.query(".pane").first()
+
+    def on_mount(self) -> None:
+        self.reload()
+
+    def enter(self) -> None:
+        self.display = True
+        self.screen.set_focus(self._last_focused or self.first_focus())
+        self.changed(Changes())
+
+    def leave(self) -> None:
+        focused = self.screen.focused
+        self._last_focused = focused if focused and focused.has_class("pane") else None
+        self.screen.set_focus(None)
+        self.display = False
+
+    def changed(self, changes: Changes) -> None:
+        """Changes pile up while the view is hidden or busy, so a slow store is never asked twice at once."""
+        self._pending = self._pending or Changes()
+        self._pending.add(changes)
+        if self.display and not self._updating:
+            self._updating = True
+            self._work_off()
+
+    @reads
+    async def _work_off(self) -> None:
+        try:
+            while self._pending and self.display:
+                changes, self._pending = self._pending, None
+                await self.update(changes)
+        finally:
+            self._updating = False
+
+    def back(self) -> bool:
+        """Escape was pressed: undo one step, and say whether there was one."""
+        if self.screen.focused is not self.first_focus():
+            self.screen.set_focus(self.first_focus())
+        elif self.filters.values:
+            self.filters.clear()
+        else:
+            return False
+        return True
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        subject = self.subject()
+        if action == "link":
+            return len(self.app.marked) == 2
+        if action in ("mark", "archive"):
+            return bool(subject and subject.item)
+        if action == "forget":
+            return bool(subject or self.app.marked)
+        return subject is not None or action not in ("open", "copy", "save")
+
+    async def action_open(self) -> None:
+        subject = self.subject()
+        if subject and subject.item and subject.item.kind == "drawer" and subject.session:
+            await self.app.home.read(subject.session, subject.item)
+        elif previews := self.query(Preview):
+            focused = self.screen.focused
+            self.app.home.zoom(focused if isinstance(focused, Preview) else previews.first())
+
+    def action_wing(self) -> None:
+        async def options() -> list[Option]:
+            wings = await wing_options(self.client, lambda wing: self.filters.set(wing=wing))
+            return [Option("All wings", partial(self.filters.set, wing=None)), *wings]
+
+        self.app.push_screen(Chooser("Wing", options))
+
+    def action_forget(self) -> None:
+        subject = self.subject()
+        if subjects := list(self.app.marked.values()) or ([subject] if subject and subject.id else []):
+            erasing.ask(self.app, erasing.of_subjects(subjects))
+
+    async def action_mark(self) -> None:
+        if subject := self.subject():
+            self.app.toggle_mark(subject)
+
+    def action_link(self) -> None:
+        self._link(*self.app.marked)
+
+    @writes
+    async def _link(self, a: str, b: str) -> None:
+        await self.client.tunnel(a=a, b=b)
+        self.app.unmark()
+        self.app.notify("Linked. The tunnel is in view 5.")
+        self.app.link.changed("changed")
+
+    def action_archive(self) -> None:
+        if (subject := self.subject()) and subject.item:
+            self._archive(list(self.app.marked.values()) or [subject], restore=subject.item.archived)
+
+    @writes
+    async def _archive(self, subjects: list[Subject], *, restore: bool) -> None:
+        call = self.client.restore if restore else self.client.archive
+        result = await call(
+            ids=[subject.id for subject in subjects if subject.id], session=subjects[0].session
+        )
+        self.app.unmark()
+        items = count(result.changed, "item")
+        self.app.notify(
+            f"Restored {items}." if restore else f"Archived {items}. The filter “archived” shows it."
+        )
+        self.app.link.changed("changed")
+
+    def action_copy(self) -> None:
+        if subject := self.subject():
+            self.app.copy(subject.text)
+
+    def action_save(self) -> None:
+        if subject := self.subject():
+            offer_to_save(self.app, subject)

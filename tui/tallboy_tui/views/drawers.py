@@ -1,0 +1,177 @@
+"""Browse the drawers, and search them and the memories as you type."""
+
+from functools import partial
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal, Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from tallboy.records import Item, Page
+from tallboy.words import KINDS, ROLES, ROOMS
+from tallboy_tui import empty
+from tallboy_tui.background import reads
+from tallboy_tui.dialogs.choose import Chooser, Option
+from tallboy_tui.filters import PERIODS
+from tallboy_tui.items import item_row
+from tallboy_tui.link import Changes
+from tallboy_tui.subject import Subject, of_item
+from tallboy_tui.text import Highlighter, dotted, hint, muted
+from tallboy_tui.views.base import ON_ITEMS, OPEN, WING, View
+from tallboy_tui.widgets.facets import Facets
+from tallboy_tui.widgets.fields import Field, SearchBar
+from tallboy_tui.widgets.paged import MAX_LIMIT, PagedList
+from tallboy_tui.widgets.pane import Preview
+from tallboy_tui.widgets.rows import RowList
+
+TYPING_SECONDS = 0.12
+
+
+class Drawers(View):
+    TITLE = "Drawers"
+    ABOUT = (
+        "Everything recorded, word for word, newest first. Typing searches drawers and memories by meaning "
+        "and keyword; the filter “exact text” finds a literal string."
+    )
+    BINDINGS = [
+        Binding("enter", "results", "go to results"),
+        Binding("down", "peek(1)"),
+        Binding("up", "peek(-1)"),
+        OPEN,
+        WING,
+        Binding("r", "room", "room", tooltip="Choose a room"),
+        Binding("f,ctrl+f", "filter", "filter", tooltip="Filter by role, agent, time or exact text"),
+        *ON_ITEMS,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bar = SearchBar("/", Field(placeholder="Search everything"))
+        self.highlighter = Highlighter()
+        self.rows: PagedList[Item] = PagedList(
+            lambda item: item_row(item, self.highlighter), lambda item: item.id, empty=self._empty, roomy=True
+        )
+        self._preview = Preview()
+        self._facets = [Facets("wing", self.filters), Facets("room", self.filters)]
+
+    def compose(self) -> ComposeResult:
+        yield self.bar
+        with Horizontal():
+            yield Vertical(*self._facets, id="facets")
+            yield Container(self.rows, self._preview, classes="split")
+
+    def first_focus(self) -> Widget:
+        return self.rows
+
+    def subject(self) -> Subject | None:
+        focused = self.screen.focused
+        if isinstance(focused, Facets) and focused.parameter == "wing" and (wing := focused.chosen):
+            return Subject("wing", wing, wing=wing)
+        return of_item(self.rows.current)
+
+    def on_mount(self) -> None:
+        self._count()
+
+    def on_input_changed(self) -> None:
+        self.reload(TYPING_SECONDS)
+
+    def reload(self, delay: float = 0) -> None:
+        parameters, query = self.filters.parameters(), self.bar.field.value
+        exact = parameters.pop("exact", False)
+        self.bar.show_filters(self.filters.chips())
+        for facets in self._facets:
+            facets.refresh()
+        searching = query if exact else query.strip()
+        fetch = partial(self._search, Highlighter(query, exact)) if searching else self._browse
+        self.rows.load(partial(fetch, parameters), delay)
+
+    async def _browse(self, parameters: dict[str, Any], cursor: str | None, limit: int) -> Page[Item]:
+        page = await self.client.list(**{"kind": "drawer", **parameters}, cursor=cursor, limit=limit)
+        self.highlighter, self.rows.border_title = Highlighter(), "Newest first"
+        return Page(page.items, page.cursor)
+
+    async def _search(
+        self, words: Highlighter, parameters: dict[str, Any], cursor: str | None, limit: int
+    ) -> Page[Item]:
+        """A search has no pages, so a later one is the tail of a longer search."""
+        start = int(cursor or 0)
+        end = min(MAX_LIMIT, start + limit)
+        found = await self.client.search(
+            query=words.query, exact=words.exact, limit=end, preview=True, **parameters
+        )
+        self.highlighter = words
+        keywords = muted("by keyword only") if found.degraded and not words.exact else None
+        self.rows.border_title = dotted("Exact matches" if words.exact else "Best first", keywords)
+        return Page(list(found.hits[start:]), str(end) if len(found.hits) == end < MAX_LIMIT else None)
+
+    def _empty(self) -> Content:
+        if self.filters.values:
+            return empty.no_matches(self.app.link, hint("f", "changes the filters"))
+        if self.highlighter.query and any(facets.total for facets in self._facets):
+            return empty.no_matches(self.app.link, "Try other words.", hint("esc", "clears the search"))
+        return empty.nothing_recorded(self.app.link)
+
+    async def update(self, changes: Changes) -> None:
+        # New drawers would reorder the hits under the reader's eyes.
+        if changes.removals or (changes.stored and not (self.highlighter.query and self.rows.entries)):
+            await self.rows.update(changes.removals)
+        if changes.stored:
+            await self._show_counts()
+        if not self.rows.entries:
+            self.rows.refresh()
+
+    @reads
+    async def _count(self) -> None:
+        await self._show_counts()
+
+    async def _show_counts(self) -> None:
+        stats = await self.client.stats()
+        self._facets[0].show_counts(dict(sorted(stats.wings.items(), key=lambda wing: -wing[1])))
+        self._facets[1].show_counts({room: stats.rooms.get(room, 0) for room in ROOMS})
+        self.rows.refresh()
+
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
+        if moved.rows is self.rows:
+            self._preview.show_item(self.rows.current, self.highlighter)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        typing = self.screen.focused is self.bar.field
+        if action in ("results", "peek"):
+            return typing
+        return action == "filter" if typing else super().check_action(action, parameters)
+
+    def back(self) -> bool:
+        if self.screen.focused is self.rows and self.bar.field.value:
+            self.bar.field.clear()
+            return True
+        return super().back()
+
+    def action_search(self) -> None:
+        self.screen.set_focus(self.bar.field)
+        self.bar.field.select_all()
+
+    def action_results(self) -> None:
+        self.screen.set_focus(self.rows)
+
+    def action_peek(self, step: int) -> None:
+        self.rows.action_move(step)
+
+    def action_room(self) -> None:
+        rooms = [Option(room, partial(self.filters.set, room=room), style=f"${room}") for room in ROOMS]
+        self.app.push_screen(
+            Chooser("Room", [Option("All rooms", partial(self.filters.set, room=None)), *rooms])
+        )
+
+    def action_filter(self) -> None:
+        options = [
+            *self.filters.reset_option(),
+            self.filters.switch("exact", "exact text"),
+            self.filters.switch("archived", "archived"),
+            *self.filters.options("since", PERIODS, "time"),
+            *self.filters.options("role", ROLES),
+            *self.filters.options("kind", KINDS),
+            *self.filters.options("agent", self.app.link.agents),
+        ]
+        self.app.push_screen(Chooser("Filter", options))

@@ -1,0 +1,122 @@
+"""The notes stored on purpose."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+
+from tallboy.records import Item, Page
+from tallboy.words import MEMORY_TYPES, ROOMS
+from tallboy_tui import empty
+from tallboy_tui.background import writes
+from tallboy_tui.dialogs.choose import Chooser
+from tallboy_tui.dialogs.memory import MemoryForm
+from tallboy_tui.items import gauge, item_row
+from tallboy_tui.link import Changes
+from tallboy_tui.subject import Subject, of_item
+from tallboy_tui.text import dotted, hint, notice, styled
+from tallboy_tui.views.base import ON_ITEMS, WING, View
+from tallboy_tui.widgets.paged import PagedList
+from tallboy_tui.widgets.pane import Preview
+from tallboy_tui.widgets.rows import Row
+
+MAX_EDITED = 50_000
+
+
+class Memories(View):
+    TITLE = "Memories"
+    ABOUT = (
+        "Notes stored on purpose, by you or an agent. The bar is salience: it rises when a memory is used and "
+        "fades with time, unless the memory is pinned (★). Archiving hides a memory; forgetting erases it."
+    )
+    BINDINGS = [
+        Binding("n", "new", "new", tooltip="Write a new memory"),
+        Binding("e,enter", "edit", "edit", tooltip="Edit this memory"),
+        Binding("p", "pin", "pin", tooltip="Pin or unpin"),
+        Binding("a", "restore", "restore", tooltip="Restore from the archive"),
+        *ON_ITEMS,
+        Binding("A", "archived", "archived", tooltip="Show the archived memories, or the others"),
+        WING,
+        Binding("f", "filter", "filter", tooltip="Filter by type or room"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: PagedList[Item] = PagedList(_row, lambda memory: memory.id, empty=self._empty, roomy=True)
+        self._preview = Preview()
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.rows, self._preview, classes="split")
+
+    def reload(self) -> None:
+        self.rows.border_title = dotted("Memories", self.filters.chips())
+        self.rows.load(self._fetch)
+
+    async def _fetch(self, cursor: str | None, limit: int) -> Page[Item]:
+        page = await self.client.list(kind="memory", **self.filters.parameters(), cursor=cursor, limit=limit)
+        return Page(page.items, page.cursor)
+
+    def _empty(self) -> Content:
+        if self.filters.values:
+            return empty.no_matches(self.app.link, hint("esc", "clears the filters"))
+        return notice(
+            "No memories yet", "They are notes kept on purpose, by you or an agent.", hint("n", "writes one")
+        )
+
+    async def update(self, changes: Changes) -> None:
+        if changes.types - {"embedded"}:  # Being served raises salience.
+            await self.rows.update(changes.removals)
+
+    def on_row_list_moved(self) -> None:
+        self._preview.show_item(self.rows.current)
+
+    def subject(self) -> Subject | None:
+        return of_item(self.rows.current)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        memory = self.rows.current
+        if action in ("edit", "pin", "restore"):
+            return memory is not None and (action != "restore" or memory.archived)
+        return super().check_action(action, parameters)
+
+    def action_new(self) -> None:
+        self.app.push_screen(MemoryForm(wing=self.filters.values.get("wing")))
+
+    def action_edit(self) -> None:
+        memory = self.rows.current
+        if memory and len(memory.text) > MAX_EDITED:
+            self.notify("This memory is too long to edit here. Use `tallboy update`.", severity="warning")
+        else:
+            self.app.push_screen(MemoryForm(memory))
+
+    def action_pin(self) -> None:
+        if memory := self.rows.current:
+            self._pin(memory)
+
+    @writes
+    async def _pin(self, memory: Item) -> None:
+        await self.client.update(id=memory.id, session=memory.session, pinned=not memory.pinned)
+        self.app.link.changed("changed")
+
+    def action_restore(self) -> None:
+        self.action_archive()
+
+    def action_archived(self) -> None:
+        self.filters.set(archived="archived" not in self.filters.values)
+
+    def action_filter(self) -> None:
+        options = [
+            *self.filters.reset_option(),
+            self.filters.switch("archived", "archived"),
+            *self.filters.options("type", MEMORY_TYPES),
+            *self.filters.options("room", ROOMS),
+        ]
+        self.app.push_screen(Chooser("Filter", options))
+
+
+def _row(memory: Item) -> Row:
+    row = item_row(memory)
+    row.aside = gauge(memory.salience or 0, 6)
+    if memory.pinned:
+        row.icon = styled(("★", f"${memory.room}"))
+    return row

@@ -1,0 +1,96 @@
+"""The conversations, latest first, each beside its beginning."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+
+from tallboy.display import shorten
+from tallboy.records import Session
+from tallboy_tui import empty, erasing
+from tallboy_tui.dialogs.choose import Chooser
+from tallboy_tui.filters import PERIODS
+from tallboy_tui.formats import count, full_time, short_time
+from tallboy_tui.link import Changes
+from tallboy_tui.subject import Subject
+from tallboy_tui.text import dotted, hint, muted, styled
+from tallboy_tui.views.base import WING, View
+from tallboy_tui.widgets.paged import PagedList
+from tallboy_tui.widgets.reader import Reader
+from tallboy_tui.widgets.rows import Row
+
+
+class Sessions(View):
+    TITLE = "Sessions"
+    ABOUT = "Every conversation with an agent, the latest first."
+    BINDINGS = [
+        Binding("enter", "open", "read", tooltip="Read the conversation"),
+        Binding("F", "open(True)", "follow", tooltip="Follow the conversation from its end"),
+        WING,
+        Binding("f", "filter", "filter", tooltip="Filter by agent or time"),
+        Binding("x,delete", "forget", "forget", tooltip="Forget the whole session"),
+        Binding("s", "save", "save", tooltip="Save the session as Markdown"),
+        Binding("y", "copy", "copy id", tooltip="Copy the session's id"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: PagedList[Session] = PagedList(
+            _row, lambda session: session.id, empty=self._empty, roomy=True
+        )
+        self._reader = Reader()
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.rows, self._reader, classes="split")
+
+    def reload(self) -> None:
+        parameters = self.filters.parameters()
+        self.rows.border_title = dotted("Sessions", self.filters.chips())
+        self.rows.load(lambda cursor, limit: self.client.sessions(**parameters, cursor=cursor, limit=limit))
+
+    def _empty(self) -> Content:
+        if self.filters.values:
+            return empty.no_matches(self.app.link, hint("esc", "clears the filters"))
+        return empty.nothing_recorded(self.app.link)
+
+    async def update(self, changes: Changes) -> None:
+        if changes.stored:
+            await self.rows.update(changes.removals)
+            await self._reader.update(changes.removals)
+        elif not self.rows.entries:
+            self.rows.refresh()
+
+    def on_row_list_moved(self) -> None:
+        session = self.rows.current
+        about = (session.wing, session.agent, full_time(session.started)) if session else ()
+        self._reader.border_title = dotted(*about)
+        if (session_id := session.id if session else None) != self._reader.session:
+            self._reader.open(session_id)
+
+    def subject(self) -> Subject | None:
+        session = self.rows.current
+        return Subject("session", session.id, session=session.id, wing=session.wing) if session else None
+
+    async def action_open(self, follow: bool = False) -> None:
+        if session := self.rows.current:
+            await self.app.home.read(session.id, follow=follow)
+
+    def action_forget(self) -> None:
+        if session := self.rows.current:
+            erasing.ask(self.app, erasing.of_session(session.id, session.title or ""))
+
+    def action_filter(self) -> None:
+        options = self.filters.options("since", PERIODS, "time") + self.filters.options(
+            "agent", self.app.link.agents
+        )
+        self.app.push_screen(Chooser("Filter", self.filters.reset_option() + options))
+
+
+def _row(session: Session) -> Row:
+    about = (session.wing, session.agent, count(session.messages, "message"))
+    return Row(
+        lambda width: styled(shorten(session.title or session.id, width)),
+        label=muted(session.wing),
+        detail=dotted(*(muted(part) for part in about if part)),
+        aside=muted(short_time(session.ended)),
+    )

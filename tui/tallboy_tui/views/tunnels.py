@@ -1,0 +1,154 @@
+"""Which wings are linked, and the two ends of each link."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal
+from textual.content import Content
+from textual.widget import Widget
+
+from tallboy.records import Page, Tunnel
+from tallboy_tui.background import reads, writes
+from tallboy_tui.dialogs.auto_tunnel import AutoTunnel
+from tallboy_tui.dialogs.choose import Chooser, Option
+from tallboy_tui.items import ALL_WINGS, gauge
+from tallboy_tui.link import Changes
+from tallboy_tui.passages import Passage, passage_row, passages
+from tallboy_tui.subject import Subject, of_item
+from tallboy_tui.text import dotted, hint, muted, notice, styled
+from tallboy_tui.views.base import FORGET, OPEN, TAKE, WING, View
+from tallboy_tui.widgets.paged import MAX_LIMIT, PagedList
+from tallboy_tui.widgets.pane import Preview
+from tallboy_tui.widgets.rows import Row, RowList
+
+
+@dataclass
+class WingPair:
+    wings: tuple[str, ...]
+    weights: list[float]
+
+
+class Tunnels(View):
+    TITLE = "Tunnels"
+    ABOUT = (
+        "A tunnel links two items, and is the only way for one wing's content to reach another wing's context. "
+        "To make one, mark two items with space in Drawers or Memories and press t. Tab reaches each end."
+    )
+    BINDINGS = [
+        Binding("A", "auto", "auto-tunnel", tooltip="Link similar items, after a preview"),
+        Binding("t", "link", "link marked", tooltip="Link the two marked items"),
+        Binding("d", "remove", "remove", tooltip="Remove this tunnel; its items stay"),
+        Binding("plus,equals_sign", "weigh(0.1)", "stronger", tooltip="Raise the weight"),
+        Binding("minus", "weigh(-0.1)", "weaker", tooltip="Lower the weight"),
+        OPEN,
+        WING,
+        FORGET,
+        *TAKE,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pairs: RowList[WingPair] = RowList(
+            _pair_row, lambda pair: pair.wings, empty=lambda: muted("No wings are linked"), id="pairs"
+        )
+        self.rows: PagedList[Passage] = PagedList(
+            passage_row, lambda passage: passage.tunnel.id, empty=_empty
+        )
+        self._ends = (Preview(), Preview())
+
+    def compose(self) -> ComposeResult:
+        yield Container(self._pairs, self.rows, id="links")
+        yield Horizontal(*self._ends, id="ends")
+
+    def first_focus(self) -> Widget:
+        return self.rows
+
+    def reload(self) -> None:
+        self.rows.border_title = dotted("Tunnels", self.filters.chips())
+        self.rows.load(self._fetch)
+        self._count_pairs()
+
+    async def _fetch(self, cursor: str | None, limit: int) -> Page[Passage]:
+        page = await self.client.tunnels(**self.filters.parameters(), cursor=cursor, limit=limit)
+        return Page(await passages(self.client, page.items), page.cursor)
+
+    @reads
+    async def _count_pairs(self) -> None:
+        page = await self.client.tunnels(limit=MAX_LIMIT)
+        weights = defaultdict(list)
+        for tunnel in page.items:
+            weights[tuple(sorted((tunnel.a_wing or ALL_WINGS, tunnel.b_wing or ALL_WINGS)))].append(
+                tunnel.weight
+            )
+        self._pairs.border_title = dotted(
+            "Linked wings", muted(f"newest {MAX_LIMIT:,}") if page.cursor else None
+        )
+        self._pairs.show(
+            sorted((WingPair(*pair) for pair in weights.items()), key=lambda pair: -sum(pair.weights))
+        )
+
+    async def update(self, changes: Changes) -> None:
+        if changes.removals:
+            await self.rows.update(removals=True)
+            self._count_pairs()
+
+    def on_row_list_moved(self) -> None:
+        passage = self.rows.current
+        self._ends[0].show_item(passage.a if passage else None)
+        self._ends[1].show_item(passage.b if passage else None)
+
+    def subject(self) -> Subject | None:
+        focused = self.screen.focused
+        return of_item(focused.item) if isinstance(focused, Preview) else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("remove", "weigh"):
+            return self.rows.current is not None
+        return action == "open" or super().check_action(action, parameters)
+
+    async def action_open(self) -> None:
+        focused = self.screen.focused
+        if focused is self._pairs and (pair := self._pairs.current):
+            self.filters.set(wing=next((wing for wing in pair.wings if wing != ALL_WINGS), None))
+            self.screen.set_focus(self.rows)
+        elif focused is self.rows and self.rows.current:
+            self.screen.set_focus(self._ends[0])
+        elif isinstance(focused, Preview):
+            await super().action_open()
+
+    def action_auto(self) -> None:
+        self.app.push_screen(AutoTunnel())
+
+    def action_remove(self) -> None:
+        if passage := self.rows.current:
+            remove = Option("Remove it", partial(self._remove, passage.tunnel), "both items stay")
+            self.app.push_screen(Chooser("Remove this tunnel?", [Option("Keep it", lambda: None), remove]))
+
+    @writes
+    async def _remove(self, tunnel: Tunnel) -> None:
+        await self.client.untunnel(id=tunnel.id)
+        self.app.link.changed("changed")
+
+    def action_weigh(self, step: float) -> None:
+        if passage := self.rows.current:
+            passage.tunnel.weight = round(max(0, min(1, passage.tunnel.weight + step)), 2)
+            self._weigh(passage.tunnel)
+
+    @writes
+    async def _weigh(self, tunnel: Tunnel) -> None:
+        await self.client.tunnel(a=tunnel.a, b=tunnel.b, weight=tunnel.weight)
+        self.app.link.changed("changed")
+
+
+def _pair_row(pair: WingPair) -> Row:
+    names = styled(pair.wings[0], muted(" ⇄ "), pair.wings[1])
+    return Row(names, aside=muted(f"×{len(pair.weights):,} ") + gauge(fmean(pair.weights), 5))
+
+
+def _empty() -> Content:
+    by_hand = hint("space", "on two items in Drawers, then ") + hint("t", "links them")
+    return notice("No tunnels yet", hint("A", "links similar items across wings"), by_hand)

@@ -1,0 +1,106 @@
+"""The first run: what was found, what to leave out, and what to set up."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from tallboy.methods.organising import Wing
+from tallboy_tui import erasing, health
+from tallboy_tui.background import writes
+from tallboy_tui.filters import all_wings
+from tallboy_tui.formats import count
+from tallboy_tui.link import Changes
+from tallboy_tui.subject import Subject
+from tallboy_tui.text import lines, muted, notice, styled
+from tallboy_tui.views.base import View
+from tallboy_tui.widgets.rows import Row, RowList
+
+NEXT_STEPS = {
+    "S": ("Connect your agents, so that they are given this memory", "setup"),
+    "I": ("Keep recording after a logout or reboot", "daemon install"),
+    "enter": ("Open the dashboard", ""),
+}
+
+
+class Welcome(View):
+    TITLE = "Welcome"
+    ABOUT = (
+        "The agents and projects found on this machine. Excluding a project erases what was taken from it."
+    )
+    BINDINGS = [
+        Binding("enter,escape", "screen.view('Overview')", "continue", tooltip="Open the dashboard"),
+        Binding(
+            "space,x", "exclude", "exclude or include", tooltip="Exclude this project, or record it again"
+        ),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._agents: RowList[health.Health] = RowList(
+            health.health_row, lambda row: row.key, empty=lambda: notice("None yet", "Tallboy keeps looking.")
+        )
+        self.projects: RowList[Wing] = RowList(_row, lambda wing: wing.name, empty=self._no_projects)
+        self._listed = False
+
+    def compose(self) -> ComposeResult:
+        yield Static(
+            lines(
+                ("Welcome to Tallboy", "bold $primary"),
+                "It is already recording your agents' conversations, word for word, on this machine. "
+                "Secrets are redacted, and you can erase anything.",
+            ),
+            id="greeting",
+        )
+        self._agents.border_title, self.projects.border_title = "Agents found", "Projects found"
+        self.projects.border_subtitle = muted("space excludes and erases")
+        yield Horizontal(self._agents, self.projects)
+        steps = (
+            styled((key.rjust(5), "bold $primary"), "  ", what, muted(f"  ({command})" if command else ""))
+            for key, (what, command) in NEXT_STEPS.items()
+        )
+        yield Static(lines(*steps), id="steps")
+
+    def first_focus(self) -> Widget:
+        return self.projects
+
+    def _no_projects(self) -> Content:
+        return muted("Reading the logs…" if self.app.link.backfilling else "They appear as you work.")
+
+    async def update(self, changes: Changes) -> None:
+        if status := self.app.link.status:
+            self._agents.show(health.of_sources(status))
+        if changes.stored or not self._listed:
+            wings, self._listed = await all_wings(self.client), True
+            # In the order they were found: the list must hold still while it is being ticked.
+            order = {wing.name: place for place, wing in enumerate(self.projects.entries)}
+            self.projects.show(sorted(wings, key=lambda wing: order.get(wing.name, len(order))))
+
+    def subject(self) -> Subject | None:
+        wing = self.projects.current
+        return Subject("wing", wing.name, wing=wing.name) if wing else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "exclude" or (self.screen.focused is self.projects and bool(self.projects.entries))
+
+    def action_exclude(self) -> None:
+        wing = self.projects.current
+        if wing and wing.excluded:
+            self._include(wing.name)
+        elif wing:
+            erasing.ask(self.app, erasing.of_wing(wing.name, exclude=True))
+
+    @writes
+    async def _include(self, wing: str) -> None:
+        await self.client.set_wing(wing=wing, excluded=False)
+        self.app.link.changed("changed")
+
+
+def _row(wing: Wing) -> Row:
+    if wing.excluded:
+        return Row(styled((wing.name, "strike $muted")), icon=muted("[ ]"), aside=muted("excluded"))
+    return Row(
+        styled(wing.name), icon=styled(("[✓]", "$success")), aside=muted(count(wing.sessions, "session"))
+    )

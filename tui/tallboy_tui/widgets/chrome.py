@@ -1,0 +1,110 @@
+"""What frames every view: the header, the tabs and the line of keys."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+from textual.style import Style
+from textual.widget import Widget
+
+from tallboy_tui.formats import count
+from tallboy_tui.keys import described_keys
+from tallboy_tui.link import Link
+from tallboy_tui.text import dotted, fit, hint, muted, spread, styled
+
+if TYPE_CHECKING:
+    from tallboy_tui.app import Dashboard
+
+LAST_KEYS = ("slash", "question_mark", "q")
+
+
+class Bar(Widget):
+    app: "Dashboard"
+    ALLOW_SELECT = False
+    _drawn = Content()
+
+    def on_mount(self) -> None:
+        self.auto_links = False
+
+    def line(self) -> Content:
+        raise NotImplementedError
+
+    def render(self) -> Content:
+        self._drawn = self.line()
+        return self._drawn
+
+    def refresh_if_changed(self) -> None:
+        if self.line().plain != self._drawn.plain:
+            self.refresh()
+
+
+def _clickable(content: Content, key: str) -> Content:
+    return content.stylize(Style.from_meta({"@click": f"app.simulate_key({key!r})"}))
+
+
+class Header(Bar):
+    def line(self) -> Content:
+        link, marked = self.app.link, len(self.app.marked)
+        left = styled(" ", ("▤ tallboy", "bold $primary"), "  ", _state(link))
+        user = _clickable(styled(muted("user "), (link.user[:24], "bold")), "u") if link.user else None
+        right = dotted((f"✓ {marked} marked", "$primary") if marked else None, user)
+        return spread(left, right + " ", self.size.width)
+
+
+def _state(link: Link) -> Content:
+    if link.trouble:
+        return styled(("✕ daemon unreachable", "bold $error"), "  ", hint("R", "starts it; reconnecting…"))
+    if (status := link.status) is None:
+        return muted("connecting…")
+    if status.paused:
+        return styled(("‖ paused", "bold $warning"), "  ", hint("P", "resumes"))
+    failing = sum(source.state == "failing" for source in status.sources)
+    if failing or status.problems:
+        return styled(
+            (f"▲ {count(failing + len(status.problems), 'problem')}", "$error"), muted(" · see Overview")
+        )
+    if link.backfilling:
+        return dotted(("◐ indexing", "$warning"), muted(f"{count(link.files_waiting, 'log')} to go"))
+    if status.embedder.state != "ready":
+        return dotted(("● recording", "$success"), muted("search by keyword only"))
+    waiting = muted(f"{status.pending_embeddings:,} to embed") if status.pending_embeddings else None
+    return dotted(("● recording", "$success"), waiting)
+
+
+class Tabs(Bar):
+    def __init__(self, titles: Sequence[str]) -> None:
+        super().__init__()
+        self.titles = titles
+        self.active = ""
+
+    def line(self) -> Content:
+        needed = sum(len(title) + 2 for title in self.titles)
+        numbered = self.size.width >= needed + 3 * len(self.titles)
+        tabs = []
+        for number, title in enumerate(self.titles, 1):
+            active = title == self.active
+            label = title if active or self.size.width >= needed else str(number)
+            label = f" {number} {label} " if numbered else f" {label} "
+            tab = styled((label, "bold reverse $primary" if active else "$muted"))
+            tabs.append(tab.stylize(Style.from_meta({"@click": f"screen.view({title!r})"})))
+        return fit(" " + Content(" " * numbered).join(tabs), self.size.width)
+
+
+class KeyBar(Bar):
+    """The keys that work now, as many as fit. Search, help and quit always do."""
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh_if_changed())
+
+    def line(self) -> Content:
+        hints = {
+            key.binding.key: _clickable(hint(key.names[0], key.binding.description), key.binding.key)
+            for key in described_keys(self.screen)
+            if key.binding.show
+        }
+        last = Content("  ").join(hints.pop(key) for key in LAST_KEYS if key in hints) + " "
+        line = Content(" ")
+        for one in hints.values():
+            if line.cell_length + one.cell_length + 2 + last.cell_length <= self.size.width:
+                line += one + "  "
+        return spread(line.rstrip(), last, self.size.width)
