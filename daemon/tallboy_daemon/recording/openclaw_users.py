@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from tallboy.settings import Settings
 
-# Anchored, since the rest of a key can hold a name that a stranger chose.
-_OWNERS = re.compile(r"(agent:[^:]+:)?(main|(cron|hook):.+)")
-_SPAWNED = re.compile(r"(agent:[^:]+:)?(subagent|acp|dashboard):.+")
+# Anchored, since the rest of a key can hold a name that a stranger chose. `dashboard` is the operator's web page.
+_OWNERS = re.compile(r"(agent:[^:]+:)?(main|(cron|hook|dashboard):.+)")
+_SPAWNED = re.compile(r"(agent:[^:]+:)?(subagent|acp):.+")
 
 
 def user_for(keys: Sequence[str], settings: Settings) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import heapq
 import os
-import time
 from collections import Counter
 from collections.abc import Iterable
 
@@ -15,6 +14,7 @@ from tallboy_daemon import failures
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.intake import Outcome
 from tallboy_daemon.recording.reader import Batches, Reader
+from tallboy_daemon.recording.renames import follow_rename
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
@@ -23,8 +23,6 @@ from tallboy_daemon.store import logs, wings
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
 
-FINISHED_SECONDS = 600
-"""A log untouched for this long is not being written, so its last line counts without a newline."""
 SECOND_LOOK_SECONDS = 0.3
 """Files made in a new folder before its watch is in place send no event."""
 
@@ -51,7 +49,11 @@ class Recorder:
         self._hinted, self._queued = asyncio.Event(), asyncio.Event()
         self.scanned = False
         self.watchers = (
-            Watcher(lambda: [root.path for root in self._fixed], self._hint, recursive=True),
+            # Apart, so that a huge folder of the user's cannot use up the watches that the agents' need.
+            Watcher(
+                lambda: [root.path for root in self._fixed if not root.named], self._hint, recursive=True
+            ),
+            Watcher(lambda: [root.path for root in self._fixed if root.named], self._hint, recursive=True),
             Watcher(lambda: list(self._projects), self._hint, recursive=False),
         )
 
@@ -164,10 +166,11 @@ class Recorder:
         saved = logs.Log(log.path, source.agent, log.root.path, source.version)
         afresh = False
         if job.batches is None:
+            if source.named_by_path:
+                await follow_rename(self._store, saved)
             cursor = await self._store.read(lambda db: logs.cursor(db, saved))
-            finished = time.time() - job.stamp.modified / 1e9 > FINISHED_SECONDS
             job.batches = self._reader.batches(
-                source, log.path, cursor, finished=finished, wing=log.root.wing
+                source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing
             )
             afresh = cursor is None
         if not (step := await self._reader.next_batch(job.batches)):

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -104,9 +105,11 @@ class Stamp(Struct, frozen=True):
     text: str
     modified: int
     size: int
+    settled: bool = False
+    """Nobody has written for a while, so a last line counts even without its newline."""
 
 
-def stamp(path: str, companions: Iterable[str]) -> Stamp:
+def stamp(path: str, companions: Iterable[str] = (), settle_seconds: float = 0) -> Stamp:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "not a regular file")
@@ -115,7 +118,8 @@ def stamp(path: str, companions: Iterable[str]) -> Stamp:
         for other in _statuses(companion):
             text = f"{text}+{other.st_size}:{other.st_mtime_ns}"
             modified = max(modified, other.st_mtime_ns)
-    return Stamp(text, modified, status.st_size)
+    settled = abs(time.time() - status.st_mtime) >= settle_seconds
+    return Stamp(text if settled else f"{text}~", modified, status.st_size, settled)
 
 
 def _statuses(path: str) -> list[os.stat_result]:

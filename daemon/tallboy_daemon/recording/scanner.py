@@ -21,6 +21,9 @@ class Log(Struct):
     read: str | None = None
     """Its stamp when it was last read to the end."""
 
+    def stamp(self) -> Stamp:
+        return roots.stamp(self.path, self.companions, self.source.settle_seconds)
+
 
 class Scanner:
     def __init__(self, saved: dict[str, tuple[str, int, str | None]], excluded: Iterable[str]) -> None:
@@ -54,35 +57,30 @@ class Scanner:
         for path in roots.walk(root, start, problems):
             try:
                 log = self.logs.get(path) or self._discover(root, path)
-                if log and log.root is root and (stamp := roots.stamp(path, log.companions)).text != log.read:
-                    stamp = self._restamp(log, stamp)
-                    if stamp.text != log.read:
+                if log and log.root is root and log.stamp().text != log.read:
+                    self._find_companions(log)  # A log that changed may have gained some.
+                    if (stamp := log.stamp()).text != log.read:
                         yield log, stamp
             except FileNotFoundError:
                 continue
             except (OSError, Unreadable) as error:
                 problems[path] = getattr(error, "strerror", None) or str(error)
 
-    def _restamp(self, log: Log, stamp: Stamp) -> Stamp:
-        """A log that changed may have gained companions."""
-        companions = [str(path) for path in log.source.companions(Path(log.path))]
-        if companions == log.companions:
-            return stamp
-        log.companions = companions
-        self._by_companion |= dict.fromkeys(companions, log)
-        return roots.stamp(log.path, companions)
+    def _find_companions(self, log: Log) -> None:
+        log.companions = [str(path) for path in log.source.companions(Path(log.path))]
+        self._by_companion |= dict.fromkeys(log.companions, log)
 
     def _discover(self, root: Root, path: str) -> Log | None:
         if f"{path}/".startswith(self._excluded) or not root.matches(path):
             return None
         if not path.isascii() and path != os.fsencode(path).decode("utf-8", "replace"):
             raise Unreadable("its name is not valid UTF-8; rename it")
-        roots.stamp(path, ())  # Refuses a FIFO before anything opens it.
+        roots.stamp(path)  # Refuses a FIFO before anything opens it.
         if not (source := root.source or registry.detect(Path(path))):
             return None
         log = self.logs[path] = Log(path, root, source)
         agent, version, read = self._saved.pop(path, (None, None, None))
         if (agent, version) == (source.agent, source.version):
             log.read = read
-            self._restamp(log, Stamp("", 0, 0))
+            self._find_companions(log)
         return log

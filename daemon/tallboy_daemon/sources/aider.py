@@ -145,6 +145,7 @@ def _read(path: Path, cursor: Cursor, stream: LineStream, finished: bool) -> Ite
 
 class Aider(Source):
     agent = "aider"
+    named_by_path = True
 
     def descends(self, folder: Path) -> bool:
         built = ("node_modules", "__pycache__", "venv", "site-packages", "target", "dist", "vendor")

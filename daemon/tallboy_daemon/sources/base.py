@@ -80,6 +80,10 @@ class Source(ABC):
     agent: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it when the module learns to read more: the logs still on disk are then read again."""
+    settle_seconds: ClassVar[float] = 60
+    """A log that is untouched for this long is `finished`, for now."""
+    named_by_path: ClassVar[bool] = False
+    """Its logs name no session, so the cursor, which holds the name made up for it, must follow a rename."""
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         """The folders in which this agent keeps logs, whether or not they exist yet."""

@@ -1,13 +1,15 @@
 """Anyone's own agent: a JSON object a line, with a role and content."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tallboy.words import ROLES, Role
-from tallboy_daemon.sources.base import Cursor
+from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.sources.content import epoch_ms, text_of
 from tallboy_daemon.sources.decoding import head_records
-from tallboy_daemon.sources.lines import LineParser, LineSource
+from tallboy_daemon.sources.lines import LineParser, read_lines
 from tallboy_daemon.sources.text_keys import occurrence_key, session_for
 
 _ROLES: dict[str, Role] = {role: role for role in ROLES}
@@ -22,10 +24,10 @@ _SESSION_FIELDS = ("session", "session_id", "sessionId", "conversation_id", "con
 
 
 class _Parser(LineParser):
-    def __init__(self, path: Path, saved: Cursor) -> None:
+    def __init__(self, path: Path, saved: Cursor, file_session: str) -> None:
         super().__init__(path, saved)
         if not saved:
-            self.session = session_for(path)
+            self.session = file_session
 
     def parse(self, record: dict[str, Any]) -> None:
         record = _unwrapped(record)
@@ -77,9 +79,15 @@ class _Parser(LineParser):
             self.say_call(key, call["name"], arguments, step.get("id"), key_from_text=from_text)
 
 
-class GenericJsonl(LineSource):
+class GenericJsonl(Source):
     agent = "jsonl"
-    parser = _Parser
+    named_by_path = True
+
+    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
+        session = (cursor or {}).get("file_session") or session_for(path)
+        for batch in read_lines(path, cursor, partial(_Parser, file_session=session), finished=finished):
+            batch.cursor["file_session"] = session
+            yield batch
 
     def matches(self, path: Path) -> bool:
         return path.name.removesuffix(".zst").endswith((".jsonl", ".ndjson"))

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
@@ -125,7 +125,11 @@ class LineSource(Source):
 
 
 def read_lines(
-    path: Path, cursor: Cursor | None, parser_type: type[LineParser], *, finished: bool = False
+    path: Path,
+    cursor: Cursor | None,
+    parser_type: Callable[[Path, Cursor], LineParser],
+    *,
+    finished: bool = False,
 ) -> Iterator[Batch]:
     """Batches of what follows `cursor`, or of the whole log if it is no longer the one that was read."""
     with open_log(path) as file:

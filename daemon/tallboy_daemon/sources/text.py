@@ -24,6 +24,8 @@ _SUFFIXES = (".txt", ".md", ".markdown", ".log", ".text")
 
 class PlainText(Source):
     agent = "text"
+    settle_seconds = 0  # People save files without a final newline, and a turn that grows is updated.
+    named_by_path = True
 
     def matches(self, path: Path) -> bool:
         return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")

@@ -1,5 +1,6 @@
 """How far each watched log has been read, and what it held."""
 
+import zlib
 from typing import Any
 
 import msgspec
@@ -62,6 +63,24 @@ def advance(
 def finish(db: Db, log: Log, stamp: str, size: int) -> None:
     _ensure(db, log)
     db.execute("UPDATE logs SET stamp = ?, bytes = ? WHERE path = ?", (stamp, size, log.path))
+
+
+def identify(db: Db, log: Log, inode: int, head: bytes) -> None:
+    _ensure(db, log)
+    sql = "UPDATE logs SET inode = ?, head_bytes = ?, head_crc = ? WHERE path = ?"
+    db.execute(sql, (inode, len(head), zlib.crc32(head), log.path))
+
+
+def lookalikes(db: Db, log: Log, inode: int, size: int, head: bytes) -> list[str]:
+    """Other logs that this file may once have been: they began alike, and had its inode or its size."""
+    sql = """SELECT path, head_bytes, head_crc FROM logs
+             WHERE inode IS NOT NULL AND (inode = ? OR bytes = ?) AND agent = ? AND path <> ? AND head_bytes > 0"""
+    found = rows(db, sql, (inode, size, log.agent, log.path))
+    return [path for path, length, crc in found if zlib.crc32(head[:length]) == crc]
+
+
+def rename(db: Db, old: str, new: str) -> None:
+    db.execute("UPDATE OR REPLACE logs SET path = ?, stamp = NULL WHERE path = ?", (new, old))
 
 
 def _ensure(db: Db, log: Log) -> None:

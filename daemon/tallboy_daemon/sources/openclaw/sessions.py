@@ -45,6 +45,8 @@ class Sessions:
             keys.append(parent)
             spawner = self._listing(self._folder_of(parent), "session_key", parent)
             parent = spawner.spawned_by if spawner else None
+        if re.match(r"agent:[^:]+:subagent:", keys[-1]):
+            keys.append("main")  # Its parent is no longer listed, so it counts as a session without a key.
         return tuple(keys), listing.title
 
     def header(self, session: str) -> dict[str, Any]:

@@ -47,8 +47,14 @@ CREATE TABLE logs (
     messages INTEGER NOT NULL DEFAULT 0,
     noise INTEGER NOT NULL DEFAULT 0,
     unparsed INTEGER NOT NULL DEFAULT 0,
-    unparsed_run INTEGER NOT NULL DEFAULT 0  -- Since the last message.
+    unparsed_run INTEGER NOT NULL DEFAULT 0,  -- Since the last message.
+    -- To know a file again under a new name, where its format holds no session id.
+    inode INTEGER,
+    head_bytes INTEGER,
+    head_crc INTEGER
 );
+CREATE INDEX logs_by_inode ON logs (inode) WHERE inode IS NOT NULL;
+CREATE INDEX logs_by_size ON logs (bytes) WHERE inode IS NOT NULL;
 
 -- A session that only memories name has no messages, wing or times.
 CREATE TABLE sessions (
@@ -176,6 +182,17 @@ CREATE TABLE tunnels (
 );
 CREATE INDEX tunnels_by_a ON tunnels (a);
 CREATE INDEX tunnels_by_b ON tunnels (b);
+
+-- What each session was served by `context`. It counts only while the session has not compacted again.
+CREATE TABLE served (
+    id INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    item INTEGER REFERENCES items ON DELETE CASCADE,  -- NULL for the identity.
+    text INTEGER NOT NULL,  -- The id of the item's text at the time.
+    compacted INTEGER       -- The session's at the time.
+);
+CREATE INDEX served_by_session ON served (session);
+CREATE INDEX served_by_item ON served (item);
 
 CREATE TABLE identities (user TEXT PRIMARY KEY, text TEXT NOT NULL) WITHOUT ROWID;
 

@@ -1,0 +1,31 @@
+"""Knows a log again under a new name. Read as a new one, it would double, and bring back what was forgotten."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from tallboy_daemon.sources.streams import read_head
+from tallboy_daemon.store import logs
+from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.sql import Db
+
+HEAD_BYTES = 4096
+
+
+def _identity(path: str) -> tuple[int, int, bytes]:
+    status = os.stat(path)
+    return status.st_ino % (1 << 63), status.st_size, read_head(Path(path))[:HEAD_BYTES]
+
+
+async def follow_rename(store: Store, log: logs.Log) -> None:
+    """Give a log that has no cursor the one of the vanished file that it was."""
+    inode, size, head = await asyncio.to_thread(_identity, log.path)
+
+    def follow(db: Db) -> None:
+        if logs.cursor(db, log) is None:
+            gone = (path for path in logs.lookalikes(db, log, inode, size, head) if not os.path.lexists(path))
+            if former := next(gone, None):
+                logs.rename(db, former, log.path)
+        logs.identify(db, log, inode, head)
+
+    await store.write(follow, durable=False)
