@@ -9,6 +9,7 @@ from tallboy_daemon import failures
 from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.events import Events
 from tallboy_daemon.failures import Supervisor
+from tallboy_daemon.recall.usage import Usage
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.recording.scanner import Scanner
@@ -26,6 +27,7 @@ class Services:
     reader: Reader
     recorder: Recorder
     supervisor: Supervisor
+    usage: Usage
 
     @classmethod
     async def start(cls, settings: Settings, store: Store) -> Self:
@@ -49,4 +51,4 @@ class Services:
             supervisor.keep("following file events", recorder.keep_following)
             for watcher in recorder.watchers:
                 supervisor.keep("watching folders", watcher.run)
-        return cls(settings, store, events, embeddings, reader, recorder, supervisor)
+        return cls(settings, store, events, embeddings, reader, recorder, supervisor, Usage(store))

@@ -5,6 +5,7 @@ from collections import Counter
 from tallboy.methods.reading import Statistics
 from tallboy.words import ROOMS
 from tallboy_daemon import times
+from tallboy_daemon.store import tunnels
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import EACH, Db, Where, array, one, rows
 from tallboy_daemon.store.visibility import Visibility
@@ -59,16 +60,7 @@ def count(
 
 
 def _tunnels(db: Db, seen: Visibility, wings: tuple[int, ...] | None) -> int:
-    visible = seen.items().also("NOT i.archived")
-    where = Where("t.user = ?", (seen.user,))
-    for end in ("a", "b"):
-        where = where.also(
-            f"EXISTS (SELECT 1 FROM items i WHERE i.id = t.{end} AND {visible.sql})", *visible.params
-        )
-    if wings is not None:
-        where = where.also(
-            f"EXISTS (SELECT 1 FROM items WHERE id IN (t.a, t.b) AND +wing IN {EACH})", array(wings)
-        )
+    where = tunnels.visible(seen, wings)
     return int(one(db, f"SELECT count(*) FROM tunnels t WHERE {where.sql}", where.params))
 
 

@@ -59,9 +59,7 @@ class Get(Method[ItemInContext], kw_only=True):
     """Also return the items as one bounded block of untrusted history, for a model."""
 
 
-class ItemPage(Struct):
-    items: list[Item]
-    cursor: str | None
+class ItemPage(Page[Item]):
     framed: str | None = None
     """The block that `framed` asks for; empty when there are no items."""
 

@@ -1,11 +1,14 @@
 """`search`, `get`, `list`, `sessions`, `transcript` and `stats`."""
 
+import asyncio
+
 import msgspec
 
 from tallboy.methods.reading import (
     Found,
     Get,
     ItemInContext,
+    ItemPage,
     List,
     Search,
     Sessions,
@@ -14,8 +17,9 @@ from tallboy.methods.reading import (
     Transcript,
     TranscriptPage,
 )
-from tallboy.records import Item, Page, Session
+from tallboy.records import Hit, Page, Session
 from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.recall import blocks
 from tallboy_daemon.recall import search as searching
 from tallboy_daemon.store import filters, reading, statistics, transcripts
 from tallboy_daemon.store.sql import Db
@@ -29,10 +33,18 @@ async def search(call: Call, asked: Search) -> Found:
     vector = await embeddings.query(asked.query) if by_meaning else None
     hits = await call.read(lambda db, seen: searching.search(db, seen, asked, vector))
     if not asked.preview:
+        await call.services.usage.note([id for id, hit in hits.items() if _is_use(hit)])
         await call.announce("served", hits.values())
+    found = list(hits.values())
     return Found(
-        list(hits.values()), degraded=vector is None if by_meaning else embeddings.status.state != "ready"
+        found,
+        degraded=vector is None if by_meaning else embeddings.status.state != "ready",
+        framed=await asyncio.to_thread(blocks.of_items, found, asked.query) if asked.framed else None,
     )
+
+
+def _is_use(hit: Hit) -> bool:
+    return hit.kind == "memory" and not hit.archived and not hit.superseded_by
 
 
 @handles(Get)
@@ -44,18 +56,20 @@ async def get(call: Call, asked: Get) -> ItemInContext:
         if asked.around:
             sides = reading.neighbours(db, seen, id, asked.around)
             item.before, item.after = (list(reading.load(db, seen, side).values()) for side in sides)
+        if asked.framed:
+            item.framed = blocks.of_items([*item.before, item, *item.after], centre=len(item.before))
         return item
 
     return await call.read(read)
 
 
 @handles(List)
-async def list_items(call: Call, asked: List) -> Page[Item]:
-    return await call.read(
-        lambda db, seen: reading.newest(
-            db, seen, filters.select(db, seen, asked).where, asked.limit, asked.cursor
-        )
-    )
+async def list_items(call: Call, asked: List) -> ItemPage:
+    def read(db: Db, seen: Visibility) -> ItemPage:
+        page = reading.newest(db, seen, filters.select(db, seen, asked).where, asked.limit, asked.cursor)
+        return ItemPage(page.items, page.cursor, blocks.of_items(page.items) if asked.framed else None)
+
+    return await call.read(read)
 
 
 @handles(Sessions)

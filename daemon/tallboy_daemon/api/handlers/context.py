@@ -1,0 +1,65 @@
+"""`context`, `identity` and `file_changes`."""
+
+import asyncio
+
+from tallboy import tokens
+from tallboy.errors import InvalidParams
+from tallboy.framing import cut_blocks
+from tallboy.methods.memories import Context, ContextBlock, FileChange, FileChanges, Identity, IdentityText
+from tallboy.records import Page
+from tallboy_daemon import times
+from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.recall import context as contexts
+from tallboy_daemon.recall.layers import Query
+from tallboy_daemon.recall.substance import telling
+from tallboy_daemon.store import file_changes, story
+from tallboy_daemon.store.served import Serving
+
+IDENTITY_TOKENS = 100
+QUERY_CHARACTERS = 2000
+"""Of a longer prompt, the two ends count: what lies between is nearly always pasted."""
+
+
+@handles(Context)
+async def context(call: Call, asked: Context) -> ContextBlock:
+    query, usage = await _query(call, asked), call.services.usage
+    max_tokens = asked.max_tokens or call.settings.context.max_tokens
+    unsaved = usage.unsaved(call.user, asked.session)
+    built = await call.read(lambda db, seen: contexts.build(db, seen, asked, query, max_tokens, unsaved))
+    if not asked.preview:
+        texts, serving = {} if asked.transient else built.texts, None
+        if asked.session and (texts or asked.compacted):
+            compacted = times.now() if asked.compacted else None
+            serving = Serving(user=call.user, session=asked.session, texts=texts, compacted=compacted)
+        await usage.note(built.used, serving)
+        await call.announce("served", built.items)
+    return built.block
+
+
+async def _query(call: Call, asked: Context) -> Query | None:
+    """None if nothing is to be searched for."""
+    text = cut_blocks(asked.query or "").strip()
+    if len(text) > QUERY_CHARACTERS:
+        text = f"{text[: QUERY_CHARACTERS // 4]}\n{text[-QUERY_CHARACTERS // 4 :]}"
+    if not telling(text) or (asked.layers is not None and not {"L2", "L3"}.intersection(asked.layers)):
+        return None
+    return Query(text, await call.services.embeddings.query(text))
+
+
+@handles(Identity)
+async def identity(call: Call, asked: Identity) -> IdentityText:
+    if asked.text is None:
+        return IdentityText(await call.read(lambda db, seen: story.identity(db, seen.user)))
+    text = await asyncio.to_thread(call.services.reader.cutter.clean, asked.text.strip())
+    if (count := tokens.estimate(text)) > IDENTITY_TOKENS:
+        raise InvalidParams(
+            f"`text`: an identity may have {IDENTITY_TOKENS} tokens, and this has about {count}"
+        )
+    await call.write(lambda db, seen: story.set_identity(db, seen.user, text))
+    call.services.events.publish("changed", call.user, [])
+    return IdentityText(text)
+
+
+@handles(FileChanges)
+async def list_file_changes(call: Call, asked: FileChanges) -> Page[FileChange]:
+    return await call.read(lambda db, seen: file_changes.newest(db, seen, asked))

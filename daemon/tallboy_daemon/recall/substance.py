@@ -1,0 +1,41 @@
+"""Tells the words that say what a text is about from those that any conversation with an agent has."""
+
+from tallboy_daemon.recall.terms import STOP_WORDS, terms
+
+SMALL_TALK = STOP_WORDS | frozenset(
+    """ok okay k kk yes yeah yep yup no nope nah not sure thanks thank thx ty cheers please pls sorry hi hello hey bye
+    goodbye morning evening night good great nice cool perfect awesome excellent fine right wrong correct exactly lgtm
+    hmm hm oh ah wow lol alright well much lot lots many really actually maybe still again now today then next later
+    continue proceed resume retry carry keep going go goes ahead wait stop hold done finish finished start begin
+    let lets try trying looks look looking sounds seems seem works work worked working make makes made sense get got
+    give tell show explain say said see know think mean want need like help use used using take put come back
+    one two first second last other another same both each every everything anything something nothing thing things
+    way off out over down only even ever never always already yet once too else instead rest whole away
+    don doesn didn isn aren wasn won cannot shall must may might its im thats dont whats remind remember recall
+    appreciate understood agreed agree amazing brilliant job idea question option step steps bit little
+    gracias danke merci ja oui si sí vale weiter""".split()  # noqa: SIM905
+)
+CHORES = frozenset(
+    """commit commits committed push pushed pull run ran running rerun test tests fix fixed fixes check checked
+    change changes changed update updated add added apply undo revert file files code pass passed passes passing
+    build review clean read write implement summarize summarise plan task error errors issue problem""".split()  # noqa: SIM905
+)
+"""Asked for in every project. They count in a query that has a subject, but are none themselves."""
+
+_UNSPACED_SMALL_TALK = frozenset(["谢 谢", "继 续", "好 的", "好", "は い", "감 사"])
+
+
+def telling(text: str) -> list[str]:
+    """The text's terms without small talk. Empty if it has no subject."""
+    found = [term for term in terms(text) if _tells(term)]
+    return found if any(term not in CHORES for term in found) else []
+
+
+def subjects(text: str) -> set[str]:
+    return set(telling(text)) - CHORES
+
+
+def _tells(term: str) -> bool:
+    if term in _UNSPACED_SMALL_TALK or (term.isascii() and len(term) == 1):
+        return False
+    return not SMALL_TALK.issuperset(term.split())

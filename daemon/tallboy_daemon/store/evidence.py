@@ -1,0 +1,42 @@
+"""How rare a query's terms are, and which of them an item holds."""
+
+from collections.abc import Collection, Sequence
+
+import apsw
+
+from tallboy_daemon.store import keywords
+from tallboy_daemon.store.candidates import phrase
+from tallboy_daemon.store.sql import Db, one
+
+COUNTED = 500
+"""A term's items are counted up to here; beyond, its share is estimated from how far back the count got."""
+MAX_CHARACTERS = 20_000
+"""Of a memory, in which terms are looked for."""
+
+
+def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
+    """The number of items, and about how many of them hold each term."""
+    total = int(one(db, "SELECT total(drawers + memories) FROM tallies"))
+    newest = one(db, "SELECT max(id) FROM items")
+    sql = """SELECT count(*), min(rowid)
+             FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
+    counts = [one(db, sql, (f"words: {phrase(term)}", COUNTED)) for term in terms]
+    return total, [
+        count if count < COUNTED else max(count, count * total / (newest - oldest + 1))
+        for count, oldest in counts
+    ]
+
+
+def held(db: Db, terms: Sequence[str], items: Collection[int]) -> dict[int, list[bool]]:
+    """For each item, whether the keyword index has each term for it."""
+    tokenizer = db.fts5_tokenizer("porter", ["unicode61", "remove_diacritics", "2"])
+
+    def stems(text: str) -> str:
+        found = tokenizer(
+            text.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False
+        )
+        return f" {' '.join(map(str, found))} "
+
+    wanted = [stems(term) for term in terms]
+    texts = {item: stems(words[:MAX_CHARACTERS]) for item, words, _ in keywords.entries(db, items)}
+    return {item: [term in text for term in wanted] for item, text in texts.items()}

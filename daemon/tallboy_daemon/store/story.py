@@ -1,0 +1,102 @@
+"""The material of a context's first two layers: the identity, salient memories and the latest sessions."""
+
+from msgspec import Struct
+
+from tallboy.words import Role
+from tallboy_daemon import times
+from tallboy_daemon.store import salience, served
+from tallboy_daemon.store.filters import Selection
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.visibility import Visibility
+
+SUMMARY_PREFIX = "summary-"
+"""How the id of a session's summary begins."""
+
+_IS_SUMMARY = f"m.uid GLOB '{SUMMARY_PREFIX}*'"
+_LAST_TURNS = 300
+
+
+class Remark(Struct):
+    item: int
+    role: Role
+    text: str
+
+
+def identity(db: Db, user: str) -> str:
+    return str(one(db, "SELECT text FROM identities WHERE user = ?", (user,)) or "")
+
+
+def set_identity(db: Db, user: str, text: str) -> None:
+    if text != identity(db, user):
+        served.forget_identity(db, user)
+    if text:
+        db.execute("INSERT OR REPLACE INTO identities VALUES (?, ?)", (user, text))
+    else:
+        db.execute("DELETE FROM identities WHERE user = ?", (user,))
+
+
+def current(where: Where) -> Where:
+    """Without superseded memories."""
+    successor = "SELECT superseded_by FROM memories WHERE item = i.id"
+    return where.also(f"i.message IS NOT NULL OR ({successor}) IS NULL")
+
+
+def memories_among(db: Db, items: list[int]) -> set[int]:
+    return set(column(db, f"SELECT item FROM memories WHERE item IN {EACH}", (array(items),)))
+
+
+def has_memories(db: Db, where: Where) -> bool:
+    sql = f"SELECT 1 FROM memories m CROSS JOIN items i ON i.id = m.item WHERE {where.sql} LIMIT 1"
+    return bool(one(db, sql, where.params))
+
+
+def salient(db: Db, where: Where, limit: int, *, pinned: bool) -> list[int]:
+    """The most salient memories, besides summaries that are not pinned."""
+    where = where.also(f"m.pinned = ? AND (m.pinned OR NOT {_IS_SUMMARY})", pinned)
+    sql = f"""SELECT i.id FROM memories m CROSS JOIN items i ON i.id = m.item WHERE {where.sql}
+              ORDER BY m.salience * iif(m.pinned, 1, pow(0.5, max(? - m.used, 0) / ?)) DESC, i.id DESC LIMIT ?"""
+    return column(db, sql, (*where.params, times.now(), salience.half_life(db), limit))
+
+
+def latest_sessions(db: Db, seen: Visibility, selection: Selection, limit: int) -> list[int]:
+    """Besides the caller's own. One whose turns were erased counts while it has a summary."""
+    where = seen.sessions().also("s.id IS NOT ?", seen.session)
+    if selection.one_wing:
+        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    sql = f"SELECT s.ended, s.id FROM sessions s WHERE {where.sql} ORDER BY s.ended DESC LIMIT ?"
+    found = rows(db, sql, (*where.params, limit))
+    where = selection.where.also(f"{_IS_SUMMARY} AND i.session IS NOT ?", seen.session)
+    sql = f"""SELECT i.time, i.session FROM memories m CROSS JOIN items i ON i.id = m.item
+              WHERE {where.sql} AND i.session IS NOT NULL ORDER BY i.time DESC LIMIT ?"""
+    found += rows(db, sql, (*where.params, limit))
+    return list(dict.fromkeys(session for _, session in sorted(found, reverse=True)))[:limit]
+
+
+def summary(db: Db, where: Where, session: int) -> int | None:
+    sql = f"""SELECT i.id FROM items i INDEXED BY memories_by_session JOIN memories m ON m.item = i.id
+              WHERE i.message IS NULL AND i.session = ? AND {_IS_SUMMARY} AND {where.sql}"""
+    item: int | None = one(db, sql, (session, *where.params))
+    return item
+
+
+def last_remarks(db: Db, where: Where, session: int, limit: int) -> list[Remark]:
+    """The first drawers of what the user and the main agent said last, newest first."""
+    sql = f"""SELECT i.id, i.role, x.text
+              FROM (SELECT position, message FROM turns WHERE session = ? ORDER BY position DESC LIMIT ?) t
+              CROSS JOIN messages g ON g.id = t.message CROSS JOIN items i ON i.message = t.message AND i.start = 0
+              CROSS JOIN texts x ON x.id = i.text
+              WHERE NOT g.subagent AND i.role IN ('user', 'assistant') AND {where.sql}
+              ORDER BY t.position DESC LIMIT ?"""
+    return [Remark(*row) for row in rows(db, sql, (session, _LAST_TURNS, *where.params, limit))]
+
+
+def summaries_among(db: Db, items: list[int]) -> set[int]:
+    return set(
+        column(db, f"SELECT item FROM memories m WHERE item IN {EACH} AND {_IS_SUMMARY}", (array(items),))
+    )
+
+
+def successors(db: Db, items: list[int]) -> dict[int, int]:
+    """The memory that superseded each, where one did."""
+    sql = f"SELECT item, superseded_by FROM memories WHERE item IN {EACH} AND superseded_by IS NOT NULL"
+    return dict(db.execute(sql, (array(items),)))
