@@ -1,6 +1,6 @@
 """The daemon's parts, put together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from tallboy.errors import StoreError
@@ -9,6 +9,7 @@ from tallboy_daemon import failures
 from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.events import Events
 from tallboy_daemon.failures import Supervisor
+from tallboy_daemon.progress import Progress
 from tallboy_daemon.recall.usage import Usage
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
@@ -28,6 +29,7 @@ class Services:
     recorder: Recorder
     supervisor: Supervisor
     usage: Usage
+    progress: Progress = field(default_factory=Progress, kw_only=True)
 
     @classmethod
     async def start(cls, settings: Settings, store: Store) -> Self:

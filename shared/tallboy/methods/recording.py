@@ -36,6 +36,12 @@ class SourceStatus(Struct, kw_only=True):
     """Each names a file and what is wrong with it."""
 
 
+class Running(Struct):
+    method: str
+    progress: float
+    """The share of the work that is done."""
+
+
 class DaemonStatus(Struct, kw_only=True):
     version: str
     pid: int
@@ -46,6 +52,8 @@ class DaemonStatus(Struct, kw_only=True):
     paused: bool = False
     problems: list[str] = []
     """Background tasks that failed and are being retried."""
+    running: list[Running] = []
+    """The user's slow calls that are under way."""
 
 
 class Status(Method[DaemonStatus]):

@@ -12,6 +12,8 @@ class Imported(Struct, kw_only=True):
     sessions: int
     messages: int
     memories: int
+    erased: int = 0
+    """Messages and memories that an export says were forgotten, and that are now erased here too."""
     unparsed: int = 0
     problems: list[str] = []
 

@@ -25,7 +25,7 @@ class Bars(Progress):
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self.add_task(shorten(label, 28), total=None, detail="")
+        self._call = self.add_task(shorten(label, 28), total=None, detail="")
         self._rows: dict[str, TaskID] = {}
         self._left: dict[str, float] = {}
         self._done: dict[str, float] = {}
@@ -34,6 +34,9 @@ class Bars(Progress):
         embedder, files, vectors = status["embedder"], files_pending(status), status["pending_embeddings"]
         fetched = (embedder["progress"] or 0) if embedder["state"] == "downloading" else 1
         messages = sum(source["messages"] for source in status["sources"])
+        for running in status["running"][-1:]:
+            share = running["progress"]
+            self.update(self._call, completed=share, total=1, detail=f"{share:.0%}")
         self._row("Fetching the model", 1 - fetched, f"{fetched:.0%}")
         self._row("Reading logs", files, f"{count(files, 'file')} to go, {count(messages, 'message')}")
         self._row("Embedding", vectors if embedder["state"] == "ready" else 0, f"{vectors:,} to go")

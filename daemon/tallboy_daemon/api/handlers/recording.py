@@ -41,6 +41,7 @@ async def status(call: Call, _: Status) -> DaemonStatus:
         sources=await health.report(services.recorder, services.store) if call.by_owner else [],
         paused=await call.read(lambda db, seen: tombstones.is_paused(db, seen.user)),
         problems=[*services.supervisor.problems(), *watching],
+        running=services.progress.of(call.user),
     )
 
 

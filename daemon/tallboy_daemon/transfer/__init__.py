@@ -1,0 +1,1 @@
+"""Moves whole histories in and out: import, export and backup."""

@@ -1,0 +1,132 @@
+"""Imports a Dali database, which is only read. Its projects become wings."""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from tallboy.words import MEMORY_TYPES
+from tallboy_daemon import times
+from tallboy_daemon.recording import rooms
+from tallboy_daemon.recording.drawers import Cutter, whole
+from tallboy_daemon.sources.base import Unreadable
+from tallboy_daemon.sources.content import epoch_ms
+from tallboy_daemon.sources.database import Database, Row, Tail, open_database
+from tallboy_daemon.sources.decoding import BAD_RECORD, loads
+from tallboy_daemon.store import imported, memories, sessions, wings
+from tallboy_daemon.store.items import Placement
+from tallboy_daemon.store.memories import NewMemory
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.transfer.job import Job
+
+_MEMORY = ("id", "type", "content", "summary", "session_id", "project", "tags", "metadata", "created_at")
+_CHANGE = ("file_path", "change_type", "diff_summary", "lines_added", "lines_removed")
+
+
+class Offered(Struct):
+    memory: NewMemory
+    session: str | None
+    project: str | None
+    archived: bool
+
+
+async def read(job: Job, path: str) -> None:
+    pages = _pages(Path(path))
+    while rows := await asyncio.to_thread(next, pages, None):
+        # The MCP server imports at every start, so what is here already must cost little.
+        if rows := await job.store.read(partial(_unknown, job.seen.user, rows)):
+            offered = await asyncio.to_thread(_cleaned, job, rows)
+            await job.store.write(partial(_write, job, offered))
+
+
+def _pages(path: Path) -> Iterator[list[Row]]:
+    with open_database(path) as database:
+        if not database.columns("memories").issuperset(_MEMORY):
+            raise Unreadable("it is not a Dali database: it has no table of memories")
+        for rows in Tail(database, "memories", ("id",), None).pages(*_MEMORY, "archived"):
+            yield [row | {"id": str(row["id"]), "change": _change(database, row)} for row in rows]
+
+
+def _change(database: Database, memory: Row) -> dict[str, Any]:
+    if memory["type"] != "file_change":
+        return {}
+    changes = database.find("file_changes", "memory_id", memory["id"], *_CHANGE)
+    return {name: change[name] for change in changes[:1] for name in _CHANGE}
+
+
+def _unknown(user: str, rows: list[Row], db: Db) -> list[Row]:
+    standings = [imported.memory(db, user, row["id"]) for row in rows]
+    return [row for row, known in zip(rows, standings, strict=True) if not (known.item or known.buried)]
+
+
+def _cleaned(job: Job, rows: list[Row]) -> list[Offered]:
+    offered = []
+    for row in rows:
+        try:
+            memory = _memory(job.reader.cutter, row)
+        except BAD_RECORD:
+            job.unparsed += 1
+            continue
+        session, project = (
+            str(row[name] or "").strip() and str(row[name]) for name in ("session_id", "project")
+        )
+        offered.append(Offered(memory, session or None, project or None, bool(row["archived"])))
+    return offered
+
+
+def _memory(cutter: Cutter, row: Row) -> NewMemory:
+    text = cutter.clean(row["content"])
+    tags = _json(row["tags"], list) or []
+    change = row["change"]
+    change |= {name: round(change[name] or 0) for name in ("lines_added", "lines_removed") if change}
+    return NewMemory(
+        piece=whole(text, rooms.classify(text, None)),
+        type=row["type"] if row["type"] in MEMORY_TYPES else "conversation",
+        summary=cutter.clean(row["summary"]) if row["summary"] else None,
+        tags=list(dict.fromkeys(cutter.clean(str(tag)) for tag in tags if tag)),
+        metadata=cutter.clean_json((_json(row["metadata"], dict) or {}) | change),
+        uid=row["id"],
+        time=times.clamp(epoch_ms(row["created_at"]) or 0),
+    )
+
+
+def _json(text: Any, expected: type) -> Any:
+    """None for a column that is broken, which must not cost the memory itself."""
+    try:
+        value = loads(text)
+    except BAD_RECORD:
+        return None
+    return value if isinstance(value, expected) else None
+
+
+def _write(job: Job, offered: list[Offered], db: Db) -> None:
+    user = job.seen.user
+    for each in offered:
+        standing = imported.memory(db, user, each.memory.uid)
+        name = job.wing or each.project
+        wing = wings.named(db, user, name) if name else None
+        if wing in job.seen.hidden:
+            job.walled = True
+        elif not (standing.item or standing.buried or _was_flushed(db, user, each, wing)):
+            each.memory.uid = standing.uid
+            at = Placement(
+                user=user,
+                scope="user",
+                wing=wings.ensure(db, user, name) if name else None,
+                session=sessions.ensure(db, user, each.session) if each.session else None,
+            )
+            item = memories.add(db, at, each.memory)
+            if each.archived:
+                imported.archive(db, [item])
+            job.memories += 1
+            job.sessions |= {(user, each.session)} if each.session else set()
+
+
+def _was_flushed(db: Db, user: str, offered: Offered, wing: int | None) -> bool:
+    places = {wing, wings.named(db, user, offered.project or "") or wing}
+    return any(
+        span.covers(offered.memory.time) for at in places for span in imported.erased_spans(db, user, at)
+    )

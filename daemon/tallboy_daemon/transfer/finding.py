@@ -1,0 +1,110 @@
+"""Which files an import reads, and in which format. It blocks."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from tallboy import paths
+from tallboy.errors import InvalidParams
+from tallboy_daemon.recording import roots
+from tallboy_daemon.recording.roots import AUTO, Root
+from tallboy_daemon.sources import registry
+from tallboy_daemon.sources.base import Source, Unreadable
+from tallboy_daemon.sources.database import has_columns, is_database
+from tallboy_daemon.sources.decoding import head_records
+from tallboy_daemon.sources.streams import read_head
+from tallboy_daemon.sources.text_turns import split_turns
+from tallboy_daemon.transfer.job import Job
+
+Format = Source | Literal["dali", "tallboy"]
+
+_TEXT = registry.SOURCES["text"]
+
+
+class Found(Struct):
+    path: str
+    format: Format
+    size: int
+
+
+def cause(error: OSError | Unreadable) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def file(path: str, named: str) -> Found:
+    try:
+        head = read_head(Path(path))
+        if not head.strip() and not os.path.exists(f"{path}-wal"):
+            raise InvalidParams(f"{path} is empty")
+        if is_database(head) and has_columns(Path(path), "tombstones", "uid"):
+            raise InvalidParams(
+                f"{path} is a Tallboy store, which is restored, not imported: docs/transfer.md"
+            )
+        if not (format := _detect(Path(path), head) if named == AUTO else _named(named)):
+            raise InvalidParams(
+                f"{path} is not a log, transcript, chat export, Dali database or Tallboy export. "
+                "If it is one, give `format`; to store it as a document, use `chunk`."
+            )
+        return Found(path, format, os.path.getsize(path))
+    except (OSError, Unreadable) as error:
+        raise InvalidParams(f"cannot read {path}: {cause(error)}") from error
+
+
+def folder(job: Job, path: str, named: str) -> list[Found]:
+    """A source's own pruning assumes that the walk starts at its root, so every folder is entered."""
+    excluded = (*job.settings.recording.exclude, paths.data_folder())
+    prefixes = tuple(f"{roots.absolute(each)}/" for each in excluded)
+    found, problems = [], dict[str, str]()
+    for each in roots.walk(Root(path, AUTO), path, problems):
+        try:
+            if not each.startswith(prefixes) and (format := _among_others(Path(each), named)):
+                found.append(Found(each, format, os.path.getsize(each)))
+        except (OSError, Unreadable) as error:
+            problems[each] = cause(error)
+    job.problems += [f"{each}: {problem}" for each, problem in problems.items()]
+    if not found:
+        wanted = "log, transcript or export" if named == AUTO else f"file in the format {named}"
+        raise InvalidParams("; ".join([f"{path} holds no {wanted} that can be read", *job.problems[:3]]))
+    return _without_notes(job, found) if named == AUTO else found
+
+
+def _named(name: str) -> Format:
+    return "dali" if name == "dali" else "tallboy" if name == "tallboy" else registry.SOURCES[name]
+
+
+def _detect(path: Path, head: bytes) -> Format | None:
+    if is_database(head) and has_columns(path, "memories", "content", "session_id", "project", "archived"):
+        return "dali"
+    if next(head_records(head), {}).get("type") == "tallboy":
+        return "tallboy"
+    return registry.detect(path)
+
+
+def _among_others(path: Path, named: str) -> Format | None:
+    """The format of a file that nobody named. Any source file would pass for text, so its name must fit too."""
+    wanted = None if named == AUTO else _named(named)
+    if isinstance(wanted, Source) and wanted.matches(path):
+        return wanted
+    format = _detect(path, read_head(path))
+    if format is _TEXT and not _TEXT.matches(path):
+        return None
+    return format if wanted in (None, format) else None
+
+
+def _without_notes(job: Job, found: list[Found]) -> list[Found]:
+    """Agents keep notes and tool output beside their logs. There, text counts only if it has speakers."""
+    if all(each.format is _TEXT for each in found):
+        return found
+    notes = {each.path for each in found if each.format is _TEXT and not _has_speakers(each.path)}
+    if notes:
+        job.problems.append(
+            f"text files that name no speakers were left out ({len(notes)}, such as {min(notes)}); "
+            "the format `text` reads them"
+        )
+    return [each for each in found if each.path not in notes]
+
+
+def _has_speakers(path: str) -> bool:
+    return any(turn.role != "user" for turn in split_turns(read_head(Path(path)).decode(errors="replace")))

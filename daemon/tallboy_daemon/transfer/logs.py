@@ -1,0 +1,40 @@
+"""Imports one log through the recorder's own reader, without keeping a cursor."""
+
+from functools import partial
+
+from tallboy_daemon.recording.intake import Prepared
+from tallboy_daemon.sources.base import Source, Unreadable
+from tallboy_daemon.store import sessions, wings
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.transfer.job import Job
+
+
+async def read(job: Job, path: str, source: Source) -> None:
+    # The owner's import sorts OpenClaw's sessions by user, as recording does.
+    user = None if job.seen.is_owner else job.seen.user
+    batches = job.reader.batches(source, path, None, finished=True, user=user, wing=job.wing)
+    understood, unparsed = False, 0
+    while step := await job.reader.next_batch(batches):
+        batch, prepared = step
+        job.meter.reach(batch.cursor.get("offset", 0))
+        job.unparsed += batch.unparsed
+        unparsed += batch.unparsed
+        understood |= any(conversation.arrivals for conversation in prepared)
+        if job.seen.hidden:
+            prepared = await job.store.read(partial(_outside_hidden, job, prepared))
+        for outcome in await job.reader.commit(prepared):
+            job.messages += outcome.recorded
+            if outcome.recorded or outcome.new_session:
+                job.sessions.add((outcome.user, outcome.session))
+    if unparsed and not understood:
+        raise Unreadable(f"nothing in it was understood as {source.agent}")
+
+
+def _outside_hidden(job: Job, prepared: list[Prepared], db: Db) -> list[Prepared]:
+    def wing(each: Prepared) -> int | None:
+        session = sessions.named(db, each.user, each.session)
+        return sessions.wing_of(db, session) or wings.find(db, each.user, each.place)
+
+    visible = [each for each in prepared if wing(each) not in job.seen.hidden]
+    job.walled |= len(visible) < len(prepared)
+    return visible
