@@ -54,15 +54,15 @@ class Cutter:
         return self.clean(assigned[len(opening) : -1] if intact else value)
 
     def bodies(self, messages: Sequence[tuple[str, Role | None]], room: Room | None = None) -> list[Body]:
-        """Cut cleaned texts; many at once, since that hashes faster."""
+        """Cut cleaned texts; many at once, since that is faster."""
         windows = [cut(text, self._chunking) for text, _ in messages]
-        hashes = iter(texts.fnv1a([part for parts in windows for _, part in parts]))
+        indexed = iter(words.all_indexed([part for parts in windows for _, part in parts]))
         return [
             Body(
                 keys.digest(text),
                 len(text),
                 [
-                    Piece(part, next(hashes), words.indexed(part), room or rooms.classify(part, role), start)
+                    Piece(part, texts.fnv1a(part), next(indexed), room or rooms.classify(part, role), start)
                     for start, part in parts
                 ],
             )
@@ -72,4 +72,4 @@ class Cutter:
 
 def whole(text: str, room: Room) -> Piece:
     """A memory's cleaned text, which is never cut."""
-    return Piece(text, texts.fnv1a([text])[0], "", room)
+    return Piece(text, texts.fnv1a(text), "", room)

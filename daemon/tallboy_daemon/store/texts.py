@@ -2,41 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
+from fnv_c import fnv1a_64
 
 from tallboy_daemon.store.sql import EACH, Db, array, next_id
 
-_BASIS, _PRIME, _MASK = 0xCBF29CE484222325, 0x100000001B3, (1 << 64) - 1
-_WORTH_VECTORISING = 24
-_MOST_AT_ONCE = 2048
 
-
-def fnv1a(texts: Sequence[str]) -> list[int]:
-    """The 64-bit FNV-1a of each text, signed for SQLite. Many are hashed side by side, a byte at a time."""
-    if len(texts) > _MOST_AT_ONCE:
-        return [
-            h for at in range(0, len(texts), _MOST_AT_ONCE) for h in fnv1a(texts[at : at + _MOST_AT_ONCE])
-        ]
-    data = [text.encode() for text in texts]
-    order = sorted(range(len(data)), key=lambda n: -len(data[n]))
-    hashes = np.full(len(data), _BASIS, np.uint64)
-    shared = len(data[order[_WORTH_VECTORISING]]) if len(data) > _WORTH_VECTORISING else 0
-    if shared:
-        padded = b"".join(data[n][:shared].ljust(shared, b"\0") for n in order)
-        columns = np.frombuffer(padded, np.uint8).reshape(len(data), shared).T.copy()
-        longer = np.searchsorted([-len(data[n]) for n in order], -np.arange(shared))
-        prime = np.uint64(_PRIME)
-        for column, count in zip(columns, longer.tolist(), strict=True):
-            active = hashes[:count]
-            active ^= column[:count]
-            active *= prime
-    for place, n in enumerate(order[:_WORTH_VECTORISING]):
-        value = int(hashes[place])
-        for byte in data[n][shared:]:
-            value = (value ^ byte) * _PRIME & _MASK
-        hashes[place] = value
-    signed: list[int] = hashes.view(np.int64)[np.argsort(order)].tolist()
-    return signed
+def fnv1a(text: str) -> int:
+    """64 bits, signed for SQLite."""
+    return int.from_bytes(fnv1a_64(text.encode()).to_bytes(8), signed=True)
 
 
 def intern(db: Db, user: str, texts: Sequence[tuple[str, int]]) -> list[int]:

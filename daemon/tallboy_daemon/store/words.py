@@ -1,31 +1,65 @@
 """Prepares text for the keyword index, whose tokenizer splits neither `getUserById` nor Chinese.
 
-Removing an item from the index needs the very words that went in. So the patterns name their characters
+Removing an item from the index needs the very words that went in. So the rules name their characters
 outright, independent of Python's Unicode version, and changing them takes a migration that reindexes.
 """
 
 import re
+import string
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 """Thai, kana, Han and Hangul. Each character is indexed alone, and a word is found as a phrase."""
+LONGEST_IDENTIFIER = 64
+"""Longer words are encoded data, whose parts mean nothing."""
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-# Both patterns begin with a capital, which the engine skips to quickly; so the first part is sought backwards.
-_LATER_PART = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))(?:[a-z]+|[A-Z]+(?![a-z]))")
-_FIRST_PART_REVERSED = re.compile(r"[A-Z]([a-z]{2,30}+[A-Z]?|(?<=[a-z]{2}.)[A-Z]{2,10}+)(?![A-Za-z0-9])")
-
-
-def identifier_parts(text: str) -> str:
-    """The parts of every camel-case word, separated by spaces."""
-    if not (later := _LATER_PART.findall(text)):
-        return ""
-    return " ".join([" ".join(_FIRST_PART_REVERSED.findall(text[::-1]))[::-1], *later])
-
-
-def spaced(text: str) -> str:
-    return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+_OTHER, _SMALL, _CAPITAL = range(3)
+_KINDS = bytes(
+    _CAPITAL if character in string.ascii_uppercase else _SMALL if character.isalnum() else _OTHER
+    for character in map(chr, range(128))
+).ljust(256, b"\0")
 
 
 def indexed(text: str) -> str:
-    parts = identifier_parts(text)
-    return f"{spaced(text)}\n{parts}" if parts else spaced(text)
+    return all_indexed([text])[0]
+
+
+def all_indexed(texts: Sequence[str]) -> list[str]:
+    """Each text, followed by the parts of its camel-case words."""
+    spaced = (text if text.isascii() else _UNSPACED_RUN.sub(_with_spaces, text) for text in texts)
+    return [f"{text}\n{parts}" if parts else text for text, parts in zip(spaced, _parts(texts), strict=True)]
+
+
+def identifier_parts(text: str) -> str:
+    """`getHTTPServer` gives `get HTTP Server`."""
+    return _parts([text])[0]
+
+
+def _with_spaces(run: re.Match[str]) -> str:
+    return f" {' '.join(run[0])} "
+
+
+def _parts(texts: Sequence[str]) -> list[str]:
+    """All texts at once, as arrays: a regular expression took an eighth of a backfill's time."""
+    whole = " ".join(["", *texts, " "])
+    kinds = np.frombuffer(whole.encode("ascii", "replace").translate(_KINDS), np.uint8)
+    capitals = np.flatnonzero(kinds == _CAPITAL)
+    before = kinds[capitals - 1]
+    opens_word = (kinds[capitals + 1] == _SMALL) & (kinds[capitals + 2] == _SMALL)
+    humps = capitals[(before == _SMALL) | (before == _CAPITAL) & opens_word]
+    if not humps.size:
+        return [""] * len(texts)
+    gaps = np.flatnonzero(kinds == _OTHER)
+    word = np.searchsorted(gaps, humps)
+    short = gaps[word] - gaps[word - 1] <= LONGEST_IDENTIFIER + 1
+    humps, word = humps[short], word[short]
+    word = word[np.diff(word, prepend=0) > 0]
+    starts = np.sort(np.concatenate([gaps[word - 1] + 1, humps]))
+    ends = np.sort(np.concatenate([humps, gaps[word]]))
+    parts = [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    borders = np.searchsorted(starts, list(accumulate((len(text) + 1 for text in texts), initial=0)))
+    return [" ".join(parts[first:last]) for first, last in pairwise(borders.tolist())]

@@ -1,5 +1,3 @@
-from functools import reduce
-
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,18 +18,8 @@ def test_any_text_is_rebuilt_exactly_from_its_drawers(seed, repeats, size, more)
 
 
 def test_fnv1a_matches_the_published_values():
-    assert [h % 2**64 for h in fnv1a(["", "a", "foobar"])] == [
+    assert [fnv1a(text) % 2**64 for text in ("", "a", "foobar")] == [
         0xCBF29CE484222325,
         0xAF63DC4C8601EC8C,
         0x85944171F73967E8,
     ]
-
-
-@given(st.lists(st.text(), min_size=20, max_size=60))
-def test_hashing_many_at_once_equals_hashing_each(texts):
-    def plain(text):
-        return reduce(
-            lambda value, byte: (value ^ byte) * 0x100000001B3 % 2**64, text.encode(), 0xCBF29CE484222325
-        )
-
-    assert [h % 2**64 for h in fnv1a(texts)] == list(map(plain, texts))
