@@ -1,5 +1,6 @@
 """Numbers and times as people read them. Times are absolute, so an idle screen needs no redrawing."""
 
+import os
 from datetime import datetime
 
 
@@ -36,3 +37,8 @@ def clock(time: datetime) -> str:
 def _local(time: datetime) -> datetime:
     # A log may date a message in year 1 or 9999, where no local time exists.
     return time.astimezone() if 1 < time.year < 9999 else time
+
+
+def path(name: str) -> str:
+    home = os.path.join(os.path.expanduser("~"), "")
+    return "~/" + name.removeprefix(home) if name.startswith(home) else name

@@ -1,13 +1,12 @@
 """The daemon's status as rows: the work under way, then each source."""
 
-import os
 from dataclasses import dataclass
 
 from textual.content import Content
 
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
-from tallboy_tui.formats import count, size
-from tallboy_tui.text import bar, dotted, facts, fit, lines, muted, styled
+from tallboy_tui.formats import count, path, size
+from tallboy_tui.text import bar, dotted, facts, fit, lines, muted, spread, styled
 from tallboy_tui.widgets.rows import Row
 
 _STATES = {
@@ -25,10 +24,16 @@ class Health:
     name: str
     summary: Content
     details: Content
+    place: str = ""
 
 
 def health_row(health: Health) -> Row:
-    return Row(fit(styled(health.name), 12) + " " + health.summary, icon=styled(_STATES[health.state]))
+    def text(width: int) -> Content:
+        line = fit(styled(health.name), 12) + " " + health.summary
+        room = width - line.cell_length - 2
+        return spread(line, fit(muted(health.place), room, pad=False), width) if room >= 16 else line
+
+    return Row(text, icon=styled(_STATES[health.state]))
 
 
 def of_sources(status: DaemonStatus) -> list[Health]:
@@ -54,24 +59,25 @@ def _progress(share: float, label: str) -> Content:
 
 def _of_source(source: SourceStatus) -> Health:
     unparsed = (f"{source.unparsed:,} unparsed", "$warning") if source.unparsed else None
-    summary = dotted(muted(count(source.messages, "message")), unparsed, muted(count(source.files, "log")))
+    summary = dotted(muted(count(source.messages, "message")), unparsed)
     if source.state == "backfilling":
         summary = _progress(
             1 - source.pending / max(1, source.files, source.pending), f"{source.pending:,} to go"
         )
     elif source.state == "failing":
         summary = styled(("failing: " + next(iter(source.problems), ""), "$error"))
-    home = os.path.expanduser("~") + os.sep
     pairs = (
         ("state", source.state),
-        ("folder", "~/" + source.root.removeprefix(home) if source.root.startswith(home) else source.root),
+        ("folder", path(source.root)),
         ("read", f"{count(source.files, 'log')}, {size(source.bytes)}"),
         ("recorded", count(source.messages, "message")),
         ("noise", count(source.noise, "record")),
         ("unparsed", count(source.unparsed, "record")),
     )
     details = lines(facts(pairs), *((problem, "$error") for problem in source.problems))
-    return Health(f"{source.agent} {source.root}", source.state, source.agent, summary, details)
+    return Health(
+        f"{source.agent} {source.root}", source.state, source.agent, summary, details, path(source.root)
+    )
 
 
 def _of_embedder(embedder: EmbedderStatus, pending: int, most_pending: int) -> Health:

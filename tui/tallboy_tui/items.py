@@ -9,7 +9,7 @@ from textual.content import Content
 from tallboy import AsyncClient
 from tallboy.errors import NotFound
 from tallboy.records import Hit, Item
-from tallboy_tui.formats import full_time, short_time
+from tallboy_tui.formats import full_time, path, short_time
 from tallboy_tui.text import Highlighter, bar, dotted, facts, muted, styled
 from tallboy_tui.widgets.rows import Row
 
@@ -65,9 +65,9 @@ def provenance(item: Item) -> Content:
             ("metadata", json.dumps(item.metadata, ensure_ascii=False)[:2000] if item.metadata else None),
             ("agent", item.agent),
             ("session", item.session),
-            ("source", item.source),
             ("scope", item.scope),
             ("id", item.id),
+            ("source", path(item.source or "")),
         )
     )
 

@@ -33,7 +33,9 @@ def described_keys(screen: Screen[Any]) -> list[DescribedKey]:
     """One entry for each action, those of the focused widget first."""
     keys: dict[tuple[int, str], DescribedKey] = {}
     for node, binding, _, _ in screen.active_bindings.values():
-        if binding.description and not isinstance(node, Input | App):
-            name = _NAMES.get(binding.key) or screen.app.get_key_display(binding)
+        name = _NAMES.get(binding.key) or screen.app.get_key_display(binding)
+        # Textual drops the keys that a text field would take, but overlooks the slash.
+        typed = name == "/" and screen.focused and screen.focused.check_consume_key(binding.key, name)
+        if binding.description and not typed and not isinstance(node, Input | App):
             keys.setdefault((id(node), binding.action), DescribedKey(node, binding, [])).names.append(name)
     return list(keys.values())

@@ -24,10 +24,11 @@ class OrderedKeysApp(App[None]):
             self.app_focus = True
             await self._run_follow_up()
             await _drained(self.screen)
-            if active := self.active_bindings.get(event.key):
-                await _drained(self.focused)
-                if await self.run_action(active.binding.action, active.node):
-                    return
+            await _drained(self.focused)
+            typing = self.focused is not None and self.focused.check_consume_key(event.key, event.character)
+            active = None if typing else self.active_bindings.get(event.key)
+            if active and await self.run_action(active.binding.action, active.node):
+                return
         await super().on_event(event)
 
     def after_dialog(self, follow_up: Callable[[], object]) -> None:

@@ -16,7 +16,7 @@ from tallboy.methods.privacy import Flush, Forget
 from tallboy.records import Receipt
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.base import Choice, Dialog
-from tallboy_tui.formats import count
+from tallboy_tui.formats import count, path
 from tallboy_tui.text import Part, dotted, lines, muted, styled
 from tallboy_tui.widgets.fields import Field
 
@@ -134,7 +134,7 @@ def _consequences(receipt: Receipt) -> list[Part]:
     groups = (
         ("Forks that lose it too:", receipt.forks),
         ("Sessions that said the same, and keep it:", receipt.also_in),
-        ("Copies that are not Tallboy's to erase:", receipt.remaining),
+        ("Copies that are not Tallboy's to erase:", [path(copy) for copy in receipt.remaining]),
     )
     parts: list[Part] = []
     for heading, names in groups:

@@ -10,7 +10,7 @@ from tallboy.records import Item
 from tallboy.words import ROOMS
 from tallboy_tui import empty, erasing, health
 from tallboy_tui.dialogs.tell import Tell
-from tallboy_tui.formats import size
+from tallboy_tui.formats import count, size
 from tallboy_tui.items import fetch_items, item_row
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject, of_item
@@ -90,11 +90,8 @@ class Overview(View):
 
     def _show(self, stats: Statistics) -> None:
         self._counted = True
-        rooms = sum(drawers > 0 for drawers in stats.rooms.values())
-        numbers = [f"{n:,}" for n in (stats.drawers, len(stats.wings), rooms, stats.memories, stats.tunnels)]
-        for card, value in zip(self._cards, [*numbers, f"{stats.hit_rate:.0%}"], strict=True):
-            card.show(value)
-        self._cards[0].border_subtitle = muted(size(stats.bytes) if stats.bytes else "")
+        for card, (value, caption) in zip(self._cards, _figures(stats), strict=True):
+            card.show(value, caption)
         wings = sorted(stats.wings.items(), key=lambda wing: (-wing[1], wing[0]))
         self._wings.show([Share(*wing) for wing in wings])
         self._rooms.show([Share(room, stats.rooms.get(room, 0), f"${room}") for room in ROOMS])
@@ -126,3 +123,15 @@ class Overview(View):
             erasing.ask(self.app, erasing.of_wing(subject.text))
         else:
             super().action_forget()
+
+
+def _figures(stats: Statistics) -> list[tuple[str, str]]:
+    rooms = sum(drawers > 0 for drawers in stats.rooms.values())
+    return [
+        (f"{stats.drawers:,}", f"{size(stats.bytes)} on disk" if stats.bytes else "word for word"),
+        (f"{len(stats.wings):,}", count(stats.sessions, "session")),
+        (str(rooms), f"of {len(ROOMS)} in use"),
+        (f"{stats.memories:,}", "kept on purpose"),
+        (f"{stats.tunnels:,}", "between items"),
+        (f"{stats.hit_rate:.0%}", f"{stats.exact_duplicates:,} exact, {stats.near_duplicates:,} near"),
+    ]

@@ -90,6 +90,7 @@ def _row(session: Session) -> Row:
     about = (session.wing, session.agent, count(session.messages, "message"))
     return Row(
         lambda width: styled(shorten(session.title or session.id, width)),
+        icon=muted("›"),
         label=muted(session.wing),
         detail=dotted(*(muted(part) for part in about if part)),
         aside=muted(short_time(session.ended)),

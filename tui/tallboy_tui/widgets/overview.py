@@ -4,35 +4,30 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from textual.app import ComposeResult
-from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Digits, Static
+from textual.widgets import Static
 
 from tallboy_tui.formats import count
-from tallboy_tui.text import bar, fit, lines, muted, spread, styled
+from tallboy_tui.text import bar, fit, lines, muted, styled
 from tallboy_tui.widgets.rows import Row, RowList
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
-DAYS = 30
+COLUMNS = 36
+MAX_DAYS = 30 * COLUMNS
 
 
-class Card(Vertical):
-    """One number: large on a large screen."""
+class Card(Static):
+    """One number, and a caption where there is room for it."""
 
     def __init__(self, title: str) -> None:
-        super().__init__()
+        super().__init__(id=f"card-{title.lower()}")
         self.border_title = title
-        self._large, self._small = Digits(), Static()
 
-    def compose(self) -> ComposeResult:
-        yield from (self._large, self._small)
-
-    def show(self, value: str) -> None:
-        if value != self._large.value:
-            self._large.update(value)
-            self._small.update(styled(value))
+    def show(self, value: str, caption: str) -> None:
+        content = lines((value, "bold $primary"), muted(caption))
+        if content != self.content:
+            self.update(content)
 
 
 @dataclass
@@ -58,33 +53,36 @@ class Bars(RowList[Share]):
 
 
 class Activity(Widget):
-    """Drawers by day, for the 30 days up to the last that has any."""
+    """Drawers over time up to today. A column is a day, or as many as it takes to reach back to the first."""
 
     ALLOW_SELECT = False
-    _days: dict[date, int] = {}
+    _columns: list[int] = []
 
     def show(self, activity: dict[str, int]) -> None:
-        known = {date.fromisoformat(day): drawers for day, drawers in activity.items()}
         today = datetime.now(UTC).date()
-        last = max((day for day in known if date(1970, 1, 1) <= day <= today), default=today)
-        days = {day: known.get(day, 0) for day in (last - timedelta(ago) for ago in reversed(range(DAYS)))}
-        if days != self._days:
-            self._days = days
-            self.border_subtitle = muted(
-                f"{min(days):%-d %b} to {last:%-d %b %Y}, peak {count(max(days.values()), 'drawer')}"
-            )
+        ages = {(today - date.fromisoformat(day)).days: drawers for day, drawers in activity.items()}
+        ages = {age: drawers for age, drawers in ages.items() if 0 <= age < MAX_DAYS}
+        days = max(ages, default=0) // COLUMNS + 1
+        columns = [0] * COLUMNS
+        for age, drawers in ages.items():
+            columns[-1 - age // days] += drawers
+        if columns != self._columns:
+            self._columns = columns
+            first = today - timedelta(days * COLUMNS - 1)
+            peak = f"peak {max(columns):,} in {count(days, 'day')}"
+            self.border_subtitle = muted(f"since {first.day} {first:%b %Y} · {peak}" if ages else "")
             self.refresh()
 
     def render(self) -> Content:
         width, height = self.size
-        if not any(self._days.values()):
-            return spread(muted("No activity yet"), Content(), width)
-        step, most = max(1, width // DAYS), max(self._days.values())
-        eighths = [max(round(8 * height * n / most), n > 0) for n in self._days.values()][-width:]
+        if not any(self._columns):
+            return muted("No activity yet").center(width)
+        step, most = max(1, width // COLUMNS), max(self._columns)
+        eighths = [max(round(8 * height * n / most), n > 0) for n in self._columns][-width:]
 
-        def column(level: int, row: int) -> tuple[str, str]:
+        def cell(level: int, row: int) -> tuple[str, str]:
             glyph = _LEVELS[max(0, min(8, level - 8 * row))] if level or row else "▁"
             return (glyph * max(1, step - 1)).ljust(step), "$primary" if level else "$track"
 
-        rows = (styled(*(column(level, row) for level in eighths)) for row in reversed(range(height)))
-        return lines(*(row.center(width) for row in rows))
+        rows = (styled(*(cell(level, row) for level in eighths)) for row in reversed(range(height)))
+        return lines(*(row.pad_left(max(0, width - row.cell_length) // 2) for row in rows))
