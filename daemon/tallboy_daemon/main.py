@@ -69,6 +69,7 @@ async def _serve(chosen: Settings) -> None:
         listener = closing.enter_context(server.listen(paths.socket_file()))
         closing.callback(_remove, paths.socket_file())
         services = await Services.start(chosen, store)
+        closing.push_async_callback(services.audit.try_flush)
         closing.push_async_callback(services.supervisor.stop)
         dispatcher = Dispatcher(services)
         log.info("Tallboy %s listens at %s", __version__, paths.socket_file())

@@ -6,7 +6,10 @@ from typing import Self
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon import failures
+from tallboy_daemon.audit_log import AuditLog
 from tallboy_daemon.embedding.backfill import Embeddings
+from tallboy_daemon.erasure import retention
+from tallboy_daemon.erasure.eraser import Eraser
 from tallboy_daemon.events import Events
 from tallboy_daemon.failures import Supervisor
 from tallboy_daemon.progress import Progress
@@ -29,6 +32,8 @@ class Services:
     recorder: Recorder
     supervisor: Supervisor
     usage: Usage
+    audit: AuditLog = field(kw_only=True)
+    eraser: Eraser = field(kw_only=True)
     progress: Progress = field(default_factory=Progress, kw_only=True)
 
     @classmethod
@@ -46,6 +51,13 @@ class Services:
         reader = Reader(store, settings, events, embeddings.wake)
         scanner = Scanner(await store.read(logs.stamps), settings.recording.exclude)
         recorder = Recorder(store, settings, reader, scanner)
+        audit = AuditLog(store, settings)
+        eraser = Eraser(store, settings, events, audit, embeddings.wake)
+        supervisor.keep("finishing an erasure", eraser.keep_finishing)
+        supervisor.keep("writing the audit log", audit.keep_flushing)
+        supervisor.keep(
+            "erasing old turns", lambda: retention.keep_expiring(store, eraser, settings.recording)
+        )
         supervisor.keep("embedding", embeddings.run)
         supervisor.keep("reading logs", recorder.keep_reading)
         supervisor.keep("scanning for logs", recorder.keep_scanning)
@@ -53,4 +65,15 @@ class Services:
             supervisor.keep("following file events", recorder.keep_following)
             for watcher in recorder.watchers:
                 supervisor.keep("watching folders", watcher.run)
-        return cls(settings, store, events, embeddings, reader, recorder, supervisor, Usage(store))
+        return cls(
+            settings,
+            store,
+            events,
+            embeddings,
+            reader,
+            recorder,
+            supervisor,
+            Usage(store),
+            audit=audit,
+            eraser=eraser,
+        )

@@ -105,6 +105,8 @@ class Receipt(Struct, kw_only=True):
     """Paths of copies that are not ours to erase: the agents' logs, backups."""
     forks: list[str] = []
     """Other sessions that inherited these messages, and lose them too."""
+    others: int = 0
+    """Titles, audit queries and the identity, where the selector itself matched them."""
 
 
 class Event(Struct, kw_only=True):

@@ -51,6 +51,11 @@ class Call:
     def project(self) -> projects.Project | None:
         return projects.locate(self.params.cwd) if self.params.cwd else None
 
+    @property
+    def home(self) -> str | projects.Project | None:
+        """Where the calling agent works."""
+        return self.project if self.params.session_keys is None else "openclaw"
+
     def path(self, given: str) -> str:
         """A file that the caller names, made absolute."""
         path = os.path.join(self.params.cwd or "", os.path.expanduser(given.replace("\0", "\ufffd")))
@@ -60,7 +65,7 @@ class Call:
 
     def visibility(self, db: Db) -> Visibility:
         session = getattr(self.params, "session", None)
-        wing = None if self.params.session_keys is None else "openclaw"
+        wing = self.home if isinstance(self.home, str) else None
         return visibility.resolve(db, self.user, self.settings.user, self.project, session, wing)
 
     async def read(self, work: Callable[[Db, Visibility], T]) -> T:

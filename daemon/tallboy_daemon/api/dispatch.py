@@ -1,10 +1,12 @@
-"""Runs each call's handler."""
+"""Runs each call's handler, and notes the call in the audit log."""
 
 import importlib
 import pkgutil
+import time
 from typing import Any
 
-from tallboy_daemon.api import handlers
+from tallboy_daemon import times
+from tallboy_daemon.api import auditing, handlers
 from tallboy_daemon.api.call import HANDLERS, Call
 from tallboy_daemon.services import Services
 
@@ -16,4 +18,20 @@ class Dispatcher:
             importlib.import_module(f"{handlers.__name__}.{module.name}")
 
     async def perform(self, call: Call) -> Any:
-        return await HANDLERS[call.params.method](call, call.params)
+        handler, log = HANDLERS[call.params.method], self._services.audit
+        if not auditing.is_logged(call.params):
+            return await handler(call, call.params)
+        began, clock, epoch = times.now(), time.perf_counter(), log.epoch
+
+        def note(result: Any, error: BaseException | None) -> None:
+            log.add(
+                auditing.describe(call, began, 1000 * (time.perf_counter() - clock), result, error), epoch
+            )
+
+        try:
+            result = await handler(call, call.params)
+        except BaseException as error:
+            note(None, error)
+            raise
+        note(result, None)
+        return result

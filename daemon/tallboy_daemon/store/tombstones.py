@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from tallboy_daemon import times
 from tallboy_daemon.store.sql import EACH, Db, array, column, one
 
 
@@ -12,6 +13,7 @@ class Cutoff(Struct):
     until: int | None
 
     def covers(self, time: int) -> bool:
+        time += 0 if time % 1000 else 999  # A log that drops fractions may mean any moment of that second.
         return (self.since is None or self.since <= time) and (self.until is None or time < self.until)
 
 
@@ -31,3 +33,29 @@ def cutoffs(db: Db, user: str, wing: int | None) -> list[Cutoff]:
 def is_paused(db: Db, user: str) -> bool:
     sql = "SELECT 1 FROM cutoffs WHERE reason = 'paused' AND until IS NULL AND coalesce(user, ?1) = ?1"
     return bool(one(db, sql, (user,)))
+
+
+def was_paused(db: Db, user: str, time: int) -> bool:
+    sql = """SELECT 1 FROM cutoffs WHERE reason = 'paused' AND coalesce(user, ?1) = ?1
+             AND since <= ?2 AND (until IS NULL OR ?2 < until)"""
+    return bool(one(db, sql, (user, time)))
+
+
+def pause(db: Db, user: str | None) -> None:
+    """None is everyone."""
+    if not one(db, "SELECT 1 FROM cutoffs WHERE reason = 'paused' AND until IS NULL AND user IS ?", (user,)):
+        db.execute("INSERT INTO cutoffs (reason, user, since) VALUES ('paused', ?, ?)", (user, times.now()))
+
+
+def resume(db: Db, user: str | None) -> None:
+    sql = "UPDATE cutoffs SET until = ? WHERE reason = 'paused' AND until IS NULL AND user IS ?"
+    db.execute(sql, (times.now(), user))
+
+
+def cut_off(db: Db, user: str, wing: int | None, until: int) -> None:
+    """Record nothing older from logs. It replaces the cut-offs that it covers."""
+    sql = "DELETE FROM cutoffs WHERE reason = 'erased' AND user = ?1 AND (?2 IS NULL OR wing = ?2) AND until <= ?3"
+    db.execute(sql, (user, wing, until))
+    db.execute(
+        "INSERT INTO cutoffs (reason, user, wing, until) VALUES ('erased', ?, ?, ?)", (user, wing, until)
+    )

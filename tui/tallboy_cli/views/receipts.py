@@ -8,7 +8,8 @@ LONGEST_LIST = 20
 
 def erased(receipt: Json) -> str:
     """Empty when nothing matched."""
-    return counts(receipt, "message", "drawer", "memory", "tunnel")
+    found = counts(receipt, "message", "drawer", "memory", "tunnel")
+    return found or (count(receipt["others"], "other record") if receipt["others"] else "")
 
 
 def receipt_lines(receipt: Json, subject: str, rewrites: bool = False) -> list[str]:

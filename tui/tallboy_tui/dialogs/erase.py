@@ -125,8 +125,8 @@ class EraseDialog(Dialog[None]):
 
 
 def _counts(receipt: Receipt) -> Content:
-    numbers = (receipt.messages, receipt.drawers, receipt.memories, receipt.tunnels)
-    pairs = zip(numbers, ("message", "drawer", "memory", "tunnel"), strict=True)
+    numbers = (receipt.messages, receipt.drawers, receipt.memories, receipt.tunnels, receipt.others)
+    pairs = zip(numbers, ("message", "drawer", "memory", "tunnel", "other record"), strict=True)
     return dotted(*((count(number, noun), "bold") for number, noun in pairs if number))
 
 

@@ -196,6 +196,23 @@ CREATE INDEX served_by_item ON served (item);
 
 CREATE TABLE identities (user TEXT PRIMARY KEY, text TEXT NOT NULL) WITHOUT ROWID;
 
+-- One row for each call. `ids` are those served or changed, and `wings` all that it reveals something of.
+CREATE TABLE audit (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    time INTEGER NOT NULL,
+    method TEXT NOT NULL,
+    client TEXT,
+    user TEXT NOT NULL,
+    wing TEXT,
+    session TEXT,
+    query TEXT,
+    ids TEXT NOT NULL DEFAULT '[]',
+    duration_ms REAL NOT NULL,
+    error TEXT,
+    wings TEXT NOT NULL DEFAULT '[]'
+);
+CREATE INDEX audit_by_time ON audit (user, time);
+
 -- What must never be written from a log again. See keys.py for what a uid can name.
 CREATE TABLE tombstones (uid INTEGER PRIMARY KEY, user TEXT NOT NULL);
 

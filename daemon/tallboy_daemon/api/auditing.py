@@ -1,0 +1,97 @@
+"""What the audit log says of a call. It follows from parameters and result, so that no handler can forget it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from tallboy import errors
+from tallboy.methods.base import Method
+from tallboy.methods.memories import FileChange
+from tallboy.methods.privacy import AuditEntry
+from tallboy.records import Item, Message, Tunnel
+from tallboy_daemon.api.call import Call
+from tallboy_daemon.audit_log import Waiting
+from tallboy_daemon.store.audit import NewEntry
+
+QUERY_LENGTH = 200
+REDACTED_LENGTH = 20_000
+"""More than the kept part is redacted, so that a secret which begins in it is still recognised."""
+MAX_IDS = 200
+
+DASHBOARD = "dashboard"
+NEVER = {"status", "subscribe"}
+READS = {
+    "search",
+    "context",
+    "get",
+    "list",
+    "sessions",
+    "transcript",
+    "stats",
+    "wings",
+    "tunnels",
+    "file_changes",
+}
+READS |= {"audit", "users", "sync"}
+
+_OUTCOMES: dict[type, str] = {
+    errors.InvalidParams: "invalid parameters",
+    errors.NotFound: "not found",
+    errors.Forbidden: "forbidden",
+    errors.StoreError: "the store failed",
+    errors.Unavailable: "unavailable",
+}
+
+
+def is_logged(params: Method[Any]) -> bool:
+    if params.method in NEVER or getattr(params, "preview", False) or getattr(params, "dry_run", False):
+        return False
+    reads = params.method in READS or (params.method == "identity" and getattr(params, "text", None) is None)
+    return not (reads and params.client == DASHBOARD)
+
+
+def describe(call: Call, time: int, duration_ms: float, result: Any, error: BaseException | None) -> Waiting:
+    params = call.params
+    named = [name for field in ("wing", "into") if (name := getattr(params, field, None)) not in (None, ".")]
+    entry = NewEntry(
+        time=time,
+        method=params.method,
+        client=params.client,
+        user=call.user,
+        wing=named[0] if named else None,
+        session=getattr(params, "session", None),
+        query=_shortened(call, getattr(params, "query", None)),
+        ids=[] if error else list(dict.fromkeys([*_ids(params), *_ids(result)]))[:MAX_IDS],
+        duration_ms=round(duration_ms, 2),
+        # An error's own message may repeat a parameter, and so what someone said.
+        error=_OUTCOMES.get(type(error), "failed") if error else None,
+    )
+    # A flush of everything must not write the caller's wing down again.
+    home = None if getattr(params, "all", False) else call.home
+    return Waiting(entry, home, named)
+
+
+def _shortened(call: Call, query: str | None) -> str | None:
+    if not query:
+        return None
+    text = " ".join(call.services.reader.cutter.clean_message(query[:REDACTED_LENGTH]).split())
+    if len(text) <= QUERY_LENGTH:
+        return text
+    start = text[: QUERY_LENGTH - 1]
+    return f"{start.rpartition(' ')[0] or start}…"
+
+
+def _ids(value: Any) -> Iterator[str]:
+    """The items and messages that parameters or a result name."""
+    if isinstance(value, list):
+        for each in value:
+            yield from _ids(each)
+    elif isinstance(value, Tunnel):
+        yield from (value.a, value.b)
+    elif isinstance(value, Struct) and not isinstance(value, AuditEntry):
+        if isinstance(value, Item | Message | FileChange):
+            yield value.id
+        yield from getattr(value, "ids", None) or ()
+        for field in ("hits", "items", "before", "after", "created"):
+            yield from _ids(getattr(value, field, None))

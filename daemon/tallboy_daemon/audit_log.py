@@ -1,0 +1,122 @@
+"""Collects the audit log's entries, and writes them a second later, so that no read waits for the writer."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+
+import msgspec
+from msgspec import Struct
+
+from tallboy.errors import StoreError
+from tallboy.settings import Settings
+from tallboy_daemon import failures
+from tallboy_daemon.projects import Project
+from tallboy_daemon.store import audit, sessions, tombstones, wings
+from tallboy_daemon.store.audit import NewEntry
+from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.erasure import blanking
+from tallboy_daemon.store.sql import Db
+
+DELAY_SECONDS = 1
+MOST_WAITING = 10_000
+"""While the store cannot be written, older entries than these are lost."""
+MOST_ERASED_WORDS = 100_000
+
+
+class Waiting(Struct):
+    entry: NewEntry
+    home: str | Project | None
+    """Where the caller works."""
+    named: Collection[str]
+    """Further wings that the call names."""
+
+
+class AuditLog:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._waiting: deque[Waiting] = deque(maxlen=MOST_WAITING)
+        self._added, self._flushing = asyncio.Event(), asyncio.Lock()
+        self._erased_words: set[int] = set()
+        self.epoch = 0
+        """Rises when an erasure begins and when it ends, so it is odd during one."""
+
+    def add(self, waiting: Waiting, epoch: int) -> None:
+        """`epoch` is that of the call's start. An erasure cannot see the query of a call that overlaps it."""
+        if epoch != self.epoch or epoch % 2:
+            waiting.entry.query = None
+        self._waiting.append(waiting)
+        self._added.set()
+
+    @asynccontextmanager
+    async def erasing(self) -> AsyncIterator[None]:
+        self.epoch += 1
+        try:
+            await self.flush()
+            yield
+        finally:
+            self.epoch += 1
+
+    def shun(self, words: Collection[str]) -> None:
+        """Searching for what was just erased, to be sure of it, must not write it down again. Never stored."""
+        if len(self._erased_words) > MOST_ERASED_WORDS:
+            self._erased_words = set()
+        self._erased_words = self._erased_words.union(map(hash, words))
+
+    async def keep_flushing(self) -> None:
+        while True:
+            await self._added.wait()
+            await asyncio.sleep(DELAY_SECONDS)
+            await self.flush()
+
+    async def flush(self) -> None:
+        async with self._flushing:
+            self._added.clear()
+            batch = list(self._waiting)
+            self._waiting.clear()
+            try:
+                if batch:
+                    # Shielded, since a write that is still queued would be cancelled with its caller.
+                    await asyncio.shield(self._store.write(lambda db: self._write(db, batch), durable=False))
+            except StoreError:
+                self._waiting = deque([*batch, *self._waiting], MOST_WAITING)
+                self._added.set()
+                raise
+
+    async def try_flush(self) -> None:
+        """For where a full disk must not stop what comes next."""
+        try:
+            await self.flush()
+        except StoreError as error:
+            failures.report("writing the audit log", error)
+
+    def _write(self, db: Db, batch: list[Waiting]) -> None:
+        audit.add(db, [self._placed(db, waiting) for waiting in batch], self._settings.audit.max_entries)
+
+    def _placed(self, db: Db, waiting: Waiting) -> NewEntry:
+        entry, user = waiting.entry, waiting.entry.user
+        home = wings.find(db, user, waiting.home) if waiting.home else None
+        its_session = sessions.wing_of(db, sessions.named(db, user, entry.session)) if entry.session else None
+        named = [wings.named(db, user, name) for name in waiting.named]
+        query = entry.query
+        if query and (self._is_off_record(db, waiting, home, its_session) or self._quotes_erased(db, query)):
+            query = None
+        return msgspec.structs.replace(
+            entry,
+            wing=entry.wing or (wings.name_of(db, home) if home else None),
+            query=query,
+            wings=set(filter(None, [home, its_session, *named, *audit.wings_of(db, entry.ids)])),
+        )
+
+    def _is_off_record(self, db: Db, waiting: Waiting, *places: int | None) -> bool:
+        """A hook's query is the user's prompt, so it is kept only where the prompt would be."""
+        home, entry = waiting.home, waiting.entry
+        return (
+            (isinstance(home, Project) and any(map(home.is_under, self._settings.recording.exclude)))
+            or any(wings.is_excluded(db, wing) for wing in places)
+            or tombstones.was_paused(db, entry.user, entry.time)
+        )
+
+    def _quotes_erased(self, db: Db, query: str) -> bool:
+        erased = self._erased_words
+        return any(hash(word) in erased and not audit.is_stored(db, word) for word in blanking.words(query))

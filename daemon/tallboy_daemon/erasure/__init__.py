@@ -1,0 +1,1 @@
+"""Runs erasures to their end: on request, by age, and after a crash."""

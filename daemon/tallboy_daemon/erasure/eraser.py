@@ -1,0 +1,87 @@
+"""One erasure at a time: commit it, tell subscribers, and scrub the files before returning."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from tallboy.errors import StoreError
+from tallboy.records import Receipt
+from tallboy.settings import Settings
+from tallboy_daemon.audit_log import AuditLog
+from tallboy_daemon.events import Events
+from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.erasure import plans, receipts, removal, scrub
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.erasure.receipts import Loss
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.visibility import Visibility
+
+PATIENCE_MS = (50, 100, 200, 400, 800, 1600, 3200, 3200, 3200, 3200, 3200)
+"""How long each try waits for readers. Between tries, other writes have their turn."""
+
+Planner = Callable[[Db], Plan]
+
+
+class Eraser:
+    def __init__(
+        self, store: Store, settings: Settings, events: Events, audit: AuditLog, on_text: Callable[[], None]
+    ) -> None:
+        self._store, self._settings, self._events, self._audit = store, settings, events, audit
+        self._on_text = on_text
+        self._busy, self._unfinished = asyncio.Lock(), asyncio.Event()
+        self._unfinished.set()  # The last run may have ended in the middle of one.
+
+    async def preview(self, planner: Planner) -> Receipt:
+        def account(db: Db) -> Receipt:
+            plan = planner(db)
+            return receipts.receipt(db, plan, receipts.reach(db, plan), dry_run=True)
+
+        await self._audit.try_flush()
+        return await self._store.read(account)
+
+    async def erase(self, planner: Planner) -> Receipt:
+        """When it returns, no file of ours holds what the plan named."""
+
+        def commit(db: Db) -> tuple[str, Receipt, dict[Loss, list[str]]]:
+            plan = planner(db)
+            reached = receipts.reach(db, plan)
+            receipt, losses = receipts.receipt(db, plan, reached, dry_run=False), receipts.losses(db, reached)
+            self._audit.shun(removal.carry_out(db, plan, reached))
+            return plan.seen.user, receipt, losses
+
+        async with self._busy:
+            self._unfinished.set()
+            async with self._audit.erasing():
+                user, receipt, losses = await self._store.write(commit)
+            for loss, ids in losses.items():
+                wings = (loss.wing,) if loss.wing else ()
+                self._events.publish("erased", user, ids, wing=loss.name, wings=wings, everyone=loss.shared)
+            await self._scrub()
+        self._on_text()  # What was rewritten needs new vectors.
+        return receipt
+
+    async def erase_turns(
+        self, user: str, *, session: int | None = None, before: int | None = None
+    ) -> Receipt:
+        """Erase and tombstone a session's turns, or those before a time. Summaries and memories stay."""
+        seen = Visibility(user=user, owner=self._settings.user)
+        return await self.erase(lambda db: plans.of_turns(db, seen, session=session, before=before))
+
+    async def keep_finishing(self) -> None:
+        """Scrub for an erasure that a crash or a stubborn reader interrupted."""
+        while True:
+            await self._unfinished.wait()
+            async with self._busy:
+                if await self._store.read(scrub.is_owed):
+                    await self._scrub()
+                self._unfinished.clear()
+
+    async def _scrub(self) -> None:
+        for patience in PATIENCE_MS:
+            if await self._store.maintain(partial(scrub.attempt, patience_ms=patience)):
+                return
+        raise StoreError(
+            f"the erasure is committed, but its bytes are still in {self._store.path}: an export, a backup or "
+            "another program is reading the store. Tallboy removes them as soon as that reader has finished; "
+            "`tallboy status` shows a problem until then."
+        )

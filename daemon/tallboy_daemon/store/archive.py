@@ -1,0 +1,22 @@
+"""Hiding items, and bringing them back."""
+
+from collections.abc import Iterable
+
+from tallboy.errors import Forbidden
+from tallboy_daemon.store import reading, vectors
+from tallboy_daemon.store.sql import EACH, Db, array, column, one
+from tallboy_daemon.store.visibility import Visibility
+
+
+def mark(db: Db, seen: Visibility, ids: Iterable[str], *, archived: bool) -> list[int]:
+    """Returns the items that were not so already."""
+    named = array(item for id in ids for item in reading.find(db, seen, id))
+    if not seen.is_owner and one(
+        db, f"SELECT 1 FROM items WHERE id IN {EACH} AND scope = 'global'", (named,)
+    ):
+        raise Forbidden("only the owner may change global items")
+    changing = column(db, f"SELECT id FROM items WHERE id IN {EACH} AND +archived <> ?", (named, archived))
+    vectors.unindex(db, changing)  # Their shelf changes.
+    db.execute(f"UPDATE items SET archived = ? WHERE id IN {EACH}", (archived, array(changing)))
+    vectors.index(db, changing)
+    return changing

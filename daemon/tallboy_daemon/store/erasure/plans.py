@@ -1,0 +1,191 @@
+"""What an erasure takes. Making a plan only reads, so a preview and the real thing share it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct
+
+from tallboy.errors import Forbidden, NotFound
+from tallboy.words import Scope
+from tallboy_daemon import times
+from tallboy_daemon.store import audit, reading, sessions
+from tallboy_daemon.store.erasure import blanking, rewriting
+from tallboy_daemon.store.erasure.rewriting import Rewrite
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.visibility import Visibility
+
+
+class Plan(Struct, kw_only=True):
+    seen: Visibility
+    messages: set[int] = set()
+    memories: set[int] = set()
+    rewrites: dict[int, Rewrite] = {}
+    """Messages that stay, with parts blanked."""
+    edited: set[int] = set()
+    """Memories that stay, with `literal` blanked."""
+    literal: str | None = None
+    titles: dict[int, str | None] = {}
+    """What becomes of sessions' titles, by `literal`. In any other plan, a session that is touched loses its title."""
+    identity: str | None = None
+    """What becomes of the user's identity; the empty string removes it."""
+    queries: set[int] = set()
+    """Audit entries that lose their query, besides those that served what is erased."""
+    also_in: set[int] = set()
+    """Sessions that keep `literal`, being outside the wing."""
+    sessions: set[int] = set()
+    """Sessions that go as a whole."""
+    cutoffs: list[tuple[int | None, int]] = []
+    """Each is a wing, or None for all, and the time before which its logs are not recorded."""
+    everything: bool = False
+    keeps_derived: bool = False
+
+
+def erasable(db: Db, seen: Visibility, wing: str | None) -> Where:
+    """The caller's own items, archived ones and session notes included."""
+    where = seen.outside_hidden(Where("i.user = ?", (seen.user,)), "i.wing")
+    return where if wing is None else where.also("i.wing = ?", seen.own_wing(db, wing))
+
+
+def own_sessions(db: Db, seen: Visibility, wing: str | None) -> Where:
+    where = seen.outside_hidden(Where("s.user = ?", (seen.user,)), "s.wing")
+    return where if wing is None else where.also("s.wing = ?", seen.own_wing(db, wing))
+
+
+def by_ids(db: Db, seen: Visibility, ids: Iterable[str], wing: str | None, size: int) -> Plan:
+    plan, allowed = Plan(seen=seen), erasable(db, seen, wing)
+    drawers: dict[int, set[int]] = defaultdict(set)
+    for public_id in ids:
+        # Its id is enough for a session's note, since `session` would be a second selector.
+        sql = "SELECT session FROM items JOIN memories ON item = id WHERE uid = ? AND user = ?"
+        looking = msgspec.structs.replace(seen, session=one(db, sql, (public_id, seen.user)))
+        found = reading.find(db, looking, public_id)
+        scope, message = one(db, "SELECT scope, message FROM items WHERE id = ?", (found[0],))
+        if scope == "global" and not seen.is_owner:
+            raise Forbidden("only the owner may erase global items")
+        if wing and not one(
+            db, f"SELECT 1 FROM items i WHERE {allowed.sql} AND id = ?", (*allowed.params, found[0])
+        ):
+            raise NotFound(f"no item of the wing {wing!r} has the id {public_id!r}")
+        (drawers[message] if message else plan.memories).update(found)
+    for message, named in drawers.items():
+        text, windows = rewriting.layout(db, message)
+        spans = blanking.merged((window.start, window.end) for window in windows if window.item in named)
+        if spans == [(0, len(text))]:
+            plan.messages.add(message)
+        else:
+            plan.rewrites[message] = rewriting.work_out(text, windows, spans, size)
+    return with_derived(db, plan)
+
+
+def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
+    session, visible = sessions.named(db, seen.user, name), own_sessions(db, seen, None)
+    if not one(db, f"SELECT 1 FROM sessions s WHERE {visible.sql} AND s.id = ?", (*visible.params, session)):
+        raise NotFound(f"no session has the id {name!r}")
+    where = erasable(db, seen, wing)
+    plan = _of(
+        db,
+        seen,
+        where.also("i.message IN (SELECT message FROM turns WHERE session = ?)", session),
+        where.also("i.message IS NULL AND i.session = ?", session),
+    )
+    if session and (wing is None or sessions.wing_of(db, session) == seen.own_wing(db, wing)):
+        plan.sessions = {session}
+    return with_derived(db, plan)
+
+
+def by_source(db: Db, seen: Visibility, names: Iterable[str], wing: str | None) -> Plan:
+    sql = f"SELECT id FROM sources WHERE user = ? AND path IN {EACH}"
+    where, sources = erasable(db, seen, wing), array(column(db, sql, (seen.user, array(names))))
+    sighted = where.also(f"i.message IN (SELECT message FROM sightings WHERE source IN {EACH})", sources)
+    return with_derived(
+        db, _of(db, seen, sighted, where.also(f"i.message IS NULL AND i.source IN {EACH}", sources))
+    )
+
+
+def by_age(db: Db, seen: Visibility, before: int, wing: str | None) -> Plan:
+    plan = _of(db, seen, erasable(db, seen, wing).also("i.time < ?", before))
+    plan.cutoffs = _cutoffs(db, seen, wing, before)
+    return with_derived(db, plan)
+
+
+def by_wing(db: Db, seen: Visibility, wing: str) -> Plan:
+    within = own_sessions(db, seen, wing)
+    # A fork in this wing may have inherited messages that were first recorded in another.
+    inherited = (
+        f"i.message IN (SELECT message FROM sessions s JOIN turns ON session = s.id WHERE {within.sql})"
+    )
+    plan = _of(
+        db,
+        seen,
+        erasable(db, seen, wing).also("i.scope <> 'global'"),
+        erasable(db, seen, None).also(inherited, *within.params),
+    )
+    plan.sessions = set(column(db, f"SELECT s.id FROM sessions s WHERE {within.sql}", within.params))
+    plan.queries = audit.with_queries(db, seen, wing=seen.own_wing(db, wing) or 0)
+    plan.cutoffs = _cutoffs(db, seen, wing, times.LATEST)
+    return with_derived(db, plan)
+
+
+def by_scope(db: Db, seen: Visibility, scope: Scope) -> Plan:
+    where = seen.items() if scope == "global" else erasable(db, seen, None)
+    plan = _of(db, seen, where.also("i.scope = ?", scope))
+    plan.cutoffs = _cutoffs(db, seen, None, times.LATEST) if scope == "turns" else []
+    return with_derived(db, plan)
+
+
+def of_user(db: Db, seen: Visibility) -> Plan:
+    plan = _of(db, seen, erasable(db, seen, None).also("i.scope <> 'global'"))
+    where = own_sessions(db, seen, None)
+    plan.sessions = set(column(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params))
+    plan.identity = "" if one(db, "SELECT 1 FROM identities WHERE user = ?", (seen.user,)) else None
+    plan.queries, plan.everything = audit.with_queries(db, seen), True
+    plan.cutoffs = _cutoffs(db, seen, None, times.LATEST)
+    return with_derived(db, plan)
+
+
+def of_turns(db: Db, seen: Visibility, *, session: int | None = None, before: int | None = None) -> Plan:
+    """The raw turns of a session, or those of an age. What was derived from them stays."""
+    where = erasable(db, seen, None).also("i.scope = 'turns' AND +i.message IS NOT NULL")
+    if session is not None:
+        where = where.also("i.message IN (SELECT message FROM turns WHERE session = ?)", session)
+    if before is not None:
+        where = where.also("i.time < ?", before)
+    plan = _of(db, seen, where)
+    plan.keeps_derived = True
+    return plan
+
+
+def oldest_turn(db: Db) -> int | None:
+    time: int | None = one(db, "SELECT time FROM items WHERE scope = 'turns' ORDER BY time LIMIT 1")
+    return time
+
+
+def users_with_turns(db: Db, before: int) -> list[str]:
+    return column(db, "SELECT DISTINCT user FROM items WHERE scope = 'turns' AND time < ?", (before,))
+
+
+def with_derived(db: Db, plan: Plan) -> Plan:
+    """Add the summaries and promoted memories that quote a message which is erased or rewritten."""
+    sql = f"SELECT memory FROM origins o JOIN items ON id = memory WHERE o.message IN {EACH} AND scope <> 'global'"
+    plan.memories.update(column(db, sql, (array([*plan.messages, *plan.rewrites]),)))
+    plan.edited -= plan.memories
+    return plan
+
+
+def _of(db: Db, seen: Visibility, *choices: Where) -> Plan:
+    plan = Plan(seen=seen)
+    for where in choices:
+        for item, message in rows(db, f"SELECT i.id, i.message FROM items i WHERE {where.sql}", where.params):
+            (plan.messages if message else plan.memories).add(message or item)
+    return plan
+
+
+def _cutoffs(db: Db, seen: Visibility, wing: str | None, until: int) -> list[tuple[int | None, int]]:
+    """They never reach into the future, nor into a wing that is hidden from the caller."""
+    until = min(until, times.now() + 1)
+    if wing is not None:
+        return [(named, until)] if (named := seen.own_wing(db, wing)) else []
+    own = column(db, "SELECT id FROM wings WHERE user = ?", (seen.user,))
+    visible = [each for each in own if each not in seen.hidden]
+    return [(None, until)] if visible == own else [(each, until) for each in visible]

@@ -1,0 +1,110 @@
+"""Accounts for a plan, before it is carried out."""
+
+import os
+from collections import defaultdict
+
+from msgspec import Struct
+
+from tallboy.records import Receipt
+from tallboy_daemon.store import keys, messages
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+
+
+class Loss(Struct, frozen=True):
+    """The wing that lost something, for its subscribers."""
+
+    wing: int | None
+    name: str | None
+    shared: bool
+
+
+class Reach(Struct, kw_only=True):
+    """The items and sessions that a plan touches."""
+
+    removed: list[int]
+    changed: list[int]
+    messages: list[int]
+    sessions: set[int]
+
+    @property
+    def items(self) -> list[int]:
+        return self.removed + self.changed
+
+
+def reach(db: Db, plan: Plan) -> Reach:
+    touched, rewrites = [*plan.messages, *plan.rewrites], plan.rewrites.values()
+    sql = f"SELECT DISTINCT session FROM turns WHERE message IN {EACH}"
+    return Reach(
+        removed=[
+            *messages.drawers(db, plan.messages),
+            *plan.memories,
+            *(i for r in rewrites for i in r.removed),
+        ],
+        changed=[*plan.edited, *(item for rewrite in rewrites for item in rewrite.changed)],
+        messages=touched,
+        sessions=plan.sessions.union(column(db, sql, (array(touched),))),
+    )
+
+
+def receipt(db: Db, plan: Plan, reached: Reach, *, dry_run: bool) -> Receipt:
+    items, memories = array(reached.items), len(plan.memories) + len(plan.edited)
+    others = len(plan.titles) + len(plan.queries) + (plan.identity is not None)
+    sql = f"SELECT count(*) FROM tunnels WHERE a IN {EACH} OR b IN {EACH}"
+    return Receipt(
+        messages=len(reached.messages),
+        drawers=len(reached.items) - memories,
+        memories=memories,
+        tunnels=one(db, sql, (items, items)),
+        others=others,
+        dry_run=dry_run,
+        also_in=_names(db, plan, _independent(db, plan, items) - plan.sessions),
+        forks=_names(db, plan, _forks(db, plan, reached)),
+        remaining=_remaining(db, plan, reached) if reached.items or others else [],
+    )
+
+
+def losses(db: Db, reached: Reach) -> dict[Loss, list[str]]:
+    """The public ids, by wing. A session's own notes are not named."""
+    found: dict[Loss, list[str]] = defaultdict(list)
+    for wing, name, scope, memory, message, number in db.execute(
+        f"""SELECT i.wing, w.name, i.scope, m.uid, g.uid, i.number FROM items i LEFT JOIN wings w ON w.id = i.wing
+            LEFT JOIN messages g ON g.id = i.message LEFT JOIN memories m ON m.item = i.id WHERE i.id IN {EACH}""",
+        (array(reached.items),),
+    ):
+        ids = found[Loss(wing, name, scope == "global")]
+        ids += [memory or keys.drawer_id(message, number)] if scope != "session" else []
+    return found
+
+
+def _independent(db: Db, plan: Plan, items: str) -> set[int]:
+    """The sessions that keep a drawer with the very text of one that goes."""
+    sql = f"""SELECT DISTINCT t.session FROM items i CROSS JOIN turns t USING (message)
+              WHERE i.text IN (SELECT text FROM items WHERE id IN {EACH}) AND +i.id NOT IN {EACH}"""
+    return plan.also_in.union(column(db, sql, (items, items)))
+
+
+def _forks(db: Db, plan: Plan, reached: Reach) -> set[int]:
+    """The sessions that share a message with those that go; if none goes whole, with the message's own."""
+    if plan.sessions:
+        return reached.sessions - plan.sessions
+    sql = f"""SELECT DISTINCT t.session FROM turns t WHERE t.message IN {EACH}
+              AND t.session IS NOT (SELECT session FROM items WHERE message = t.message)"""
+    return set(column(db, sql, (array(reached.messages),)))
+
+
+def _names(db: Db, plan: Plan, sessions: set[int]) -> list[str]:
+    where = plan.seen.sessions().also(f"s.id IN {EACH}", array(sessions))
+    return column(db, f"SELECT s.name FROM sessions s WHERE {where.sql} ORDER BY s.name", where.params)
+
+
+def _remaining(db: Db, plan: Plan, reached: Reach) -> list[str]:
+    """The files that it came from, and those that we wrote for the user to keep, as far as they still exist."""
+    origins = rows(
+        db,
+        f"""SELECT path FROM sources WHERE id IN (
+                SELECT source FROM sightings WHERE message IN {EACH}
+                UNION SELECT source FROM items WHERE id IN {EACH})""",
+        (array(reached.messages), array(reached.items)),
+    )
+    return sorted({path for (path,) in origins if os.path.isabs(path) and os.path.exists(path)})

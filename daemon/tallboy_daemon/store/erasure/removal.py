@@ -1,0 +1,151 @@
+"""Carries out a plan in one transaction, with its tombstones and the note that a scrub is owed."""
+
+import os
+from collections.abc import Iterable
+
+from tallboy_daemon.store import audit, items, keys, messages, tombstones
+from tallboy_daemon.store.erasure import blanking, by_text, keyword_index, rewriting, scrub
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.erasure.receipts import Reach
+from tallboy_daemon.store.sql import EACH, Db, array, column, rows
+
+MOST_TRACED = 20_000
+"""An erasure of more items drops all of the user's audit queries, rather than look for its words in them."""
+
+
+def carry_out(db: Db, plan: Plan, reached: Reach) -> set[str]:
+    """Returns the words of what was erased, which the audit log must not take up again."""
+    user = plan.seen.user
+    said = _words(db, plan, reached) if len(reached.items) <= MOST_TRACED else None
+    sources = _sources(db, reached)
+    sessions = reached.sessions.union(
+        column(db, f"SELECT session FROM items WHERE id IN {EACH} AND session", (array(plan.memories),))
+    )
+    _bury(db, plan, reached)
+    _drop_queries(db, plan, reached)
+    if plan.keeps_derived:
+        _pass_on_sources(db, plan)
+    with keyword_index.erasing(db, len(reached.items)):
+        _remove(db, plan, reached)
+    audit.drop_queries(
+        db, audit.with_queries(db, plan.seen) if said is None else audit.quoting(db, user, said)
+    )
+    _tidy(db, plan, sessions, sources)
+    scrub.owe(db)
+    return said or set()
+
+
+def _words(db: Db, plan: Plan, reached: Reach) -> set[str]:
+    said = set(blanking.words(plan.literal or ""))
+    for texts in db.execute(
+        f"""SELECT t.text, m.summary, m.tags, m.metadata FROM items i JOIN texts t ON t.id = i.text
+            LEFT JOIN memories m ON m.item = i.id WHERE i.id IN {EACH}""",
+        (array(reached.items),),
+    ):
+        said.update(blanking.words(" ".join(filter(None, texts))))
+    return said
+
+
+def _sources(db: Db, reached: Reach) -> list[int]:
+    sql = f"SELECT source FROM sightings WHERE message IN {EACH} UNION SELECT source FROM items WHERE id IN {EACH}"
+    return column(db, sql, (array(reached.messages), array(reached.removed)))
+
+
+def _memory_ids(db: Db, plan: Plan) -> list[str]:
+    return column(db, f"SELECT uid FROM memories WHERE item IN {EACH}", (array(plan.memories | plan.edited),))
+
+
+def _message_uids(db: Db, reached: Reach) -> list[int]:
+    return column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(reached.messages),))
+
+
+def _session_names(db: Db, sessions: Iterable[int]) -> list[str]:
+    return column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(sessions),))
+
+
+def _bury(db: Db, plan: Plan, reached: Reach) -> None:
+    user = plan.seen.user
+    titles = [
+        keys.uid(user, keys.TITLE, name) for name in _session_names(db, [*reached.sessions, *plan.titles])
+    ]
+    memories = [keys.uid(user, keys.MEMORY, id) for id in _memory_ids(db, plan)]
+    tombstones.bury(db, user, [*_message_uids(db, reached), *memories, *titles])
+    for wing, until in plan.cutoffs:
+        tombstones.cut_off(db, user, wing, until)
+
+
+def _drop_queries(db: Db, plan: Plan, reached: Reach) -> None:
+    ids = {*map(keys.message_id, _message_uids(db, reached)), *_memory_ids(db, plan)}
+    sessions = _session_names(db, reached.sessions)
+    audit.drop_queries(db, plan.queries | audit.concerning(db, plan.seen.user, sessions, ids))
+
+
+def _pass_on_sources(db: Db, plan: Plan) -> None:
+    """A summary that outlives its turns can still be forgotten by their log."""
+    db.execute(
+        f"""UPDATE items SET source = quoted.source FROM (
+                SELECT o.memory, i.source FROM origins o JOIN items i USING (message) WHERE o.message IN {EACH}) quoted
+            WHERE items.id = quoted.memory AND items.source IS NULL""",
+        (array(plan.messages),),
+    )
+
+
+def _remove(db: Db, plan: Plan, reached: Reach) -> None:
+    changed = array(reached.changed)
+    db.execute(f"DELETE FROM tunnels WHERE a IN {EACH} OR b IN {EACH}", (changed, changed))
+    items.remove(db, plan.memories)
+    messages.remove(db, plan.messages)
+    for message, rewrite in plan.rewrites.items():
+        rewriting.apply(db, message, rewrite)
+    if plan.literal:
+        by_text.apply(db, plan, plan.literal)
+    else:
+        messages.set_changes(db, {message: [] for message in plan.rewrites})
+    titles = plan.titles if plan.literal else dict.fromkeys(reached.sessions)
+    db.executemany("UPDATE sessions SET title = ?2 WHERE id = ?1", titles.items())
+    if plan.identity is not None:
+        db.execute("UPDATE identities SET text = ? WHERE user = ?", (plan.identity, plan.seen.user))
+        db.execute("DELETE FROM identities WHERE text = ''")
+
+
+def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
+    """Drop the names that nothing refers to any more."""
+    db.execute(
+        f"""DELETE FROM sessions WHERE id IN {EACH} AND messages = 0 AND NOT EXISTS (
+                SELECT 1 FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = sessions.id)""",
+        (array(sessions),),
+    )
+    if plan.everything:
+        sources = column(db, "SELECT id FROM sources WHERE user = ?", (plan.seen.user,))
+        _drop_wings(db, plan)
+        audit.drop_names(db, plan.seen)
+    dropped = rows(
+        db,
+        f"""DELETE FROM sources WHERE id IN {EACH} AND NOT EXISTS (SELECT 1 FROM sightings WHERE source = sources.id)
+            AND id NOT IN (SELECT source FROM items WHERE message IS NULL AND source IS NOT NULL) RETURNING path""",
+        (array(sources),),
+    )
+    # While a log exists, the place where reading stopped must stay.
+    db.executemany("DELETE FROM logs WHERE path = ?", [row for row in dropped if not os.path.exists(row[0])])
+    db.execute("DELETE FROM tallies WHERE drawers = 0 AND memories = 0 AND repeats = 0 AND folded = 0")
+    db.execute("DELETE FROM activity WHERE drawers = 0")
+    db.execute(
+        """UPDATE wings SET exact_refused = 0, near_refused = 0
+           WHERE user = ? AND NOT EXISTS (SELECT 1 FROM items WHERE wing = wings.id)""",
+        (plan.seen.user,),
+    )
+
+
+def _drop_wings(db: Db, plan: Plan) -> None:
+    """A mark stays, or the project would be recorded or served again. So does a wing with a cut-off of its own."""
+    user = plan.seen.user
+    db.execute(
+        f"UPDATE sessions SET wing = NULL WHERE id IN {EACH} AND messages = 0", (array(plan.sessions),)
+    )
+    db.execute(
+        """DELETE FROM wings WHERE user = ? AND NOT private AND NOT excluded
+           AND NOT EXISTS (SELECT 1 FROM items WHERE wing = wings.id)
+           AND NOT EXISTS (SELECT 1 FROM sessions WHERE wing = wings.id)
+           AND NOT EXISTS (SELECT 1 FROM cutoffs WHERE wing = wings.id)""",
+        (user,),
+    )

@@ -1,0 +1,78 @@
+"""Blanks parts of a message in place, so that its drawers keep their ids."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tallboy_daemon.store import items, keys, messages, texts, words
+from tallboy_daemon.store.erasure import blanking
+from tallboy_daemon.store.erasure.blanking import Span, Window
+from tallboy_daemon.store.items import NewItem, Piece, Placement
+from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+
+
+class Rewrite(Struct):
+    text: str
+    windows: list[Window]
+    removed: list[int]
+    changed: list[int]
+
+
+def layout(db: Db, message: int) -> tuple[str, list[Window]]:
+    """A message's text, and where its drawers lie in it. A document may have gaps, which close."""
+    sql = "SELECT i.id, i.start, t.text FROM items i JOIN texts t ON t.id = i.text WHERE i.message = ? ORDER BY i.start"
+    drawers = rows(db, sql, (message,))
+    windows, reached, gaps = [], 0, 0
+    for item, start, text in drawers:
+        gaps += max(start - reached, 0)
+        reached = max(reached, start + len(text))
+        windows.append(Window(item, start - gaps, start - gaps + len(text)))
+    return messages.joined(drawer[1:] for drawer in drawers), windows
+
+
+def work_out(text: str, windows: Sequence[Window], spans: Sequence[Span], size: int) -> Rewrite:
+    new, places = blanking.blank(text, spans), blanking.moved(windows, spans, size)
+    old = {window.item: text[window.start : window.end] for window in windows if window.item}
+    changed = [w.item for w in places if w.item and old.pop(w.item) != new[w.start : w.end]]
+    return Rewrite(new, places, list(old), changed)
+
+
+def apply(db: Db, message: int, rewrite: Rewrite) -> None:
+    user, *place, role, room, time, embed, archived, numbered = one(
+        db,
+        """SELECT user, scope, wing, session, source, role, room, time, max(embedded IS NOT NULL), min(archived),
+               numbered FROM items JOIN messages m ON m.id = message WHERE message = ?""",
+        (message,),
+    )
+    changed = set(rewrite.changed)
+    fresh = [window for window in rewrite.windows if window.item is None or window.item in changed]
+    parts = [rewrite.text[window.start : window.end] for window in fresh]
+    pieces = [
+        (window.item, Piece(part, texts.fnv1a(part), indexed, room, window.start))
+        for window, part, indexed in zip(fresh, parts, words.all_indexed(parts), strict=True)
+    ]
+    _replace_texts(db, user, {item: piece for item, piece in pieces if item})
+    extra = [piece for item, piece in pieces if not item]
+    at = Placement(user=user, **dict(zip(("scope", "wing", "session", "source"), place, strict=True)))
+    added = items.add(
+        db, at, [NewItem(p, time, embed, role, message, n) for n, p in enumerate(extra, numbered)]
+    )
+    db.execute(f"UPDATE items SET archived = 1 WHERE ? AND id IN {EACH}", (archived, array(added)))
+    items.remove(db, rewrite.removed)
+    db.executemany("UPDATE items SET start = ? WHERE id = ?", [(w.start, w.item) for w in rewrite.windows])
+    db.execute(
+        "UPDATE messages SET hash = ?, length = ?, numbered = numbered + ?, digest = NULL WHERE id = ?",
+        (keys.digest(rewrite.text), len(rewrite.text), len(extra), message),
+    )
+
+
+def _replace_texts(db: Db, user: str, pieces: dict[int, Piece]) -> None:
+    old = column(db, f"SELECT text FROM items WHERE id IN {EACH}", (array(pieces),))
+    new = texts.intern(db, user, [(piece.text, piece.hash) for piece in pieces.values()])
+    with items.reindexed(db, pieces):
+        db.executemany(
+            "UPDATE items SET text = ?, embedded = embedded * 0, twin = NULL WHERE id = ?",
+            zip(new, pieces, strict=True),
+        )
+    db.execute(f"UPDATE items SET twin = NULL WHERE twin IN {EACH}", (array(pieces),))
+    texts.release(db, old)
