@@ -22,6 +22,8 @@ def explain(error: msgspec.ValidationError, declared: type) -> str:
 
 
 def _type_at(found: Any, keys: list[str]) -> Any:
+    if isinstance(found, inspect.Metadata):
+        return _type_at(found.type, keys)
     if isinstance(found, inspect.UnionType):
         return _type_at(found.types[0], keys)
     if isinstance(found, inspect.CollectionType):

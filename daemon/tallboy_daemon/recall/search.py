@@ -28,7 +28,7 @@ def search(db: Db, seen: Visibility, asked: Search, vector: Vectors | None) -> H
         scores = dict.fromkeys(hits, 1.0)
     else:
         hits, scores = _ranked(db, seen, selection, asked, vector, now)
-    if brought := _tunnelled(db, seen, selection, asked, scores):
+    if not asked.strict and (brought := _tunnelled(db, seen, selection, asked, scores)):
         return dict(sorted((hits | brought).items(), key=lambda hit: -hit[1].score)[: asked.limit])
     return hits
 

@@ -44,7 +44,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: bool = False) -> Selection:
-    """`with_shared` adds wingless and global memories to a named wing, and lets tunnels leave it."""
+    """`with_shared` adds wingless and global memories to a named wing."""
     plain = seen.items().also("i.archived = 0")
     anywhere = _narrow(seen.items().also("i.archived = 1") if filters.archived else plain, seen, filters)
     if filters.wing is None:
@@ -60,7 +60,7 @@ def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: boo
         )
     return Selection(
         where=where,
-        anywhere=anywhere if with_shared else where,
+        anywhere=anywhere,
         wings=tuple(sorted(own)),
         one_wing=filters.wing is not None,
         narrowed=anywhere != plain,
