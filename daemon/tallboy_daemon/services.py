@@ -1,5 +1,6 @@
 """The daemon's parts, put together."""
 
+import asyncio
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,6 +14,7 @@ from tallboy_daemon.erasure.eraser import Eraser
 from tallboy_daemon.events import Events
 from tallboy_daemon.failures import Supervisor
 from tallboy_daemon.progress import Progress
+from tallboy_daemon.recall.compaction import Compactor
 from tallboy_daemon.recall.usage import Usage
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
@@ -34,6 +36,9 @@ class Services:
     usage: Usage
     audit: AuditLog = field(kw_only=True)
     eraser: Eraser = field(kw_only=True)
+    compactor: Compactor = field(kw_only=True)
+    linking: asyncio.Lock = field(default_factory=asyncio.Lock, kw_only=True)
+    """Held by `auto_tunnel`: two at once would double its memory and overrun its cap."""
     progress: Progress = field(default_factory=Progress, kw_only=True)
 
     @classmethod
@@ -58,6 +63,9 @@ class Services:
         supervisor.keep(
             "erasing old turns", lambda: retention.keep_expiring(store, eraser, settings.recording)
         )
+        compactor = Compactor(store, settings.compaction, reader.cutter, embeddings, events)
+        if settings.compaction.automatic:
+            supervisor.keep("summarising quiet sessions", compactor.keep_compacting)
         supervisor.keep("embedding", embeddings.run)
         supervisor.keep("reading logs", recorder.keep_reading)
         supervisor.keep("scanning for logs", recorder.keep_scanning)
@@ -76,4 +84,5 @@ class Services:
             Usage(store),
             audit=audit,
             eraser=eraser,
+            compactor=compactor,
         )

@@ -29,7 +29,7 @@ SOON_SECONDS = 1
 ANNOUNCE_SECONDS = 1
 
 
-async def _on_own_thread(work: Callable[[], T], *, low_priority: bool) -> T:
+async def on_own_thread(work: Callable[[], T], *, low_priority: bool) -> T:
     """On a thread that cannot hold up the daemon's exit, as a hanging download would."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()
@@ -155,7 +155,7 @@ class Embeddings:
             embedder.load(downloading)
             return int(embedder.embed(["dimension"]).shape[1])
 
-        dimension = await _on_own_thread(load, low_priority=False)
+        dimension = await on_own_thread(load, low_priority=False)
         await self._store.write(lambda db: vectors.use_space(db, embedder.space, dimension), durable=False)
         self.status.state, self.status.detail, self.status.progress = "ready", None, None
         log.info("the embedder is ready: %s", embedder.model)
@@ -172,7 +172,7 @@ class Embeddings:
             made = embedder.embed(list(texts.values()))
             return dict(zip(texts, map(vectors.quantise, made), strict=True))
 
-        made = await _on_own_thread(embed, low_priority=among is None) if texts else {}
+        made = await on_own_thread(embed, low_priority=among is None) if texts else {}
 
         def save(db: Db) -> None:
             folding.fold(

@@ -10,7 +10,7 @@ from tallboy_daemon.recall import relevance, slots
 from tallboy_daemon.recall.listener import Listener
 from tallboy_daemon.recall.ranking import rank
 from tallboy_daemon.recall.relevance import RELEVANT, STRONG, Prompt
-from tallboy_daemon.recall.substance import subjects
+from tallboy_daemon.recall.substance import has_subjects
 from tallboy_daemon.store import story
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import Db
@@ -62,7 +62,7 @@ def _endings(db: Db, listener: Listener) -> list[int]:
     """Of the latest session its subject and its last answer; of the one before, either."""
     where, found = listener.selection.where, list[list[int]]()
     for session in story.latest_sessions(db, listener.seen, listener.selection, SESSIONS * 3):
-        remarks = [r for r in story.last_remarks(db, where, session, 30) if len(subjects(r.text)) >= 2]
+        remarks = [r for r in story.last_remarks(db, where, session, 30) if has_subjects(r.text, 2)]
         last = {remark.role: remark.item for remark in reversed(remarks)}
         subject = story.summary(db, where, session) or last.get("user")
         if told := [item for item in (subject, last.get("assistant")) if item]:

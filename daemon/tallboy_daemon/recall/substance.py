@@ -1,6 +1,11 @@
 """Tells the words that say what a text is about from those that any conversation with an agent has."""
 
+import re
+from collections.abc import Iterator
+from itertools import islice
+
 from tallboy_daemon.recall.terms import STOP_WORDS, terms
+from tallboy_daemon.store.words import UNSPACED
 
 SMALL_TALK = STOP_WORDS | frozenset(
     """ok okay k kk yes yeah yep yup no nope nah not sure thanks thank thx ty cheers please pls sorry hi hello hey bye
@@ -22,6 +27,7 @@ CHORES = frozenset(
 )
 """Asked for in every project. They count in a query that has a subject, but are none themselves."""
 
+_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_{UNSPACED}][^\W_{UNSPACED}]+")
 _UNSPACED_SMALL_TALK = frozenset(["谢 谢", "继 续", "好 的", "好", "は い", "감 사"])
 
 
@@ -31,8 +37,18 @@ def telling(text: str) -> list[str]:
     return found if any(term not in CHORES for term in found) else []
 
 
-def subjects(text: str) -> set[str]:
-    return set(telling(text)) - CHORES
+def subjects(text: str) -> Iterator[str]:
+    """Each word of substance once, without a plural's ending."""
+    found = set()
+    for match in _WORD.finditer(text):
+        word = match[0].lower()
+        if word not in SMALL_TALK and word not in CHORES and (stem := word.removesuffix("s")) not in found:
+            found.add(stem)
+            yield stem
+
+
+def has_subjects(text: str, count: int) -> bool:
+    return len(list(islice(subjects(text), count))) == count
 
 
 def _tells(term: str) -> bool:

@@ -5,6 +5,7 @@ from msgspec import Struct
 from tallboy.settings import Settings
 from tallboy_daemon import projects, times
 from tallboy_daemon.projects import Project
+from tallboy_daemon.recording import gate, promotion
 from tallboy_daemon.recording.drawers import Cutter, storable
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.store import keys, messages, sessions, sources, tombstones, wings
@@ -21,6 +22,7 @@ class Arrival(Struct, gc=False):
     message: Message
     body: Body
     changes: list[Change]
+    statements: list[gate.Statement]
     uid: int = 0
 
 
@@ -45,7 +47,7 @@ class Outcome(Struct, kw_only=True):
     wing_name: str | None = None
     recorded: int = 0
     ids: list[str] = []
-    """The first drawer of each message that was added or updated."""
+    """The first drawer of each message that was added or updated, and the memories promoted from them."""
     new_session: bool = False
 
 
@@ -56,12 +58,13 @@ def prepare(
     cleaned = [(message, cutter.clean_message(message.text)) for message in latest.values()]
     kept = [(message, text) for message, text in cleaned if text.strip() or text == message.text]
     arrivals = []
-    for (message, _), body in zip(kept, cutter.bodies([(text, m.role) for m, text in kept]), strict=True):
+    for (message, text), body in zip(kept, cutter.bodies([(text, m.role) for m, text in kept]), strict=True):
         message.time = times.clamp(message.time)
         changes = [
             (cutter.clean(c.path), c.change_type, c.lines_added, c.lines_removed) for c in message.changes
         ]
-        arrivals.append(Arrival(message, body, changes))
+        typed = message.role == "user" and not message.subagent
+        arrivals.append(Arrival(message, body, changes, gate.lasting_statements(text) if typed else []))
     cwd = conversation.cwd and projects.locate(storable(conversation.cwd))
     return Prepared(
         user=storable(user),
@@ -108,6 +111,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
 
     outcome.wing, outcome.wing_name, outcome.recorded = wing, wings.name_of(db, wing), len(new)
     outcome.ids = [keys.drawer_id(a.uid, 0) for a in new] + [keys.message_id(a.uid) for a in updated]
+    for a in new if settings.memories.promote else ():
+        outcome.ids += promotion.promote(db, at, ids[a.uid], a.uid, a.message.time, a.statements)
     return outcome
 
 

@@ -74,7 +74,7 @@ def latest_sessions(db: Db, seen: Visibility, selection: Selection, limit: int) 
 
 def summary(db: Db, where: Where, session: int) -> int | None:
     sql = f"""SELECT i.id FROM items i INDEXED BY memories_by_session JOIN memories m ON m.item = i.id
-              WHERE i.message IS NULL AND i.session = ? AND {_IS_SUMMARY} AND {where.sql}"""
+              WHERE i.message IS NULL AND i.session = ? AND {_IS_SUMMARY} AND {where.sql} ORDER BY i.time DESC"""
     item: int | None = one(db, sql, (session, *where.params))
     return item
 

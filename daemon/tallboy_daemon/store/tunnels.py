@@ -65,7 +65,10 @@ def link(db: Db, user: str, a: int, b: int, weight: float) -> int:
     """Link two items, or change the weight of their link."""
     if tunnel := between(db, user, a, b):
         db.execute("UPDATE tunnels SET weight = ? WHERE id = ?", (weight, tunnel))
-        return tunnel
+    return tunnel or add(db, user, a, b, weight)
+
+
+def add(db: Db, user: str, a: int, b: int, weight: float) -> int:
     sql = "INSERT INTO tunnels (user, a, b, weight) VALUES (?, ?, ?, ?) RETURNING id"
     return int(one(db, sql, (user, a, b, weight)))
 

@@ -85,6 +85,9 @@ class Untunnel(Method[Removed], kw_only=True):
 class AutoTunnelled(Struct):
     pairs_evaluated: int
     created: list[records.Tunnel]
+    """With `dry_run`, their ids are empty."""
+    degraded: bool = False
+    """Some items could not be compared, because there is no embedder or they still wait for it."""
 
 
 class AutoTunnel(Method[AutoTunnelled], kw_only=True):

@@ -67,5 +67,7 @@ def auto_tunnel(api: Api, threshold: float | None, dry_run: bool) -> None:
             _show_tunnels(result["created"])
         made = f"{'would make' if dry_run else 'made'} {count(len(result['created']), 'tunnel')}"
         say(f"Evaluated {count(result['pairs_evaluated'], 'pair')} and {made}.")
+        if result["degraded"]:
+            say("Items without a vector were left out; `tallboy status` shows the embedder.")
 
     api.show(progress.call(api, "Linking", "auto_tunnel", threshold=threshold, dry_run=dry_run), render)

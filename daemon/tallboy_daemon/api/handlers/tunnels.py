@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from tallboy import records
 from tallboy.errors import InvalidParams
-from tallboy.methods.organising import Removed, Tunnel, Tunnels, Untunnel
+from tallboy.methods.organising import AutoTunnel, AutoTunnelled, Removed, Tunnel, Tunnels, Untunnel
 from tallboy.records import Page
 from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.recall import auto_tunnel
 from tallboy_daemon.store import tunnels
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
@@ -34,6 +35,21 @@ async def list_tunnels(call: Call, asked: Tunnels) -> Page[records.Tunnel]:
 async def untunnel(call: Call, asked: Untunnel) -> Removed:
     _announce(call, [await call.write(lambda db, seen: tunnels.unlink(db, seen, asked.id))])
     return Removed(1)
+
+
+@handles(AutoTunnel)
+async def link_similar(call: Call, asked: AutoTunnel) -> AutoTunnelled:
+    services = call.services
+    waiting = services.embeddings.status.state == "off" or await services.embeddings.pending(call.user) > 0
+    with services.progress.meter(asked.method, call.user) as meter:
+        async with services.linking:
+            result = await auto_tunnel.run(
+                services.store, await call.read(lambda _, seen: seen), asked, meter
+            )
+    result.degraded = waiting
+    if not asked.dry_run:
+        _announce(call, result.created)
+    return result
 
 
 def _announce(call: Call, changed: Sequence[records.Tunnel]) -> None:

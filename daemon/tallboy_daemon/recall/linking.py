@@ -1,0 +1,79 @@
+"""Chooses the links that `auto_tunnel` makes."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tallboy_daemon.recall.pairs import Neighbours
+from tallboy_daemon.recall.substance import has_subjects
+from tallboy_daemon.store.tunnels import Link
+
+PER_ITEM = 3
+"""No link is added to an item that has so many."""
+SAID_SUBJECTS, STORED_SUBJECTS = 5, 2
+"""The words of substance that a conversation's drawer needs, and those that a document's or a memory needs."""
+TEMPLATE_WINGS = 3
+"""What was said word for word in so many wings is a template."""
+MAX_BYTES = 100_000_000
+"""Of vectors. Beyond it, older items are left out."""
+
+
+class Pool:
+    """The items worth linking, each text once in each wing."""
+
+    def __init__(self) -> None:
+        self._rows, self._vectors, self._dimension = array("q"), bytearray(), 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._rows
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._vectors) >= MAX_BYTES
+
+    def add(self, page: Iterable[Any]) -> None:
+        """Rows of `linkable.page`."""
+        for item, wing, message, text_id, said, text, vector in page:
+            self._dimension = self._dimension or len(vector)
+            if len(vector) == self._dimension and has_subjects(
+                text, SAID_SUBJECTS if said else STORED_SUBJECTS
+            ):
+                self._rows.extend((item, wing, message, text_id, said))
+                self._vectors += vector
+
+    def neighbours(self) -> Neighbours:
+        """Once all are added."""
+        _, wings, _, texts, said = self._table().T
+        _, from_oldest = np.unique(np.stack([texts, wings], axis=1)[::-1], axis=0, return_index=True)
+        chosen = np.sort(len(texts) - 1 - from_oldest)
+        _, text_of, spread = np.unique(texts[chosen], return_inverse=True, return_counts=True)
+        chosen = chosen[(spread[text_of] < TEMPLATE_WINGS) | (said[chosen] == 0)]
+        vectors = np.frombuffer(self._vectors, np.int8).reshape(len(texts), self._dimension)
+        for place, row in enumerate(chosen.tolist()):  # In place, as a copy would double the memory.
+            vectors[place] = vectors[row]
+        self._rows = array("q", self._table()[chosen].tobytes())
+        return Neighbours(vectors[: len(chosen)], self._table()[:, 1], PER_ITEM)
+
+    def links(
+        self, pairs: Iterable[tuple[int, int, float]], existing: Sequence[tuple[int, int, int, int]]
+    ) -> list[Link]:
+        """The closest pairs first, while their items have room, and one for any two messages."""
+        items, messages = self._table()[:, 0].tolist(), self._table()[:, 2].tolist()
+        degree = Counter(item for row in existing for item in row[:2])
+        joined = {(min(row[2:]), max(row[2:])) for row in existing}
+        made = []
+        for first, second, cosine in pairs:
+            a, b = sorted((items[first], items[second]))
+            ends = (min(messages[first], messages[second]), max(messages[first], messages[second]))
+            if degree[a] < PER_ITEM and degree[b] < PER_ITEM and ends not in joined:
+                made.append((a, b, round(min(max(cosine, 0), 1), 4)))
+                joined.add(ends)
+                degree.update((a, b))
+        return made
+
+    def _table(self) -> np.typing.NDArray[np.int64]:
+        return np.frombuffer(self._rows, np.int64).reshape(-1, 5)

@@ -1,0 +1,85 @@
+"""Picks a conversation's most central sentences: those whose words the rest of it keeps coming back to."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tallboy_daemon.recall.substance import subjects
+from tallboy_daemon.recording.sentences import split_sentences
+from tallboy_daemon.store.derived import Turn
+
+MAX_SENTENCES, MAX_CHARACTERS = 5, 600
+LONGEST = 280
+SENTENCES_PER_TURN = 25
+REPEATED = 0.6
+"""A sentence is passed over when the summary already has this share of its words."""
+
+_NOT_PROSE = re.compile(r"^[|<{\[$>#@+/\\-]|[:{;,]\**$|\t| {3}|\S{70}")
+_ANNOUNCES = re.compile(
+    r"(?i)(?:(?:now|first|next|ok|okay),? )?(?:let me|let's|i'll|i will|i'm going to|i need to)\b"
+)
+
+
+class Sentence(Struct, eq=False):
+    text: str
+    turn: Turn
+    words: set[str]
+
+
+def central(turns: Sequence[Turn]) -> list[Sentence]:
+    """In the order said. The first request is always among them, since it says what the session was for."""
+    everything = [
+        Sentence(sentence.text, turn, set(subjects(sentence.text)))
+        for turn in turns
+        for sentence in split_sentences(turn.text)[:SENTENCES_PER_TURN]
+    ]
+    prose = [
+        s
+        for s in everything
+        if len(s.words) >= 2 and len(s.text) <= LONGEST and not _NOT_PROSE.search(s.text)
+    ]
+    if not prose:
+        return _fallback(turns, everything)
+    weights = _weights(everything)
+    ranked = sorted(prose, key=lambda sentence: -_centrality(sentence, weights))
+    request = next((s.turn for s in prose if s.turn.role == "user"), None)
+    opening = [sentence for sentence in ranked if sentence.turn is request][:1]
+    chosen = _without_repeats([*opening, *ranked], min(MAX_SENTENCES, max(len(prose) // 2, 2)))
+    return [sentence for sentence in prose if sentence in chosen]
+
+
+def _weights(sentences: Sequence[Sentence]) -> dict[str, float]:
+    """By the number of turns that use a word, so that one long message cannot set the topic."""
+    uses = Counter(word for word, _ in {(word, s.turn.message) for s in sentences for word in s.words})
+    return {word: math.log(turns + 0.2) for word, turns in uses.items()}
+
+
+def _centrality(sentence: Sentence, weights: dict[str, float]) -> float:
+    score = math.fsum(weights[word] for word in sentence.words) / math.sqrt(len(sentence.words) + 4)
+    intention = sentence.turn.role == "assistant" and (
+        _ANNOUNCES.match(sentence.text) or "?" in sentence.text
+    )
+    return score / 3 if intention else score
+
+
+def _without_repeats(ranked: Sequence[Sentence], most: int) -> list[Sentence]:
+    chosen: list[Sentence] = []
+    covered: set[str] = set()
+    room = MAX_CHARACTERS
+    for sentence in ranked:
+        is_new = len(sentence.words & covered) <= REPEATED * len(sentence.words)
+        if is_new and len(sentence.text) <= room and len(chosen) < most:
+            chosen.append(sentence)
+            covered |= sentence.words
+            room -= len(sentence.text) + 1
+    return chosen
+
+
+def _fallback(turns: Sequence[Turn], sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Without any prose, the start of whatever says most."""
+    whole_turns = [Sentence(turn.text.strip(), turn, set()) for turn in turns if turn.text.strip()]
+    best = max(sentences or whole_turns, key=lambda sentence: len(sentence.words), default=None)
+    return [Sentence(best.text[:LONGEST], best.turn, best.words)] if best else []

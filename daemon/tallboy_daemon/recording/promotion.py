@@ -1,0 +1,35 @@
+"""Turns what passes the gate into durable memories."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from tallboy_daemon.recording import rooms
+from tallboy_daemon.recording.drawers import whole
+from tallboy_daemon.recording.gate import Statement
+from tallboy_daemon.store import derived, keys, memories
+from tallboy_daemon.store.items import Placement
+from tallboy_daemon.store.memories import NewMemory
+from tallboy_daemon.store.sql import Db
+
+
+def promote(
+    db: Db, at: Placement, message: int, uid: int, time: int, statements: Sequence[Statement]
+) -> list[str]:
+    """Returns the new memories' ids. What the wing already has, or the user has forgotten, is left out."""
+    made = []
+    for number, statement in enumerate(statements):
+        new = NewMemory(
+            piece=whole(statement.text, rooms.classify(statement.text, None)),
+            type=statement.type,
+            tags=["promoted"],
+            metadata={"origin": keys.message_id(uid)},
+            uid=f"said-{keys.message_id(uid)}-{number}",
+            time=time,
+            origins=[message],
+        )
+        known = memories.named(db, new.uid) or derived.is_remembered(db, at, new.piece)
+        if not known and not derived.is_forgotten(db, at.user, new.uid):
+            memories.add(db, msgspec.structs.replace(at, scope="user", source=None), new)
+            made.append(new.uid)
+    return made

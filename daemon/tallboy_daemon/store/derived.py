@@ -1,0 +1,116 @@
+"""The memories that Tallboy makes itself: promoted statements and the summaries of sessions."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from msgspec import Struct
+
+from tallboy.words import Role
+from tallboy_daemon.store import keys, memories, messages, tombstones
+from tallboy_daemon.store.items import Piece, Placement
+from tallboy_daemon.store.memories import NewMemory
+from tallboy_daemon.store.sql import EACH, Db, array, one, rows
+from tallboy_daemon.store.story import SUMMARY_PREFIX
+
+FIRST_TURNS, LAST_TURNS, TURN_CHARACTERS = 100, 300, 3000
+"""How much of a session a summary is made from."""
+
+
+class Turn(Struct):
+    message: int
+    uid: int
+    hash: int
+    role: Role
+    text: str
+
+
+class Conversation(Struct):
+    """What the user and the main agent said in a session."""
+
+    session: int
+    user: str
+    name: str
+    wing: int
+    ended: int
+    turns: list[Turn]
+
+
+def is_forgotten(db: Db, user: str, uid: str) -> bool:
+    return bool(tombstones.buried(db, [keys.uid(user, keys.MEMORY, uid)]))
+
+
+def is_remembered(db: Db, at: Placement, piece: Piece) -> bool:
+    """Whether a memory in force for that wing has this very text."""
+    sql = """SELECT 1 FROM texts t CROSS JOIN items i INDEXED BY items_by_text ON i.text = t.id
+             JOIN memories m ON m.item = i.id
+             WHERE t.hash = ? AND t.user = ? AND t.text = ? AND coalesce(i.wing = ?, 1)
+             AND i.scope <> 'session' AND m.superseded_by IS NULL LIMIT 1"""
+    return bool(one(db, sql, (piece.hash, at.user, piece.text, at.wing)))
+
+
+def unsummarised(db: Db, since: int, least_messages: int) -> list[tuple[int, int, int]]:
+    """The sessions that ended since then and after their summary, each with its end and its length."""
+    sql = f"""SELECT id, ended, messages FROM sessions s WHERE ended >= ? AND messages >= ? AND NOT EXISTS (
+                  SELECT 1 FROM items i INDEXED BY memories_by_session JOIN memories m ON m.item = i.id
+                  WHERE i.message IS NULL AND i.session = s.id AND m.uid GLOB '{SUMMARY_PREFIX}*'
+                  AND (i.time >= s.ended OR m.pinned))"""
+    return rows(db, sql, (since, least_messages))
+
+
+def conversation(db: Db, session: int) -> Conversation | None:
+    """What a fork inherited from another wing stays there."""
+    found = one(db, "SELECT user, name, wing, ended FROM sessions WHERE id = ? AND messages > 0", (session,))
+    if not found:
+        return None
+    user, name, wing, ended = found
+    sql = """SELECT m.id, m.uid, m.hash, i.role FROM turns t CROSS JOIN messages m ON m.id = t.message
+             CROSS JOIN items i ON i.message = m.id AND i.start = 0
+             WHERE t.session = ? AND i.wing = ? AND i.role IN ('user', 'assistant') AND NOT m.subagent
+             AND NOT EXISTS (SELECT 1 FROM items WHERE message = m.id AND +archived) ORDER BY t.position"""
+    said = rows(db, sql, (session, wing))
+    del said[FIRST_TURNS:-LAST_TURNS]
+    turns = [Turn(id, uid, hashed, role, _opening(db, id)) for id, uid, hashed, role in said]
+    return Conversation(session, user, name, wing, ended, turns)
+
+
+def _opening(db: Db, message: int) -> str:
+    """Up to the end of a line where it can, so that no sentence is cut."""
+    sql = """SELECT i.start, t.text FROM items i JOIN texts t ON t.id = i.text
+             WHERE i.message = ? AND i.start <= ? ORDER BY i.start"""
+    text = messages.joined(db.execute(sql, (message, TURN_CHARACTERS)))
+    if len(text) <= TURN_CHARACTERS:
+        return text
+    return text[
+        : max(text.rfind(end, 0, TURN_CHARACTERS) for end in ("\n", ". ", "。")) + 1 or TURN_CHARACTERS
+    ]
+
+
+def summary_id(db: Db, said: Conversation) -> str:
+    """The same each time. But a summary that has outlived its turns is all that is left of them, and is kept."""
+    sql = """SELECT 1 FROM memories m WHERE uid = ? AND (SELECT count(*) FROM origins WHERE memory = m.item)
+             < max(coalesce(json_array_length(metadata, '$.turns'), 0), 1)"""
+    hashes = (keys.uid(said.user, SUMMARY_PREFIX, f"{number}:{said.name}") for number in count())
+    uids = (SUMMARY_PREFIX + keys.message_id(hashed) for hashed in hashes)
+    return next(uid for uid in uids if not one(db, sql, (uid,)))
+
+
+def are_intact(db: Db, said: Conversation, turns: Sequence[Turn]) -> bool:
+    """Whether nothing has erased, changed or moved them since they were read."""
+    sql = f"""SELECT m.id, m.hash FROM messages m WHERE m.id IN {EACH}
+              AND NOT EXISTS (SELECT 1 FROM items WHERE message = m.id AND (+archived OR +wing <> ?))"""
+    now = dict(db.execute(sql, (array(turn.message for turn in turns), said.wing)))
+    exists = one(db, "SELECT 1 FROM sessions WHERE id = ?", (said.session,))
+    return bool(exists) and all(now.get(turn.message) == turn.hash for turn in turns)
+
+
+def save_summary(db: Db, said: Conversation, new: NewMemory) -> int:
+    """In place of the earlier one, whose id, tunnels and pin it keeps."""
+    if not (item := memories.named(db, new.uid)):
+        db.execute("DELETE FROM tombstones WHERE uid = ?", (keys.uid(said.user, keys.MEMORY, new.uid),))
+        at = Placement(user=said.user, scope="user", wing=said.wing, session=said.session)
+        return memories.add(db, at, new)
+    memories.edit(db, item, new.piece, type=new.type, summary=None, tags=new.tags, metadata=new.metadata)
+    db.execute("UPDATE items SET time = ?, room = ? WHERE id = ?", (new.time, new.piece.room, item))
+    db.execute("DELETE FROM origins WHERE memory = ?", (item,))
+    db.executemany("INSERT INTO origins VALUES (?, ?)", [(item, message) for message in new.origins])
+    return item
