@@ -7,6 +7,7 @@ const MAX_QUERY_CHARACTERS = 8000;
 // What OpenClaw puts before a message would drown the user's own words in a search.
 const METADATA = /^[^\n]{0,200}(?:\(untrusted[^\n]{0,80}\)|⟦openclaw:ctx⟧)[^\n]{0,200}\n```json\n.*?\n```\s*/s;
 const STAMP = /^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\]\s*/;
+const SUBAGENT_BRIEF = /^\[Subagent Context\].*?\n\[Subagent Task\]\n+|\n+Begin\. Execute the assigned [^\n]*$/gs;
 
 /** Never fails: without the daemon, the turn goes on without memory. */
 export async function inject(api, event, ctx) {
@@ -35,5 +36,5 @@ function queryOf(event) {
     before = text;
     text = text.trimStart().replace(STAMP, "").replace(METADATA, "");
   }
-  return text.slice(0, MAX_QUERY_CHARACTERS) || undefined;
+  return text.replace(SUBAGENT_BRIEF, "").slice(0, MAX_QUERY_CHARACTERS) || undefined;
 }

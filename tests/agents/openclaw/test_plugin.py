@@ -136,12 +136,15 @@ def test_an_incognito_thread_leaves_no_query_behind(daemon):
 def test_the_query_is_the_users_own_words_and_the_socket_is_where_the_daemon_puts_it(monkeypatch):
     monkeypatch.delenv("TALLBOY_HOME")
     sender = 'Sender (untrusted metadata):\n```json\n{"name": "Sam"}\n```\n\n'
+    brief = "[Subagent Context] Do the [Subagent Task].\n\n[Subagent Task]\n\nLook"
+    brief += "\n\nBegin. Execute the assigned task."
     with impostor(paths.socket_file(), b'{"result": {"text": ""}}\n') as requests:
         plugin(
             ("before_prompt_build", {"prompt": f"{sender}[Thu 2026-04-02 20:53 UTC] Hello"}),
+            ("before_prompt_build", {"prompt": brief}),
             ("before_prompt_build", {"prompt": "all history", "currentUserMessage": "x" + "🎉" * 9000}),
         )
-    assert [request["query"] for request in requests] == ["Hello", "x" + "🎉" * 3999 + "\ufffd"]
+    assert [request["query"] for request in requests] == ["Hello", "Look", "x" + "🎉" * 3999 + "\ufffd"]
 
 
 def test_a_socket_path_too_long_for_an_address_is_reached(home):
