@@ -24,6 +24,10 @@ def to_datetime(milliseconds: int) -> datetime:
     return _EPOCH + milliseconds * _MILLISECOND
 
 
+def from_datetime(moment: datetime) -> int:
+    return clamp((moment - _EPOCH) // _MILLISECOND)
+
+
 def parse(text: str, parameter: str, *, whole_day: bool = False) -> int:
     """With `whole_day`, a bare date means its last moment."""
     try:

@@ -10,12 +10,17 @@ from tallboy_daemon.store.visibility import Visibility
 
 def mark(db: Db, seen: Visibility, ids: Iterable[str], *, archived: bool) -> list[int]:
     """Returns the items that were not so already."""
-    named = array(item for id in ids for item in reading.find(db, seen, id))
+    found = [item for id in ids for item in reading.find(db, seen, id)]
     if not seen.is_owner and one(
-        db, f"SELECT 1 FROM items WHERE id IN {EACH} AND scope = 'global'", (named,)
+        db, f"SELECT 1 FROM items WHERE id IN {EACH} AND scope = 'global'", (array(found),)
     ):
         raise Forbidden("only the owner may change global items")
-    changing = column(db, f"SELECT id FROM items WHERE id IN {EACH} AND +archived <> ?", (named, archived))
+    return set_archived(db, found, archived=archived)
+
+
+def set_archived(db: Db, items: Iterable[int], *, archived: bool) -> list[int]:
+    sql = f"SELECT id FROM items WHERE id IN {EACH} AND +archived <> ?"
+    changing = column(db, sql, (array(items), archived))
     vectors.unindex(db, changing)  # Their shelf changes.
     db.execute(f"UPDATE items SET archived = ? WHERE id IN {EACH}", (archived, array(changing)))
     vectors.index(db, changing)

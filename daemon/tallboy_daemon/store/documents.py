@@ -20,11 +20,20 @@ class Stored(Struct):
     removed: int
 
 
+def with_digest(db: Db, wing: int | None, digest: int) -> int:
+    """The wing's document with that text, or 0."""
+    return one(db, f"SELECT id FROM messages m WHERE digest = ? AND {_IN_WING}", (digest, wing)) or 0
+
+
+def of_source(db: Db, wing: int | None, source: int | None) -> int:
+    """The wing's document of that source, or 0."""
+    sql = f"SELECT m.id FROM sightings JOIN messages m ON m.id = message WHERE source = ? AND {_IN_WING}"
+    return one(db, sql, (source, wing)) or 0
+
+
 def store(db: Db, at: Placement, text: str, body: Body) -> Stored:
     digest = keys.digest(text, keys.secrets(db)[0])
-    same = one(db, f"SELECT id FROM messages m WHERE digest = ? AND {_IN_WING}", (digest, at.wing))
-    sql = f"SELECT m.id FROM sightings JOIN messages m ON m.id = message WHERE source = ? AND {_IN_WING}"
-    previous = one(db, sql, (at.source, at.wing))
+    same, previous = with_digest(db, at.wing, digest), of_source(db, at.wing, at.source)
     added: list[int] = []
     removed: list[int] = []
     outdated = previous and previous != same and _let_go(db, previous, at.source)

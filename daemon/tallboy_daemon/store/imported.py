@@ -1,13 +1,29 @@
 """Whether something that an import offers is new, here already, or was forgotten."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from msgspec import Struct
 
-from tallboy_daemon.store import keys, tombstones
+from tallboy_daemon.store import keys, tombstones, wings
 from tallboy_daemon.store.sql import EACH, Db, array, one
 from tallboy_daemon.store.tombstones import Cutoff
+from tallboy_daemon.store.visibility import Visibility
+
+
+class Tally(Struct):
+    """What an import has done so far."""
+
+    sessions: set[tuple[str, str]] = set()
+    """The user and name of each session that gained something."""
+    messages: int = 0
+    memories: int = 0
+    erased: int = 0
+    unparsed: int = 0
+    flushed: int = 0
+    """Left out for being older than a flush."""
+    walled: bool = False
+    """Something was left out because it belongs in a hidden wing."""
 
 
 class Standing(Struct):
@@ -30,13 +46,15 @@ def memory(db: Db, user: str, uid: str) -> Standing:
     return Standing(derived if holders[uid] or keys.parse(uid) else uid, None, buried)
 
 
-def erased_spans(db: Db, user: str, wing: int | None) -> list[Cutoff]:
+def is_visible(db: Db, seen: Visibility, tally: Tally, user: str, wing: str | None) -> bool:
+    hidden = bool(seen.hidden and wing and wings.named(db, user, wing) in seen.hidden)
+    tally.walled |= hidden
+    return not hidden
+
+
+def erased_spans(db: Db, user: str, in_wings: Iterable[str | None]) -> list[Cutoff]:
     """Pauses are left out: they are about what this machine's agents said."""
-    sql = """SELECT since, until FROM cutoffs
-             WHERE reason = 'erased' AND coalesce(user, ?1) = ?1 AND (wing IS NULL OR wing = ?2)"""
-    return [Cutoff(*row) for row in db.execute(sql, (user, wing))]
-
-
-def archive(db: Db, new: Collection[int]) -> None:
-    """For items that have no vector yet, so that no index changes."""
-    db.execute(f"UPDATE items SET archived = 1 WHERE id IN {EACH}", (array(new),))
+    sql = f"""SELECT since, until FROM cutoffs WHERE reason = 'erased' AND user = ?
+              AND (wing IS NULL OR wing IN {EACH})"""
+    named = [wings.named(db, user, name) for name in in_wings if name]
+    return [Cutoff(*row) for row in db.execute(sql, (user, array(named)))]

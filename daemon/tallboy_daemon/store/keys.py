@@ -5,6 +5,7 @@ or one of the constants below. A message's id is its uid in hex, and a drawer's 
 """
 
 import re
+from collections.abc import Sequence
 from hashlib import blake2b
 
 from tallboy_daemon.store.sql import Db, column
@@ -14,7 +15,10 @@ TITLE = "title"
 MEMORY = "memory"
 """The key is a memory's id. Its tombstone keeps an import from bringing it back."""
 DOCUMENT = "document"
+IMPORTED = "imported"
+"""The key is a message's id in another user's export."""
 
+_ROUNDS = range(4)
 _PUBLIC_ID = re.compile(r"([0-9a-f]{16})(?:\.([0-9]{1,9}))?")
 
 
@@ -24,7 +28,27 @@ def digest(text: str, secret: bytes = b"") -> int:
 
 
 def uid(user: str, kind: str, key: str, secret: bytes = b"") -> int:
-    return digest(f"{len(user)}:{user}{len(kind)}:{kind}{key}", secret)
+    plain = digest(f"{len(user)}:{user}{len(kind)}:{kind}{key}")
+    return _permuted(plain, secret, _ROUNDS) if secret else plain
+
+
+def under_other_secrets(uid: int, theirs: Sequence[bytes], ours: Sequence[bytes]) -> list[int]:
+    """If a uid was made with one of `theirs`, what its key gives with each of `ours`."""
+    plain = {secret: _permuted(uid, secret, _ROUNDS[::-1]) for secret in theirs}
+    return [_permuted(plain[their], our, _ROUNDS) for their in theirs for our in ours if our != their]
+
+
+def _permuted(value: int, secret: bytes, rounds: Sequence[int]) -> int:
+    """A Feistel network, undone by its rounds in reverse.
+
+    A keyed hash would hide the key as well, but then two stores that read one log could never tell that they
+    hold, or have erased, the same message.
+    """
+    left, right = divmod(value % (1 << 64), 1 << 32)
+    for number in rounds:
+        mask = blake2b(secret + (number << 32 | right).to_bytes(5), digest_size=4).digest()
+        left, right = right, left ^ int.from_bytes(mask)
+    return int.from_bytes((right << 32 | left).to_bytes(8), signed=True)
 
 
 def secrets(db: Db) -> list[bytes]:
@@ -36,6 +60,10 @@ def message_id(uid: int) -> str:
     return uid.to_bytes(8, signed=True).hex()
 
 
+def uid_of(message_id: str) -> int:
+    return int.from_bytes(bytes.fromhex(message_id), signed=True)
+
+
 def drawer_id(uid: int, number: int) -> str:
     return f"{message_id(uid)}.{number}"
 
@@ -44,4 +72,4 @@ def parse(public_id: str) -> tuple[int, int | None] | None:
     """The message's uid and the drawer's number; None for what can only be a memory's id."""
     if not (match := _PUBLIC_ID.fullmatch(public_id)):
         return None
-    return int.from_bytes(bytes.fromhex(match[1]), signed=True), int(match[2]) if match[2] else None
+    return uid_of(match[1]), int(match[2]) if match[2] else None

@@ -16,7 +16,7 @@ from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.content import epoch_ms
 from tallboy_daemon.sources.database import Database, Row, Tail, open_database
 from tallboy_daemon.sources.decoding import BAD_RECORD, loads
-from tallboy_daemon.store import imported, memories, sessions, wings
+from tallboy_daemon.store import archive, imported, memories, sessions, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import Db
@@ -68,7 +68,7 @@ def _cleaned(job: Job, rows: list[Row]) -> list[Offered]:
         try:
             memory = _memory(job.reader.cutter, row)
         except BAD_RECORD:
-            job.unparsed += 1
+            job.tally.unparsed += 1
             continue
         session, project = (
             str(row[name] or "").strip() and str(row[name]) for name in ("session_id", "project")
@@ -103,30 +103,22 @@ def _json(text: Any, expected: type) -> Any:
 
 
 def _write(job: Job, offered: list[Offered], db: Db) -> None:
-    user = job.seen.user
+    user, tally = job.seen.user, job.tally
     for each in offered:
-        standing = imported.memory(db, user, each.memory.uid)
-        name = job.wing or each.project
-        wing = wings.named(db, user, name) if name else None
-        if wing in job.seen.hidden:
-            job.walled = True
-        elif not (standing.item or standing.buried or _was_flushed(db, user, each, wing)):
-            each.memory.uid = standing.uid
-            at = Placement(
-                user=user,
-                scope="user",
-                wing=wings.ensure(db, user, name) if name else None,
-                session=sessions.ensure(db, user, each.session) if each.session else None,
-            )
-            item = memories.add(db, at, each.memory)
-            if each.archived:
-                imported.archive(db, [item])
-            job.memories += 1
-            job.sessions |= {(user, each.session)} if each.session else set()
-
-
-def _was_flushed(db: Db, user: str, offered: Offered, wing: int | None) -> bool:
-    places = {wing, wings.named(db, user, offered.project or "") or wing}
-    return any(
-        span.covers(offered.memory.time) for at in places for span in imported.erased_spans(db, user, at)
-    )
+        standing, wing = imported.memory(db, user, each.memory.uid), job.wing or each.project
+        if standing.item or standing.buried or not imported.is_visible(db, job.seen, tally, user, wing):
+            continue
+        if any(span.covers(each.memory.time) for span in imported.erased_spans(db, user, (wing, each.project))):
+            tally.flushed += 1
+            continue
+        each.memory.uid = standing.uid
+        at = Placement(
+            user=user,
+            scope="user",
+            wing=wings.ensure(db, user, wing) if wing else None,
+            session=sessions.ensure(db, user, each.session) if each.session else None,
+        )
+        item = memories.add(db, at, each.memory)
+        archive.set_archived(db, [item], archived=each.archived)
+        tally.memories += 1
+        tally.sessions |= {(user, each.session)} if each.session else set()

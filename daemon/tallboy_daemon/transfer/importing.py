@@ -23,7 +23,7 @@ async def run(job: Job, path: str, format: str) -> None:
                 await _read(job, each)
         except (OSError, Unreadable) as error:
             problem = f"{each.path}: {finding.cause(error)}"
-            if not (is_folder or job.messages or job.memories):
+            if not (is_folder or job.tally.messages or job.tally.memories):
                 raise InvalidParams(f"cannot import {problem}") from error
             job.problems.append(problem)
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 from tallboy.methods.transfer import Imported
 from tallboy.settings import Settings
+from tallboy_daemon.erasure.eraser import Eraser
 from tallboy_daemon.progress import Meter
 from tallboy_daemon.recording.drawers import storable
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.imported import Tally
 from tallboy_daemon.store.visibility import Visibility
 
 MAX_PROBLEMS = 50
@@ -17,33 +19,30 @@ MAX_PROBLEMS = 50
 class Job:
     store: Store
     reader: Reader
+    eraser: Eraser
     settings: Settings
     seen: Visibility
     """As it was at the start, so that a private wing which the import itself brings is not hidden from it."""
     wing: str | None
     """Everything goes here, if given."""
     meter: Meter
-    sessions: set[tuple[str, str]] = field(default_factory=set)
-    """The user and name of each session that gained something."""
-    messages: int = 0
-    memories: int = 0
-    erased: int = 0
-    unparsed: int = 0
-    walled: bool = False
-    """Something was left out because it belongs in a hidden wing."""
+    tally: Tally = field(default_factory=Tally)
     problems: list[str] = field(default_factory=list)
 
     def result(self) -> Imported:
+        tally = self.tally
         problems = [storable(problem) for problem in self.problems[:MAX_PROBLEMS]]
         if len(self.problems) > MAX_PROBLEMS:
             problems.append(f"and {len(self.problems) - MAX_PROBLEMS} more problems")
-        if self.walled:
+        if tally.walled:
             problems.append("what belongs in another, private wing was left out; import it without `cwd`")
+        if tally.flushed:
+            problems.append(f"what is older than a flush was left out ({tally.flushed})")
         return Imported(
-            sessions=len(self.sessions),
-            messages=self.messages,
-            memories=self.memories,
-            erased=self.erased,
-            unparsed=self.unparsed,
+            sessions=len(tally.sessions),
+            messages=tally.messages,
+            memories=tally.memories,
+            erased=tally.erased,
+            unparsed=tally.unparsed,
             problems=problems,
         )

@@ -17,15 +17,15 @@ async def read(job: Job, path: str, source: Source) -> None:
     while step := await job.reader.next_batch(batches):
         batch, prepared = step
         job.meter.reach(batch.cursor.get("offset", 0))
-        job.unparsed += batch.unparsed
+        job.tally.unparsed += batch.unparsed
         unparsed += batch.unparsed
         understood |= any(conversation.arrivals for conversation in prepared)
         if job.seen.hidden:
             prepared = await job.store.read(partial(_outside_hidden, job, prepared))
         for outcome in await job.reader.commit(prepared):
-            job.messages += outcome.recorded
+            job.tally.messages += outcome.recorded
             if outcome.recorded or outcome.new_session:
-                job.sessions.add((outcome.user, outcome.session))
+                job.tally.sessions.add((outcome.user, outcome.session))
     if unparsed and not understood:
         raise Unreadable(f"nothing in it was understood as {source.agent}")
 
@@ -36,5 +36,5 @@ def _outside_hidden(job: Job, prepared: list[Prepared], db: Db) -> list[Prepared
         return sessions.wing_of(db, session) or wings.find(db, each.user, each.place)
 
     visible = [each for each in prepared if wing(each) not in job.seen.hidden]
-    job.walled |= len(visible) < len(prepared)
+    job.tally.walled |= len(visible) < len(prepared)
     return visible

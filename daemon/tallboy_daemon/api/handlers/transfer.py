@@ -15,11 +15,11 @@ async def import_(call: Call, asked: Import) -> Imported:
     )
     seen = await call.read(lambda _, seen: seen)
     with services.progress.meter(asked.method, call.user) as meter:
-        job = Job(services.store, services.reader, call.settings, seen, wing, meter)
+        job = Job(services.store, services.reader, services.eraser, call.settings, seen, wing, meter)
         try:
             await importing.run(job, path, asked.format)
         finally:
             services.embeddings.wake()
-            if job.messages or job.memories:
+            if job.tally.messages or job.tally.memories:
                 services.events.publish("recorded", call.user, [])
     return job.result()

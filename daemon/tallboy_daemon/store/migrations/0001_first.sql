@@ -226,6 +226,9 @@ CREATE TABLE cutoffs (
     until INTEGER          -- Exclusive.
 );
 
+-- The exports and backups that we wrote, for erasure's receipts. A NULL user means every user.
+CREATE TABLE copies (path TEXT PRIMARY KEY, user TEXT) WITHOUT ROWID;
+
 -- The keyword index, by item. `shelf` is a drawer's wing as a token, so that a search can keep to one wing.
 CREATE VIRTUAL TABLE keywords USING fts5(
     words, shelf, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
