@@ -14,6 +14,7 @@ from tallboy_daemon.erasure.eraser import Eraser
 from tallboy_daemon.events import Events
 from tallboy_daemon.failures import Supervisor
 from tallboy_daemon.progress import Progress
+from tallboy_daemon.recall.baseline import Baseline
 from tallboy_daemon.recall.compaction import Compactor
 from tallboy_daemon.recall.usage import Usage
 from tallboy_daemon.recording.reader import Reader
@@ -37,6 +38,7 @@ class Services:
     audit: AuditLog = field(kw_only=True)
     eraser: Eraser = field(kw_only=True)
     compactor: Compactor = field(kw_only=True)
+    baseline: Baseline = field(kw_only=True)
     linking: asyncio.Lock = field(default_factory=asyncio.Lock, kw_only=True)
     """Held by `auto_tunnel`: two at once would double its memory and overrun its cap."""
     progress: Progress = field(default_factory=Progress, kw_only=True)
@@ -85,4 +87,5 @@ class Services:
             audit=audit,
             eraser=eraser,
             compactor=compactor,
+            baseline=Baseline(embeddings),
         )

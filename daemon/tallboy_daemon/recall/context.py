@@ -9,10 +9,11 @@ from tallboy import framing, tokens
 from tallboy.methods.memories import Context, ContextBlock, ContextLayer
 from tallboy.records import Item
 from tallboy.words import LAYERS, Layer
-from tallboy_daemon.recall import blocks, layers
+from tallboy_daemon.recall import answers, blocks, essentials
 from tallboy_daemon.recall.blocks import Entry
-from tallboy_daemon.recall.layers import Pick, Query
 from tallboy_daemon.recall.listener import Listener
+from tallboy_daemon.recall.picks import Pick
+from tallboy_daemon.recall.relevance import Query
 from tallboy_daemon.recall.slots import as_hit
 from tallboy_daemon.store import reading, served, story, wings
 from tallboy_daemon.store.served import IDENTITY, Serving
@@ -21,7 +22,7 @@ from tallboy_daemon.store.visibility import Visibility
 
 LABELS: dict[Layer, str] = {"L0": "L0 identity", "L1": "L1 story", "L2": "L2 memories", "L3": "L3 drawers"}
 USUAL_TOKENS = 800
-"""The counts and lengths in `layers` suit this budget, and grow with a larger one."""
+"""The counts and lengths of the layers suit this budget, and grow with a larger one."""
 
 _LAYERS = {label: layer for layer, label in LABELS.items()}
 
@@ -41,9 +42,9 @@ def build(
     wanted = LAYERS if asked.layers is None else asked.layers
     scale = max(min(max_tokens, framing.MAX_CHARACTERS / tokens.UNITS_PER_TOKEN) / USUAL_TOKENS, 1)
     listener = Listener(db, seen, asked, unsaved)
-    answers, surplus = layers.answers(db, listener, query, wanted, scale) if query else ([], 0)
-    pinned, recent = layers.essentials(db, listener, scale) if "L1" in wanted else ([], [])
-    picks = _distinct(db, answers, [*answers[:1], *pinned, *answers[1:], *recent])
+    found, surplus = answers.choose(db, listener, query, wanted, scale) if query else ([], 0)
+    pinned, recent = essentials.choose(db, listener, scale) if "L1" in wanted else ([], [])
+    picks = _distinct(db, found, [*found[:1], *pinned, *found[1:], *recent])
 
     home = wings.name_of(db, listener.selection.wings[0]) if listener.in_one_wing else None
     loaded = reading.load(db, seen, [pick.item for pick in picks])
@@ -66,10 +67,10 @@ def build(
     )
 
 
-def _distinct(db: Db, answers: list[Pick], picks: list[Pick]) -> list[Pick]:
+def _distinct(db: Db, found: list[Pick], picks: list[Pick]) -> list[Pick]:
     """Each text once, at its first place; as an answer if it is one."""
     texts = served.texts_of(db, [pick.item for pick in picks])
-    chosen = {texts[pick.item]: pick for pick in reversed([*answers, *picks])}
+    chosen = {texts[pick.item]: pick for pick in reversed([*found, *picks])}
     return [chosen[text] for text in dict.fromkeys(texts[pick.item] for pick in picks)]
 
 

@@ -1,4 +1,8 @@
-"""Decides whether a candidate bears on a prompt at all. Ranking only says which candidate is best."""
+"""Decides whether a candidate bears on a prompt at all. Ranking only says which candidate is best.
+
+The evidence is absolute: the cosine, and the share of the prompt's terms that the item holds, each weighted by
+its rarity. docs/context.md says how the figures were calibrated.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,32 +10,50 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tallboy_daemon.recall.ranking import Ranked
-from tallboy_daemon.recall.substance import telling
 from tallboy_daemon.store import evidence
 from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.vectors import Vectors
 
-RELEVANT = 0.55
 STRONG = 0.8
+SHARE_WEIGHT = 0.4
+TELLING = 0.8
+"""Terms count in full once their rarities add up to this; one common word proves little."""
+WORDS_ALONE, WORKINGS = 0.1, 0.3
+"""Taken from the share when it must stand against a low cosine, and when it is of tool traffic or thinking."""
+IMAGINED_ITEMS = 100
+"""Added to the store's, so that a word is not taken for common because a store of three notes has it twice."""
+
+_CONVERSATION = (None, "user", "assistant")
 
 
-class Prompt(Struct, frozen=True):
+class Query(Struct, frozen=True):
+    text: str
     terms: list[str]
-    rarities: list[float]
-    """From 0 for a term that every item holds to 1 for one that hardly any does."""
+    vector: Vectors | None
+    baseline: float
+    """The cosine that the embedder gives to unrelated texts."""
 
 
-def weigh(db: Db, query: str) -> Prompt:
-    terms = telling(query)
-    total, counts = evidence.frequencies(db, terms)
-    total += 100
-    return Prompt(terms, [math.log(total / max(count, 1)) / math.log(total) for count in counts])
+def bar(items: int) -> float:
+    """The least evidence. The more items there are to choose from, the better the best chance match is."""
+    return min(0.39 + 0.045 * math.log10(max(items, 1)), 0.6)
 
 
-def judge(db: Db, prompt: Prompt, ranked: Sequence[Ranked]) -> dict[int, float]:
-    held = evidence.held(db, prompt.terms, [each.facts.id for each in ranked])
-    found = {}
-    for each in ranked:
-        mass = sum(rarity for rarity, has in zip(prompt.rarities, held[each.facts.id], strict=True) if has)
-        share = mass / sum(prompt.rarities)
-        found[each.facts.id] = share if each.similarity is None else each.similarity + 0.4 * share
-    return found
+class Judge:
+    def __init__(self, db: Db, query: Query) -> None:
+        self._db, self._query = db, query
+        total, counts = evidence.frequencies(db, query.terms)
+        total += IMAGINED_ITEMS
+        self._rarities = [max(math.log(total / max(count, 1), total), 0.01) for count in counts]
+
+    def weigh(self, ranked: Sequence[Ranked]) -> dict[int, float]:
+        held = evidence.held(self._db, self._query.terms, [each.facts.id for each in ranked])
+        return {each.facts.id: self._evidence(each, held[each.facts.id]) for each in ranked}
+
+    def _evidence(self, candidate: Ranked, held: list[bool]) -> float:
+        rarity = sum(rarity for rarity, has in zip(self._rarities, held, strict=True) if has)
+        share = rarity / max(sum(self._rarities), TELLING)
+        if candidate.similarity is None:
+            return share if candidate.facts.role in _CONVERSATION else share - WORKINGS
+        cosine = (candidate.similarity - self._query.baseline) / (1 - self._query.baseline)
+        return max(cosine + SHARE_WEIGHT * share, share - WORDS_ALONE if rarity >= TELLING else 0)

@@ -24,8 +24,6 @@ class Arrival(Struct):
     item: int
     score: float
     tunnel: str
-    near: int
-    weight: float
 
 
 def as_hit(item: Item, score: float, similarity: float | None = None, via: str | None = None) -> Hit:
@@ -76,7 +74,5 @@ def through_tunnels(
     hops = tunnels.hops(db, seen, selection, scores) if selection.one_wing and scores else []
     best: dict[int, Arrival] = {}
     for hop in sorted(hops, key=lambda hop: -scores[hop.near] * hop.weight):
-        best.setdefault(
-            hop.far, Arrival(hop.far, scores[hop.near] * hop.weight, hop.tunnel, hop.near, hop.weight)
-        )
+        best.setdefault(hop.far, Arrival(hop.far, scores[hop.near] * hop.weight, hop.tunnel))
     return list(best.values())

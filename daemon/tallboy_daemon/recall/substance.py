@@ -18,12 +18,14 @@ SMALL_TALK = STOP_WORDS | frozenset(
     way off out over down only even ever never always already yet once too else instead rest whole away
     don doesn didn isn aren wasn won cannot shall must may might its im thats dont whats remind remember recall
     appreciate understood agreed agree amazing brilliant job idea question option step steps bit little
+    meant says seen between regarding often own ship helpful mind moment minute forget stuff
     gracias danke merci ja oui si sí vale weiter""".split()  # noqa: SIM905
 )
 CHORES = frozenset(
     """commit commits committed push pushed pull run ran running rerun test tests fix fixed fixes check checked
     change changes changed update updated add added apply undo revert file files code pass passed passes passing
-    build review clean read write implement summarize summarise plan task error errors issue problem""".split()  # noqa: SIM905
+    build review clean read write implement summarize summarise plan task error errors issue problem
+    committing pushing merge merged branch main master origin pr open opened create created creating""".split()  # noqa: SIM905
 )
 """Asked for in every project. They count in a query that has a subject, but are none themselves."""
 

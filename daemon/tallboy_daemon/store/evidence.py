@@ -4,14 +4,21 @@ from collections.abc import Collection, Sequence
 
 import apsw
 
+from tallboy.words import Kind
 from tallboy_daemon.store import keywords
 from tallboy_daemon.store.candidates import phrase
-from tallboy_daemon.store.sql import Db, one
+from tallboy_daemon.store.sql import EACH, Db, array, one
 
 COUNTED = 500
 """A term's items are counted up to here; beyond, its share is estimated from how far back the count got."""
 MAX_CHARACTERS = 20_000
 """Of a memory, in which terms are looked for."""
+
+
+def count(db: Db, wings: Collection[int], kind: Kind) -> int:
+    """About how many items of a kind a search of these wings chooses from."""
+    column = "drawers" if kind == "drawer" else "memories"
+    return int(one(db, f"SELECT total({column}) FROM tallies WHERE wing IN {EACH}", (array([0, *wings]),)))
 
 
 def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
@@ -21,10 +28,7 @@ def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
     sql = """SELECT count(*), min(rowid)
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
     counts = [one(db, sql, (f"words: {phrase(term)}", COUNTED)) for term in terms]
-    return total, [
-        count if count < COUNTED else max(count, count * total / (newest - oldest + 1))
-        for count, oldest in counts
-    ]
+    return total, [n if n < COUNTED else max(n, n * total / (newest - oldest + 1)) for n, oldest in counts]
 
 
 def held(db: Db, terms: Sequence[str], items: Collection[int]) -> dict[int, list[bool]]:

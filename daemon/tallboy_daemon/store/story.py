@@ -1,5 +1,7 @@
 """The material of a context's first two layers: the identity, salient memories and the latest sessions."""
 
+from itertools import takewhile
+
 from msgspec import Struct
 
 from tallboy.words import Role
@@ -13,7 +15,10 @@ SUMMARY_PREFIX = "summary-"
 """How the id of a session's summary begins."""
 
 _IS_SUMMARY = f"m.uid GLOB '{SUMMARY_PREFIX}*'"
-_LAST_TURNS = 300
+_TURNS = 300
+_REMARKS = """SELECT i.id, i.role, x.text FROM ({turns}) t CROSS JOIN messages g ON g.id = t.message
+              CROSS JOIN items i ON i.message = t.message AND i.start = 0 CROSS JOIN texts x ON x.id = i.text
+              WHERE NOT g.subagent AND i.role IN ('user', 'assistant')"""
 
 
 class Remark(Struct):
@@ -81,13 +86,23 @@ def summary(db: Db, where: Where, session: int) -> int | None:
 
 def last_remarks(db: Db, where: Where, session: int, limit: int) -> list[Remark]:
     """The first drawers of what the user and the main agent said last, newest first."""
-    sql = f"""SELECT i.id, i.role, x.text
-              FROM (SELECT position, message FROM turns WHERE session = ? ORDER BY position DESC LIMIT ?) t
-              CROSS JOIN messages g ON g.id = t.message CROSS JOIN items i ON i.message = t.message AND i.start = 0
-              CROSS JOIN texts x ON x.id = i.text
-              WHERE NOT g.subagent AND i.role IN ('user', 'assistant') AND {where.sql}
-              ORDER BY t.position DESC LIMIT ?"""
-    return [Remark(*row) for row in rows(db, sql, (session, _LAST_TURNS, *where.params, limit))]
+    turns = "SELECT position, message FROM turns WHERE session = ? ORDER BY position DESC LIMIT ?"
+    sql = f"{_REMARKS.format(turns=turns)} AND {where.sql} ORDER BY t.position DESC LIMIT ?"
+    return [Remark(*row) for row in rows(db, sql, (session, _TURNS, *where.params, limit))]
+
+
+def reply(db: Db, where: Where, item: int) -> Remark | None:
+    """If the drawer is a user's question, the start of the last thing the agent said before the next one."""
+    sql = """SELECT t.session, t.position FROM items i JOIN texts x ON x.id = i.text
+             JOIN turns t ON t.message = i.message AND t.session = i.session
+             WHERE i.id = ? AND i.role = 'user' AND (instr(x.text, '?') OR instr(x.text, '？'))"""
+    if not (asked := one(db, sql, (item,))):
+        return None
+    turns = "SELECT position, message FROM turns WHERE session = ? AND position > ? ORDER BY position LIMIT ?"
+    sql = f"{_REMARKS.format(turns=turns)} AND {where.sql} ORDER BY t.position"
+    remarks = (Remark(*row) for row in rows(db, sql, (*asked, _TURNS, *where.params)))
+    answers = list(takewhile(lambda remark: remark.role == "assistant", remarks))
+    return answers[-1] if answers else None
 
 
 def summaries_among(db: Db, items: list[int]) -> set[int]:

@@ -10,7 +10,7 @@ from tallboy.records import Page
 from tallboy_daemon import times
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.recall import context as contexts
-from tallboy_daemon.recall.layers import Query
+from tallboy_daemon.recall.relevance import Query
 from tallboy_daemon.recall.substance import telling
 from tallboy_daemon.store import file_changes, story
 from tallboy_daemon.store.served import Serving
@@ -41,9 +41,12 @@ async def _query(call: Call, asked: Context) -> Query | None:
     text = cut_blocks(asked.query or "").strip()
     if len(text) > QUERY_CHARACTERS:
         text = f"{text[: QUERY_CHARACTERS // 4]}\n{text[-QUERY_CHARACTERS // 4 :]}"
-    if not telling(text) or (asked.layers is not None and not {"L2", "L3"}.intersection(asked.layers)):
+    terms = telling(text)
+    if not terms or (asked.layers is not None and not {"L2", "L3"}.intersection(asked.layers)):
         return None
-    return Query(text, await call.services.embeddings.query(text))
+    baseline = await call.services.baseline.cosine()
+    vector = None if baseline is None else await call.services.embeddings.query(text)
+    return Query(text, terms, vector, baseline or 0)
 
 
 @handles(Identity)

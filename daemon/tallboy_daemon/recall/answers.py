@@ -1,0 +1,107 @@
+"""Layers L2 and L3: the memories and drawers that bear on a prompt."""
+
+from collections.abc import Collection
+from itertools import chain, zip_longest
+
+from msgspec import Struct
+
+from tallboy.words import Kind, Layer
+from tallboy_daemon import times
+from tallboy_daemon.recall import relevance, slots
+from tallboy_daemon.recall.listener import Listener
+from tallboy_daemon.recall.picks import PART, WHOLE, Pick
+from tallboy_daemon.recall.ranking import rank
+from tallboy_daemon.recall.relevance import STRONG, Judge, Query
+from tallboy_daemon.recall.slots import Slot
+from tallboy_daemon.recall.substance import has_subjects
+from tallboy_daemon.store import evidence, story
+from tallboy_daemon.store.sql import Db
+
+MEMORIES, DRAWERS, TUNNELLED = 5, 3, 2
+"""How many of each at most."""
+ENOUGH_MEMORIES = 3
+"""With so many memories that answer, a drawer must match strongly."""
+JUDGED = 20
+MARGIN = 0.25
+"""Of evidence. A conversation's drawer that is further behind the best one is not worth its tokens."""
+
+
+class Match(Struct):
+    slot: Slot
+    evidence: float
+
+    @property
+    def item(self) -> int:
+        return self.slot[0].facts.id
+
+    @property
+    def is_said(self) -> bool:
+        return self.slot[0].facts.role is not None
+
+
+def choose(
+    db: Db, listener: Listener, query: Query, wanted: Collection[Layer], scale: float
+) -> tuple[list[Pick], int]:
+    """The picks by priority, and how many more were relevant."""
+    judge = Judge(db, query)
+    memories, drawers = (_matches(db, listener, query, judge, kind) for kind in ("memory", "drawer"))
+    brought = _tunnelled(db, listener, [*memories, *drawers])
+    if "L2" in wanted and len(memories) >= ENOUGH_MEMORIES:
+        drawers = [match for match in drawers if match.evidence >= STRONG]
+    remembered = [Pick(match.item, "L2", score=match.slot[0].score) for match in memories]
+
+    groups, surplus = [], 0
+    for picks, most in (
+        (remembered, MEMORIES),
+        (_passages(db, listener, drawers), DRAWERS),
+        (brought, TUNNELLED),
+    ):
+        picks = [pick for pick in picks if pick.layer in wanted]
+        # Cut before what was served is taken out, or a topic that stays would drain the store turn by turn.
+        best = listener.unheard([pick.item for pick in picks[: round(most * scale)]])
+        groups.append([pick for pick in picks if pick.item in best])
+        surplus += len(listener.unheard([pick.item for pick in picks])) - len(best)
+    return [pick for pick in chain.from_iterable(zip_longest(*groups)) if pick], surplus
+
+
+def _matches(db: Db, listener: Listener, query: Query, judge: Judge, kind: Kind) -> list[Match]:
+    # Memories are ranked apart, since they are few. A filter for drawers would cost more than dropping them.
+    selection = listener.select("memory") if kind == "memory" else listener.selection
+    if kind == "memory" and not story.has_memories(db, selection.where):
+        return []
+    ranked = rank(db, selection, query.text, query.vector, wanted=JUDGED, now=times.now())
+    usable = set(listener.unsaid([each.facts.id for each in ranked]))
+    if kind == "drawer":
+        usable -= story.memories_among(db, list(usable))
+    found = slots.by_twins(slots.demoted(db, [each for each in ranked if each.facts.id in usable]))[:JUDGED]
+    weights = judge.weigh([best for best, *_ in found])
+    bar = relevance.bar(evidence.count(db, selection.wings, kind))
+    return [Match(slot, weight) for slot in found if (weight := weights[slot[0].facts.id]) >= bar]
+
+
+def _passages(db: Db, listener: Listener, drawers: list[Match]) -> list[Pick]:
+    """The best and all documents whole, the rest in part. A question comes with the answer that it got."""
+    strongest = max((match.evidence for match in drawers), default=0)
+    picks: dict[int, Pick] = {}
+    for match in drawers:
+        if match.is_said and match.evidence < strongest - MARGIN:
+            continue
+        is_first = not picks
+        length = WHOLE if is_first or not match.is_said or match.evidence == strongest else PART
+        picks.setdefault(match.item, Pick(match.item, "L3", length))
+        reply = story.reply(db, listener.selection.where, match.item) if is_first else None
+        if reply and has_subjects(reply.text, 1):
+            picks[reply.item] = Pick(reply.item, "L3")
+    return list(picks.values())
+
+
+def _tunnelled(db: Db, listener: Listener, matches: list[Match]) -> list[Pick]:
+    scores = {each.facts.id: match.slot[0].score for match in matches for each in match.slot}
+    arrivals = slots.through_tunnels(db, listener.seen, listener.selection, scores)
+    memories = story.memories_among(db, [arrival.item for arrival in arrivals])
+    return [
+        Pick(
+            each.item, "L2" if each.item in memories else "L3", position=1, score=each.score, via=each.tunnel
+        )
+        for each in arrivals
+    ]

@@ -1,0 +1,40 @@
+"""How often related prompts get their passage from `context`, and unrelated ones get anything.
+
+Run it against a daemon that has recorded the sample home. The prompts are model-written and model-labelled.
+"""
+
+import json
+import statistics
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from tallboy import wire
+
+
+def outcomes(daemon, case, wing):
+    params = {"query": case["prompt"], "wing": wing, "layers": ["L2", "L3"], "preview": True}
+    block = daemon.call("context", params)
+    found = {"anything": bool(block["ids"]), "tokens": block["tokens"]}
+    if case["kind"] == "related":
+        items = [daemon.call("get", {"id": id}) for id in block["ids"]]
+        found["its message"] = any(item["message"] == case["message"] for item in items)
+        found["its session"] = any(item["session"] == case["session"] for item in items)
+    return found
+
+
+def main(halves):
+    daemon, results = wire.Connection(timeout=600), defaultdict(list)
+    daemon.call("sync", {"embeddings": True})
+    for line in Path(__file__).with_name("context_prompts.jsonl").read_text().splitlines():
+        if (case := json.loads(line))["half"] in halves:
+            for reach, wing in ("its wing", case["wing"]), ("all wings", None):
+                results[case["half"], case["kind"], reach].append(outcomes(daemon, case, wing))
+    for key, found in sorted(results.items()):
+        tokens = statistics.median(each.pop("tokens") for each in found)
+        counts = ", ".join(f"{name} {sum(each[name] for each in found)}" for name in found[0])
+        print(f"{', '.join(key):32} of {len(found)}: {counts}; median {tokens:.0f} tokens")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["tuning", "held-out"])
