@@ -42,7 +42,7 @@ def test_the_receipt_names_other_sessions_and_copies(unstarted, home):
     daemon("sync")
     daemon.say("echo", *texts(daemon))
     receipt = run("forget", "--source", "~/notes/chat.txt", "--yes").stdout
-    assert "keep it:\n  echo\n" in receipt and "yourself:\n  ~/notes/chat.txt\n" in receipt
+    assert "keep it:\n  echo\n" in receipt and "erase:\n  ~/notes/chat.txt\n" in receipt
 
 
 def test_the_question_defaults_to_no(daemon):
@@ -63,6 +63,13 @@ def test_the_text_to_forget_is_never_shown(daemon):
         assert "tangerine" not in terminal.text
     assert "mandarin" not in run("forget", "--text", "--yes", stdin="mandarin\n").output
     assert texts(daemon) == ["I pasted [forgotten] and [forgotten] here"]
+
+
+def test_a_text_that_was_only_searched_for_still_matches(daemon):
+    run("search", "tangerine")
+    assert "audit queries" in run("forget", "--text", "tangerine", code=1).stderr
+    run("forget", "--text", "tangerine", "--yes")
+    assert "tangerine" not in run("audit").stdout
 
 
 def test_excluding_a_recorded_wing_offers_to_flush_it(daemon):

@@ -89,6 +89,9 @@ filters = together(
     choice("--scope", words.SCOPES, "Only this scope"),
     choice("--type", words.MEMORY_TYPES, "Only memories of this type"),
     click.option("--tag", metavar="TAG", help="Only memories with this tag."),
+    click.option(
+        "--contains", metavar="TEXT", help="Only memories with this in their text, summary or tags."
+    ),
     period,
     flag("--archived", "Only archived items, in place of only the others."),
 )

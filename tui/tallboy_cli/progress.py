@@ -14,7 +14,7 @@ POLL_SECONDS = 0.25
 
 
 def call(api: Api, label: str, method: str, /, **params: Any) -> Json:
-    with _sent(api, method, params) as reply, _bars(api, label) as redraw:
+    with _sent(api, method, params) as reply, _bars(api, label, method) as redraw:
         while (result := reply(POLL_SECONDS)) is None:
             redraw()
         return result
@@ -23,7 +23,7 @@ def call(api: Api, label: str, method: str, /, **params: Any) -> Json:
 def catch_up(api: Api, seconds: float) -> Json:
     """Gives the logs and the model at most this long to be read. Returns the status then."""
     deadline = time.monotonic() + seconds
-    with _sent(api, "sync", {}) as reply, _bars(api, "Catching up") as redraw:
+    with _sent(api, "sync", {}) as reply, _bars(api, "Catching up", "sync") as redraw:
         while reply(POLL_SECONDS) is None and time.monotonic() < deadline:
             redraw()
     while (status := api.call("status"))["embedder"]["state"] == "loading" and time.monotonic() < deadline:
@@ -49,7 +49,7 @@ def _sent(api: Api, method: str, params: Json) -> Iterator[Callable[[float], Jso
 
 
 @contextmanager
-def _bars(api: Api, label: str) -> Iterator[Callable[[], None]]:
+def _bars(api: Api, label: str, method: str) -> Iterator[Callable[[], None]]:
     """Yields a function that redraws. A quick call never draws, and never pays for importing Rich."""
     with ExitStack() as stack:
         bars = None
@@ -59,7 +59,7 @@ def _bars(api: Api, label: str) -> Iterator[Callable[[], None]]:
             if sys.stderr.isatty():
                 from tallboy_cli.views.bars import Bars
 
-                bars = bars or stack.enter_context(Bars(label))
+                bars = bars or stack.enter_context(Bars(label, method))
                 bars.show(api.call("status"))
 
         yield redraw

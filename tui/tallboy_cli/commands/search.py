@@ -27,6 +27,7 @@ WHY_DEGRADED = {
 @click.option("-e", "--exact", is_flag=True, help="Match QUERY as a literal substring, case kept.")
 @click.option("--group", type=click.Choice(["session"]), help="Show only each session's best hit.")
 @click.option("--now", type=LocalTime(), help='What "last week" in QUERY counts from.')
+@options.flag("--strict", "Add nothing to --wing: no wingless memories, global items or tunnels.")
 @options.filters
 def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     """Find passages by meaning and keyword.

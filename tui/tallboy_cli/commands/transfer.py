@@ -13,7 +13,7 @@ from tallboy.display import harmless, harmless_json
 from tallboy_cli import options, progress, reading
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.terminal import note, paint, say
-from tallboy_cli.views.words import count, counts, short_path, size
+from tallboy_cli.views.words import count, counted, listed, short_path, size
 
 
 @api_command("import")
@@ -26,8 +26,10 @@ def import_(api: Api, **params: Any) -> None:
     Importing twice adds nothing.
     """
     result = progress.call(api, "Importing", "import", **params)
-    added = counts(result, "session", "message", "memory")
+    added = listed(counted(result, "session", "message", "memory"))
     api.report(result, f"Imported {added}." if added else "Nothing new to import.")
+    if result["erased"]:
+        note(f"Erased {count(result['erased'], 'item')} here too, which the export says were forgotten.")
     if result["unparsed"]:
         note(f"{count(result['unparsed'], 'record')} could not be understood.")
     for problem in result["problems"]:

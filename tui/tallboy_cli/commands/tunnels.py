@@ -6,7 +6,7 @@ import click
 
 from tallboy_cli import options, progress, reading
 from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.terminal import say
+from tallboy_cli.terminal import note, say
 from tallboy_cli.views.tables import Cell, table
 from tallboy_cli.views.words import count
 
@@ -68,6 +68,6 @@ def auto_tunnel(api: Api, threshold: float | None, dry_run: bool) -> None:
         made = f"{'would make' if dry_run else 'made'} {count(len(result['created']), 'tunnel')}"
         say(f"Evaluated {count(result['pairs_evaluated'], 'pair')} and {made}.")
         if result["degraded"]:
-            say("Items without a vector were left out; `tallboy status` shows the embedder.")
+            note("Items without a vector were left out; `tallboy status` shows the embedder.")
 
     api.show(progress.call(api, "Linking", "auto_tunnel", threshold=threshold, dry_run=dry_run), render)

@@ -10,7 +10,7 @@ from tallboy_cli.api import HERE, Api, Json, api_command, working_directory
 from tallboy_cli.erasing import erase
 from tallboy_cli.terminal import is_interactive, note
 from tallboy_cli.views.tables import Cell, table
-from tallboy_cli.views.words import counts, short_path
+from tallboy_cli.views.words import counted, listed, short_path
 
 
 @api_command()
@@ -81,7 +81,7 @@ def set_wing(api: Api, name: str | None, wing: str | None, path: str | None, **s
 
 
 def _holdings(wing: Json) -> str:
-    return counts(wing, "session", "drawer", "memory")
+    return listed(counted(wing, "session", "drawer", "memory"))
 
 
 def _offer_flush(api: Api, wing: Json) -> None:

@@ -3,7 +3,6 @@
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from tallboy.display import shorten
 from tallboy_cli.api import Json
 from tallboy_cli.reading import files_pending
 from tallboy_cli.views.words import count
@@ -12,7 +11,7 @@ from tallboy_cli.views.words import count
 class Bars(Progress):
     """One line for the call itself, and one for each of the model, the logs and the vectors while busy."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, method: str) -> None:
         super().__init__(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),
@@ -25,7 +24,8 @@ class Bars(Progress):
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._call = self.add_task(shorten(label, 28), total=None, detail="")
+        self._method = method
+        self._call = self.add_task(label, total=None, detail="")
         self._rows: dict[str, TaskID] = {}
         self._left: dict[str, float] = {}
         self._done: dict[str, float] = {}
@@ -34,8 +34,7 @@ class Bars(Progress):
         embedder, files, vectors = status["embedder"], files_pending(status), status["pending_embeddings"]
         fetched = (embedder["progress"] or 0) if embedder["state"] == "downloading" else 1
         messages = sum(source["messages"] for source in status["sources"])
-        for running in status["running"][-1:]:
-            share = running["progress"]
+        for share in (call["progress"] for call in status["running"] if call["method"] == self._method):
             self.update(self._call, completed=share, total=1, detail=f"{share:.0%}")
         self._row("Fetching the model", 1 - fetched, f"{fetched:.0%}")
         self._row("Reading logs", files, f"{count(files, 'file')} to go, {count(messages, 'message')}")

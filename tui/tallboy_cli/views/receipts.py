@@ -1,15 +1,17 @@
 """What an erasure would do, or did."""
 
 from tallboy_cli.api import Json
-from tallboy_cli.views.words import count, counts, short_path
+from tallboy_cli.views.words import count, counted, listed, short_path
 
 LONGEST_LIST = 20
 
 
 def erased(receipt: Json) -> str:
     """Empty when nothing matched."""
-    found = counts(receipt, "message", "drawer", "memory", "tunnel")
-    return found or (count(receipt["others"], "other record") if receipt["others"] else "")
+    parts = counted(receipt, "message", "drawer", "memory", "tunnel")
+    if receipt["others"]:
+        parts.append(f"{count(receipt['others'], 'other place')} (titles, audit queries, the identity)")
+    return listed(parts)
 
 
 def receipt_lines(receipt: Json, subject: str, rewrites: bool = False) -> list[str]:
@@ -25,7 +27,7 @@ def receipt_lines(receipt: Json, subject: str, rewrites: bool = False) -> list[s
     lists = {
         f"Forks that {'would lose' if preview else 'lost'} these messages too": receipt["forks"],
         "Sessions that said the same independently, and keep it": receipt["also_in"],
-        "Copies that are not Tallboy's to erase; delete them yourself": map(short_path, receipt["remaining"]),
+        "Copies that remain, because they are not Tallboy's to erase": map(short_path, receipt["remaining"]),
     }
     for title, entries in lists.items():
         if names := list(entries):

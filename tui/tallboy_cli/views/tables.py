@@ -7,7 +7,7 @@ from tallboy.display import cells, harmless, shorten
 from tallboy_cli.terminal import paint, say, width
 
 GAP = "  "
-WIDEST_PADDED = 40
+WIDEST_PADDED = 64
 """A longer cell is shown whole, since it may be an id, but does not widen its column."""
 NARROWEST_CUT = 24
 

@@ -9,10 +9,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else _PLURALS.get(noun, noun + 's')}"
 
 
-def counts(result: dict[str, int], *nouns: str) -> str:
-    """A result's counts of these things as a phrase, leaving out those that are 0."""
+def counted(result: dict[str, int], *nouns: str) -> list[str]:
+    """A result's counts of these things, leaving out those that are 0."""
     numbers = {noun: result[_PLURALS.get(noun, noun + "s")] for noun in nouns}
-    return listed([count(number, noun) for noun, number in numbers.items() if number])
+    return [count(number, noun) for noun, number in numbers.items() if number]
 
 
 def listed(parts: list[str]) -> str:
