@@ -14,7 +14,7 @@ from tallboy_agents.hook import PROMPT_EVENTS
 from tests.support.daemon import TALLBOY
 
 FACT = "The billing service retries webhooks seven times."
-QUESTION = "How often does the billing service retry webhooks?"
+QUESTION = "How many times does the billing service retry webhooks?"
 
 
 def hook(*arguments, event):
@@ -42,6 +42,8 @@ def project(home, daemon):
     folder = home / "shop"
     (folder / ".git").mkdir(parents=True)
     daemon.say("before", FACT, cwd=str(folder))
+    for topic in ("fonts", "colours"):  # These are the story at a session's start, so FACT takes a question.
+        daemon.say(topic, f"The landing page has new {topic}.", cwd=str(folder))
     daemon("identity", text="Kim maintains the shop.")
     return folder
 
@@ -65,7 +67,6 @@ def impostor(*replies):
 
 @pytest.mark.parametrize("agent", PROMPT_EVENTS)
 def test_identity_at_the_start_and_history_on_a_prompt(project, daemon, agent):
-    daemon("remember", text="Webhooks of the billing service are signed.", cwd=str(project))
     opening = hook(agent, event=start(project))
     reply = hook(agent, event=prompt(project, agent=agent))
 
@@ -73,6 +74,7 @@ def test_identity_at_the_start_and_history_on_a_prompt(project, daemon, agent):
     assert opening["hookSpecificOutput"]["hookEventName"] == "SessionStart"
     assert reply["hookSpecificOutput"]["hookEventName"] == PROMPT_EVENTS[agent]
     assert "Kim maintains" in told(opening) and "Kim maintains" not in told(reply)
+    assert "landing page" in told(opening) and FACT not in told(opening)
     assert FACT in told(reply) and told(reply).startswith("=== tallboy memory")
     assert daemon("audit", method="context")["items"][0]["client"] == f"hook:{agent}"
 

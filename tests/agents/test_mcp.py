@@ -117,9 +117,9 @@ async def test_every_tool_and_resource(daemon, shop, mode, version):
         history = await agent("tallboy_search", query="checkout")
         assert history.startswith("=== tallboy memory") and drawer["id"] in history
         assert "The pool was too small." in await agent("tallboy_read", id=drawer["id"])
-        assert "checkout" not in await agent("tallboy_context", query="pool and checkout")
+        assert "checkout" not in await agent("tallboy_context", query="pool")
         assert "Linked" in await agent("tallboy_link", a=id, b=drawer["id"])
-        assert "Why does checkout time out?" in await agent("tallboy_context", query="pool and checkout")
+        assert "Why does checkout time out?" in await agent("tallboy_context", query="pool")
 
         assert await agent("forget_memory", id=id) == f"Memory {id} archived."
         entry = rf"\[{TIME}\] store_memory \(store_memory\) \d+ms session:s/1"

@@ -32,9 +32,10 @@ class Codex:
         self.config.write_text(tomlkit.dumps(config))
 
     def consent(self):
-        """Does what the user does under /hooks."""
+        """Does what the user does under /hooks, and what setup says it takes to have tools at once."""
         state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in self._hooks()}
-        self.config.write_text(f"{self.config.read_text()}\n{tomlkit.dumps({'hooks': {'state': state}})}")
+        trust = tomlkit.dumps({"hooks": {"state": state}})
+        self.config.write_text(f"mcp_optional_startup_grace_ms = 10000\n{self.config.read_text()}\n{trust}")
 
     def _hooks(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -54,9 +54,11 @@ def test_a_fact_told_to_one_reaches_the_other_and_is_recorded_once(
 
     first.ask(FACT, shop)
     assert recorded(daemon, first) == [("user", FACT), ("assistant", "mock reply")]
+    for topic in ("fonts", "colours"):  # These are the story at a session's start, so FACT takes a question.
+        daemon.say(topic, f"The landing page has new {topic}.", wing="shop")
     second.ask(QUESTION, shop)
 
-    assert FACT in framed(model) and IDENTITY in framed(model)
+    assert all(text in framed(model) for text in (IDENTITY, "landing page", FACT))
     assert FACT not in BLOCK.sub("", model.heard())
     assert recorded(daemon, second) == [("user", QUESTION), ("assistant", "mock reply")]
     assert [hit["wing"] for hit in daemon("search", query="6543", exact=True)["hits"]] == ["shop"]

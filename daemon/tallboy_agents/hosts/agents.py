@@ -74,7 +74,15 @@ class Codex(Host):
         ]
 
     def remarks(self) -> list[str]:
-        return _about_dali(self.config, "mcp_servers")
+        remarks = _about_dali(self.config, "mcp_servers")
+        # That setting holds for every server, and `required = true` would let a fault of ours stop Codex.
+        if "mcp_optional_startup_grace_ms" not in self.config.read():
+            remarks.append(
+                "it waits only a second for tools, so the first turn of `codex exec` may lack ours. To have "
+                f"it wait, put `mcp_optional_startup_grace_ms = 10000` at the top of {self.config.path}. "
+                "The hooks work without it."
+            )
+        return remarks
 
 
 class GeminiCli(Host):

@@ -76,7 +76,7 @@ class GetContext(Tool, kw_only=True, forbid_unknown_fields=True):
 
     name = "tallboy_context"
     query: Annotated[str | None, about("The task at hand.")] = None
-    max_tokens: Annotated[int | None, Meta(ge=100, le=4000), about("The size of the briefing.")] = None
+    max_tokens: Annotated[int, Meta(ge=100, le=4000), about("The size of the briefing.")] | None = None
 
     async def run(self, link: Link) -> str:
         block = await link.call(
