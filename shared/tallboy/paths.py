@@ -2,6 +2,9 @@
 
 import os
 
+STUB_BACKUP_SUFFIX = ".pre-tallboy.bak"
+"""Added to a file's name for the copy that `index-workspace --stub` keeps beside it."""
+
 
 def _from_environment(name: str) -> str | None:
     value = os.environ.get(name)

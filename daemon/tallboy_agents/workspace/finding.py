@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tallboy.errors import InvalidParams
+from tallboy.paths import STUB_BACKUP_SUFFIX
 from tallboy_agents.host_files import PROJECT_FILES, personal_folder
-from tallboy_agents.workspace.stubs import BACKUP_SUFFIX
 
 NAMES = (
     "MEMORY.md",
@@ -55,7 +55,7 @@ def _in_workspace(folder: Path) -> Iterator[Found]:
 
 
 def _exists(path: Path) -> bool:
-    return path.exists() or path.with_name(path.name + BACKUP_SUFFIX).exists()
+    return path.exists() or path.with_name(path.name + STUB_BACKUP_SUFFIX).exists()
 
 
 def _place(folder: Path) -> dict[str, str]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tallboy import textfiles
 from tallboy.errors import InvalidParams
+from tallboy.paths import STUB_BACKUP_SUFFIX
 from tallboy_agents.host_files import STUB_MARK, import_lines, is_stub
 
-BACKUP_SUFFIX = ".pre-tallboy.bak"
 POINTER = (
     STUB_MARK,
     "Tallboy holds these notes and adds the relevant ones to each prompt; search its memory for the rest.",
@@ -22,7 +22,7 @@ class NotesFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.backup = path.with_name(path.name + BACKUP_SUFFIX)
+        self.backup = path.with_name(path.name + STUB_BACKUP_SUFFIX)
         self._original = textfiles.read_text(str(self.backup)) if self.backup.exists() else None
         self._current = self._read()
         self.is_stubbed = is_stub(self._current)

@@ -60,6 +60,11 @@ def test_what_was_archived_redacted_or_forgotten_stays_so(daemon, notes):
     assert "heron" not in "".join(before) and "4711" not in "".join(before)
 
 
+def test_a_receipt_names_the_backup_that_still_holds_a_forgotten_text(daemon, notes):
+    index(notes, "--stub")
+    assert f"{notes}.pre-tallboy.bak" in daemon("forget", text="heron")["remaining"]
+
+
 def test_the_hook_injects_a_file_only_while_it_is_stubbed(daemon, notes):
     def injected(session):
         event = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(notes.parent)}

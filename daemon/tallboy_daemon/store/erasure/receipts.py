@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from tallboy.paths import STUB_BACKUP_SUFFIX
 from tallboy.records import Receipt
 from tallboy_daemon.store import keys, messages
 from tallboy_daemon.store.erasure.plans import Plan
@@ -107,4 +108,5 @@ def _remaining(db: Db, plan: Plan, reached: Reach) -> list[str]:
                 UNION SELECT source FROM items WHERE id IN {EACH})""",
         (array(reached.messages), array(reached.items)),
     )
-    return sorted({path for (path,) in origins if os.path.isabs(path) and os.path.exists(path)})
+    copies = {path + suffix for (path,) in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
+    return sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})
