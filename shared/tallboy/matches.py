@@ -50,13 +50,12 @@ def excerpt(query: str, text: str, length: int, *, exact: bool = False) -> tuple
 
     Returns the line and the places in it to highlight.
     """
-    if exact:
-        text = text[max(0, text.find(query) - length) :][: len(query) + 50 * length]
-        query = _one_line(query)
-    line = _one_line(text[:MAX_SEARCHED])
+    skipped = max(0, _first_sign(query, text, exact) - length) if len(text) > MAX_SEARCHED else 0
+    line = _one_line(text[skipped : skipped + MAX_SEARCHED])
+    query = _one_line(query) if exact else query
     spans = find_matches(query, line, exact=exact)
     start, end = _window(line, spans, length)
-    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < len(line))
+    before, after = ELLIPSIS * (skipped + start > 0), ELLIPSIS * (end < len(line))
     shift = len(before) - start
     inside = [(max(a, start) + shift, min(b, end) + shift) for a, b in spans if a < end and b > start]
     return before + line[start:end] + after, inside
@@ -66,6 +65,14 @@ def focus(query: str, text: str, length: int) -> int:
     """Where the stretch of at most `length` characters begins in which most of the query's words meet."""
     spans = find_matches(query, text) if query else []
     return _densest(text, spans, length)[0] if spans else 0
+
+
+def _first_sign(query: str, text: str, exact: bool) -> int:
+    """Where in a huge text to begin looking: at the longest term that it holds."""
+    if exact:
+        return text.find(query)
+    lowered, terms = text.lower(), sorted(chain(*_terms(query)), key=lambda term: (-len(term), term))
+    return next((at for term in terms if (at := lowered.find(term)) >= 0), 0)
 
 
 def _one_line(text: str) -> str:

@@ -38,9 +38,10 @@ def test_the_excerpt_is_where_most_words_meet():
     assert line.startswith("…filler") and line.endswith("filler…")
 
 
-def test_an_exact_match_is_found_at_the_end_of_a_huge_text():
-    line, spans = excerpt("E\n42", "word " * 200_000 + "E\n42", 60, exact=True)
-    assert marked(line, spans) == ["E 42"]
+def test_a_match_is_found_at_the_end_of_a_huge_text():
+    text = "word " * 200_000 + "Failed\n42"
+    assert marked(*excerpt("d\n42", text, 60, exact=True)) == ["d 42"]
+    assert marked(*excerpt("failing", text, 60)) == ["Failed"]
 
 
 @given(st.text(max_size=20), st.text(), st.integers(1, 80), st.booleans())

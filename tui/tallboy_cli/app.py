@@ -24,12 +24,10 @@ class Root(LazyGroup):
             try:
                 return super().invoke(ctx)
             finally:
-                sys.stdout.flush()
+                terminal.flush()
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
-            # Python flushes once more on its way out, and would complain about the same pipe.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(PIPE_CLOSED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise

@@ -14,8 +14,10 @@ def main() -> None:
 
     # Searching freshly imported modules for garbage, as they load and at exit, is a fifth of a search's cost.
     gc.disable()
-    from tallboy_cli.app import tallboy
-
+    try:
+        from tallboy_cli.app import tallboy
+    except KeyboardInterrupt:
+        sys.exit(130)
     gc.freeze()
     gc.enable()
     tallboy.main(prog_name="tallboy")

@@ -26,9 +26,15 @@ class Path(Name):
 
     name = "path"
 
+    def __init__(self, or_stream: bool = False) -> None:
+        """With `or_stream`, `-` stands for standard input or output."""
+        self.or_stream = or_stream
+
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         value = super().convert(value, param, ctx)
-        return value if value == "-" else os.path.abspath(os.path.expanduser(value))
+        if value != "-":
+            return os.path.abspath(os.path.expanduser(value))
+        return value if self.or_stream else self.fail("this takes a file, not a pipe.", param, ctx)
 
 
 class Source(Path):

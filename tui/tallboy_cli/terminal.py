@@ -15,9 +15,24 @@ PIPE_WIDTH = 100
 
 def prepare() -> None:
     """Lets any text be printed, whatever the locale can encode."""
+    if sys.stdout is None:  # The caller closed it.
+        sys.stdout = io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more on its way out, and would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def is_unicode() -> bool:
+    return (sys.stdout.encoding or "").lower().startswith("utf")
 
 
 def is_interactive() -> bool:
@@ -55,5 +70,4 @@ def note(text: str, colour: str | None = "yellow") -> None:
 
 
 def say_json(value: Any) -> None:
-    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    say(harmless_json(json.dumps(value, ensure_ascii=not unicode)))
+    say(harmless_json(json.dumps(value, ensure_ascii=not is_unicode())))

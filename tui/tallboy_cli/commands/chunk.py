@@ -16,7 +16,7 @@ NAMED_AS_SKIPPED = 5
 
 
 @api_command()
-@click.argument("paths", nargs=-1, type=options.Path())
+@click.argument("paths", nargs=-1, type=options.Path(or_stream=True))
 @click.option("--text", help="Store this text rather than a file.")
 @options.inferred_wing
 @options.choice("--room", words.ROOMS, "The room, in place of the automatic one")

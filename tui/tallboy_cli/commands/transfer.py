@@ -37,7 +37,7 @@ def import_(api: Api, **params: Any) -> None:
 
 
 @api_command()
-@click.argument("file", type=options.Path(), default="-")
+@click.argument("file", type=options.Path(or_stream=True), default="-")
 @options.choice("--format", ("jsonl", "markdown"), "jsonl can be imported again, and is the default")
 @options.wing()
 @options.session()

@@ -22,7 +22,7 @@ def wings(api: Api, **params: Any) -> None:
 
 
 def _show_wings(page: list[Json]) -> None:
-    table(("WING", "DRAWERS", "MEMORIES", "SESSIONS", "FOLDERS"), map(_row, page), cut_last=False)
+    table(("WING", "DRAWERS", "MEMORIES", "SESSIONS", "FOLDERS"), map(_row, page))
 
 
 def _row(wing: Json) -> list[Cell]:

@@ -5,7 +5,7 @@ from tallboy.display import shorten
 from tallboy.words import ROOMS
 from tallboy_cli.api import Json
 from tallboy_cli.reading import files_pending, is_backfilling
-from tallboy_cli.terminal import paint, say, width
+from tallboy_cli.terminal import is_unicode, paint, say, width
 from tallboy_cli.views.tables import Cell, fields, table
 from tallboy_cli.views.words import count, short_path, size
 
@@ -92,9 +92,10 @@ def show_stats(stats: Json) -> None:
 def _show_bars(title: str, drawers: dict[str, int], colours: dict[str, str]) -> None:
     total, most = sum(drawers.values()) or 1, max(drawers.values(), default=0) or 1
     longest = max(10, min(LONGEST_BAR, width() - WIDEST_NAME - 18))
+    full, sliver = ("█", "▏") if is_unicode() else ("#", "|")
     rows: list[list[Cell]] = []
     for name, number in drawers.items():
-        bar = "█" * round(longest * number / most) or "▏" * bool(number)
+        bar = full * round(longest * number / most) or sliver * bool(number)
         rows.append([shorten(name, WIDEST_NAME), number, f"{number / total:5.0%}", (bar, colours[name])])
     say()
     table((title, "DRAWERS", "SHARE", ""), rows, cut_last=False)
