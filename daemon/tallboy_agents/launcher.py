@@ -28,4 +28,6 @@ def folder(variable: str, default: str = "") -> str:
 
 def carried(variables: tuple[str, ...] = FOLDER_VARIABLES) -> dict[str, str]:
     """Those of `variables` that are set here, for a process that will not inherit them."""
-    return {name: value for name in variables if (value := folder(name))}
+    # A relative XDG path is ignored by its specification, so it must not become an absolute one.
+    heeded = (name for name in variables if name[:4] != "XDG_" or os.path.isabs(os.environ.get(name, "")))
+    return {name: value for name in heeded if (value := folder(name))}

@@ -20,7 +20,7 @@ def _manager(*command: str, check: bool = True) -> subprocess.CompletedProcess[s
             command, capture_output=True, text=True, timeout=MANAGER_SECONDS, stdin=subprocess.DEVNULL
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        done = subprocess.CompletedProcess(command, 1, "", str(error))
+        done = subprocess.CompletedProcess(command, 1, "", getattr(error, "strerror", None) or str(error))
     if check and done.returncode:
         raise Unavailable(
             f"`{' '.join(command)}` failed: {done.stderr.strip().rstrip('.')}. Where there is no service "

@@ -1,6 +1,7 @@
 """Where Tallboy keeps things. Plain strings, because hooks cannot afford to import pathlib."""
 
 import os
+import sys
 
 STUB_BACKUP_SUFFIX = ".pre-tallboy.bak"
 """Added to a file's name for the copy that `index-workspace --stub` keeps beside it."""
@@ -14,6 +15,10 @@ def _from_environment(name: str) -> str | None:
 def data_folder() -> str:
     if home := _from_environment("TALLBOY_HOME"):
         return home
+    # What platformdirs says in the usual cases, since importing it would double the cost of a hook.
+    usual = os.environ.get("XDG_DATA_HOME") or os.path.join(os.environ.get("HOME", ""), ".local/share")
+    if sys.platform == "linux" and os.path.isabs(usual) and usual == os.path.normpath(usual).strip():
+        return os.path.join(usual, "tallboy")
     import platformdirs
 
     return platformdirs.user_data_dir("tallboy")

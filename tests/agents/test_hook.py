@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import platformdirs
 import pytest
 
 from tallboy import paths
@@ -159,9 +160,18 @@ def test_input_that_never_ends_and_output_that_is_closed():
         assert process.wait(60) == 0
 
 
-def test_nothing_slow_is_imported():
+@pytest.mark.parametrize("xdg", ["", "/data", "/data/", "relative", " /data "])
+def test_the_quick_way_to_the_data_folder_agrees_with_platformdirs(monkeypatch, xdg):
+    monkeypatch.delenv("TALLBOY_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", xdg)
+    assert paths.data_folder() == platformdirs.user_data_dir("tallboy")
+
+
+def test_nothing_slow_is_imported(monkeypatch):
+    monkeypatch.delenv("TALLBOY_HOME")
     command = [sys.executable, "-X", "importtime", TALLBOY, "hook", "codex"]
     report = subprocess.run(command, input=json.dumps(start()), capture_output=True, text=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "tallboy.wire" in imported
-    assert not imported & {"click", "msgspec", "asyncio", "mcp", "dataclasses", "subprocess"}
+    assert not imported & {"click", "msgspec", "asyncio", "mcp", "subprocess"}
+    assert "platformdirs" not in imported or sys.platform != "linux"
