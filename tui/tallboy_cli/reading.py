@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from tallboy.wording import count
 from tallboy_cli.api import HERE, Api, Json
 from tallboy_cli.terminal import note
-from tallboy_cli.views.words import count
 
 STARTING_SECONDS = 10
 """How long a command waits for a daemon that it has just started to read what is new."""

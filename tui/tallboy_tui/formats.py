@@ -1,20 +1,11 @@
 """Numbers and times as people read them. Times are absolute, so an idle screen needs no redrawing."""
 
-import os
 from datetime import datetime
 
+from tallboy.wording import count, size
+from tallboy.wording import short_path as path
 
-def count(number: int, noun: str) -> str:
-    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
-def size(byte_count: float) -> str:
-    for unit in ("B", "kB", "MB"):
-        if byte_count < 1000:
-            return f"{byte_count:.0f} {unit}"
-        byte_count /= 1000
-    return f"{byte_count:.1f} GB"
+__all__ = ["clock", "count", "full_time", "path", "short_time", "size"]
 
 
 def short_time(time: datetime) -> str:
@@ -37,8 +28,3 @@ def clock(time: datetime) -> str:
 def _local(time: datetime) -> datetime:
     # A log may date a message in year 1 or 9999, where no local time exists.
     return time.astimezone() if 1 < time.year < 9999 else time
-
-
-def path(name: str) -> str:
-    home = os.path.join(os.path.expanduser("~"), "")
-    return "~/" + name.removeprefix(home) if name.startswith(home) else name

@@ -10,6 +10,7 @@ import click
 
 from tallboy.display import shorten
 from tallboy.errors import NotFound
+from tallboy.wording import count, short_path
 from tallboy_cli import options, reading
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.terminal import note, paint, say, say_json, width
@@ -17,7 +18,6 @@ from tallboy_cli.times import local
 from tallboy_cli.views import items
 from tallboy_cli.views.status import show_stats
 from tallboy_cli.views.tables import fields, table
-from tallboy_cli.views.words import count, short_path
 
 TRANSCRIPT_PAGE = 200
 

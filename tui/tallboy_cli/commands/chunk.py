@@ -6,11 +6,11 @@ import click
 
 from tallboy import words
 from tallboy.errors import InvalidParams
+from tallboy.wording import count, short_path
 from tallboy_cli import inputs, options, progress
 from tallboy_cli.api import Api, Json, api_command, placed
 from tallboy_cli.folders import Selection
 from tallboy_cli.terminal import is_interactive, note
-from tallboy_cli.views.words import count, short_path
 
 NAMED_AS_SKIPPED = 5
 

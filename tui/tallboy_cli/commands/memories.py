@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from tallboy import words
+from tallboy.wording import count
 from tallboy_cli import inputs, options, progress, reading
 from tallboy_cli.api import Api, Json, api_command, placed
 from tallboy_cli.erasing import agreed
 from tallboy_cli.terminal import note, say
 from tallboy_cli.views import items
-from tallboy_cli.views.words import count
 
 details = options.together(
     options.choice("--type", words.MEMORY_TYPES, "The memory's type"),

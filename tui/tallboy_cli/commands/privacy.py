@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from tallboy import words
+from tallboy.wording import count, listed, short_path
 from tallboy_cli import inputs, options, reading
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.erasing import erase
 from tallboy_cli.terminal import is_interactive
 from tallboy_cli.times import EXAMPLES, LocalTime, local
 from tallboy_cli.views.tables import Cell, table
-from tallboy_cli.views.words import count, listed, short_path
 
 ASK = "-"
 

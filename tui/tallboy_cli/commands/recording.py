@@ -7,12 +7,12 @@ import click
 
 from tallboy import words
 from tallboy.errors import InvalidParams, Unavailable
+from tallboy.wording import count
 from tallboy_cli import inputs, options, progress
 from tallboy_cli.api import Api, Json, api_command, placed
 from tallboy_cli.terminal import note, paint, say
 from tallboy_cli.times import local
 from tallboy_cli.views.status import show_status
-from tallboy_cli.views.words import count
 
 
 @api_command()

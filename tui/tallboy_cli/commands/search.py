@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
+from tallboy.wording import count
 from tallboy_cli import options, reading
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.terminal import note
 from tallboy_cli.times import LocalTime
 from tallboy_cli.views.items import show_items
-from tallboy_cli.views.words import count
 
 BACKFILL_SECONDS = 10
 """How long a search that finds nothing waits for a running backfill before it tries again."""

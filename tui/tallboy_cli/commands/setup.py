@@ -3,11 +3,11 @@
 import click
 
 from tallboy.errors import TallboyError
+from tallboy.wording import short_path
 from tallboy_agents import hosts
 from tallboy_agents.hosts.host import Edit, Host
 from tallboy_cli import terminal
 from tallboy_cli.terminal import paint, say
-from tallboy_cli.views.words import short_path
 
 OUTCOME_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

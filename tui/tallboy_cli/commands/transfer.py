@@ -10,10 +10,10 @@ import click
 
 from tallboy import paths, words
 from tallboy.display import harmless, harmless_json
+from tallboy.wording import count, counted, listed, short_path, size
 from tallboy_cli import options, progress, reading
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.terminal import note, paint, say
-from tallboy_cli.views.words import count, counted, listed, short_path, size
 
 
 @api_command("import")

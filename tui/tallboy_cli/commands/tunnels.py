@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+from tallboy.wording import count
 from tallboy_cli import options, progress, reading
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.terminal import note, say
 from tallboy_cli.views.tables import Cell, table
-from tallboy_cli.views.words import count
 
 FRACTION = click.FloatRange(0, 1)
 

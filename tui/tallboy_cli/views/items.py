@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from tallboy.display import cells, harmless
 from tallboy.matches import Span, excerpt
+from tallboy.wording import count, short_path
 from tallboy_cli.api import Json
 from tallboy_cli.terminal import paint, say, width
 from tallboy_cli.times import local
-from tallboy_cli.views.words import count, short_path
 
 INDENT = "    "
 EXCERPT_CHARACTERS = 220

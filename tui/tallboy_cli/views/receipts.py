@@ -1,7 +1,7 @@
 """What an erasure would do, or did."""
 
+from tallboy.wording import count, counted, listed, short_path
 from tallboy_cli.api import Json
-from tallboy_cli.views.words import count, counted, listed, short_path
 
 LONGEST_LIST = 20
 

@@ -2,12 +2,12 @@
 
 from tallboy import paths
 from tallboy.display import shorten
+from tallboy.wording import count, short_path, size
 from tallboy.words import ROOMS
 from tallboy_cli.api import Json
 from tallboy_cli.reading import files_pending, is_backfilling
 from tallboy_cli.terminal import is_unicode, paint, say, width
 from tallboy_cli.views.tables import Cell, fields, table
-from tallboy_cli.views.words import count, short_path, size
 
 STATE_COLOURS = {"watching": "green", "backfilling": "yellow", "missing": "yellow", "failing": "red"}
 ROOM_COLOURS = dict(zip(ROOMS, ("blue", "green", "yellow", "bright_red", "magenta"), strict=True))

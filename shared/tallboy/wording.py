@@ -1,17 +1,19 @@
-"""Numbers and paths in words."""
+"""Numbers and paths in words, the same on the command line and in the dashboard."""
 
 import os
 
-_PLURALS = {"memory": "memories"}
+
+def _plural(noun: str) -> str:
+    return noun[:-1] + "ies" if noun.endswith("y") and noun[-2:-1] not in "aeou" else noun + "s"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun if number == 1 else _PLURALS.get(noun, noun + 's')}"
+    return f"{number:,} {noun if number == 1 else _plural(noun)}"
 
 
 def counted(result: dict[str, int], *nouns: str) -> list[str]:
     """A result's counts of these things, leaving out those that are 0."""
-    numbers = {noun: result[_PLURALS.get(noun, noun + "s")] for noun in nouns}
+    numbers = {noun: result[_plural(noun)] for noun in nouns}
     return [count(number, noun) for noun, number in numbers.items() if number]
 
 
