@@ -25,10 +25,10 @@ def eventually(condition, seconds=60):
 class Daemon:
     """`daemon("search", query="x")` calls a method with plain JSON; `daemon.client` is the typed client."""
 
-    def __init__(self):
+    def __init__(self, timeout=120):
         self.data = Path(paths.data_folder())
         self.process = self.connection = None
-        self.client = Client(timeout=120)
+        self.client = Client(timeout=timeout)
 
     def start(self, config=KEYWORDS_ONLY):
         """Start with this config.toml. `config=""` means the defaults, so the real model."""
@@ -43,7 +43,7 @@ class Daemon:
     def _connect(self):
         assert self.process.poll() is None, "the daemon exited"
         with contextlib.suppress(Unavailable):
-            self.connection = wire.Connection(timeout=120)
+            self.connection = wire.Connection(timeout=self.client.timeout)
         return self.connection
 
     def stop(self, kill=False):

@@ -6,14 +6,16 @@ from msgspec import Struct
 
 from tallboy.methods.base import Filtered
 from tallboy_daemon import times
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one
 from tallboy_daemon.store.visibility import Visibility
+
+FEW = 5000
+"""So many rows are quicker to fetch one by one than to look for among all."""
 
 _CONDITIONS = {
     "room": "i.room = ?",
     "role": "i.role = ?",
     "scope": "i.scope = ?",
-    "agent": "i.session IN (SELECT id FROM sessions WHERE agent = ?)",
     "type": "i.id IN (SELECT item FROM memories WHERE type = ?)",
     "tag": "i.id IN (SELECT item FROM memories, json_each(tags) WHERE value = ?)",
     "contains": """i.id IN (
@@ -24,6 +26,11 @@ _CONDITIONS = {
 _IN_SESSION = """i.id IN (
     SELECT d.id FROM turns t JOIN items d ON d.message = t.message WHERE t.session = ?
     UNION ALL SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = ?)"""
+_OF_AGENT = "i.session IN (SELECT id FROM sessions WHERE agent = ?)"
+_OF_RARE_AGENT = """i.id IN (
+    SELECT d.id FROM sessions s CROSS JOIN turns t ON t.session = s.id CROSS JOIN items d ON d.message = t.message
+    WHERE s.agent = ?
+    UNION ALL SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session IS NOT NULL)"""
 _IN_SOURCE = """i.id IN (
     SELECT d.id FROM sources f JOIN sightings g ON g.source = f.id JOIN items d ON d.message = g.message
     WHERE f.path = ?
@@ -46,7 +53,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: bool = False) -> Selection:
     """`with_shared` adds wingless and global memories to a named wing."""
     plain = seen.items().also("i.archived = 0")
-    anywhere = _narrow(seen.items().also("i.archived = 1") if filters.archived else plain, seen, filters)
+    anywhere = _narrow(db, seen.items().also("i.archived = 1") if filters.archived else plain, seen, filters)
     if filters.wing is None:
         where = anywhere
         own = set(column(db, "SELECT id FROM wings WHERE user = ?", (seen.user,))) - set(seen.hidden)
@@ -67,10 +74,14 @@ def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: boo
     )
 
 
-def _narrow(where: Where, seen: Visibility, filters: Filtered[Any]) -> Where:
+def _narrow(db: Db, where: Where, seen: Visibility, filters: Filtered[Any]) -> Where:
     for name, condition in _CONDITIONS.items():
         if (value := getattr(filters, name)) is not None:
             where = where.also(condition, value)
+    if filters.agent:
+        where = where.also(_OF_AGENT, filters.agent)
+        if one(db, "SELECT total(messages) FROM sessions WHERE agent = ?", (filters.agent,)) < FEW:
+            where = where.also(_OF_RARE_AGENT, filters.agent)
     if filters.kind:
         where = where.also("i.message IS NULL" if filters.kind == "memory" else "+i.message IS NOT NULL")
     if filters.session:

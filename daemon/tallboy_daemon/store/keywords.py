@@ -1,6 +1,7 @@
 """Keeps the keyword index in step with the items."""
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 import msgspec
 
@@ -9,6 +10,7 @@ from tallboy_daemon.store.sql import EACH, Db, array
 
 MEMORIES = 0
 """The shelf of every memory. A drawer's shelf is its wing."""
+_AT_ONCE = 200
 
 Entry = tuple[int, str, str]
 
@@ -32,14 +34,16 @@ def remove(db: Db, items: Collection[int]) -> None:
 
 
 def entries(db: Db, items: Collection[int]) -> Iterator[Entry]:
-    for item, wing, text, summary, tags in db.execute(
+    found = db.execute(
         f"""SELECT i.id, i.wing, t.text, m.summary, m.tags
             FROM items i JOIN texts t ON t.id = i.text LEFT JOIN memories m ON m.item = i.id
             WHERE i.id IN {EACH} ORDER BY i.id""",
         (array(items),),
-    ):
-        if tags is None:
-            yield item, words.indexed(text), shelf(wing)
-        else:
-            whole = "\n".join([text, summary or "", *msgspec.json.decode(tags)])
-            yield item, words.indexed(whole), shelf(MEMORIES)
+    )
+    while batch := list(islice(found, _AT_ONCE)):
+        texts = [
+            text if tags is None else "\n".join([text, summary or "", *msgspec.json.decode(tags)])
+            for _, _, text, summary, tags in batch
+        ]
+        for (item, wing, _, _, tags), indexed in zip(batch, words.all_indexed(texts), strict=True):
+            yield item, indexed, shelf(wing if tags is None else MEMORIES)

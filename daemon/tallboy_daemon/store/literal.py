@@ -8,11 +8,12 @@ from msgspec import Struct
 from tallboy.settings import MIN_OVERLAP
 from tallboy_daemon.store import messages
 from tallboy_daemon.store.candidates import on_shelves, phrase
-from tallboy_daemon.store.filters import Selection
-from tallboy_daemon.store.sql import Db, Where, column, rows
+from tallboy_daemon.store.filters import FEW, Selection
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, rows
 
-# Between two ASCII separators, so certainly a token of the index.
-_WHOLE_WORD = re.compile(r"(?<=[\x00-/:-@\[-`{-\x7f])[A-Za-z0-9]+(?=[\x00-/:-@\[-`{-\x7f])")
+_GAP = r"[\x00-/:-@\[-`{-\x7f]"
+# Between ASCII separators, so certainly successive tokens of the index.
+_WHOLE_WORDS = re.compile(rf"(?<={_GAP})[A-Za-z0-9]+(?:{_GAP}+[A-Za-z0-9]+)*(?={_GAP})")
 
 
 class Match(Struct):
@@ -26,14 +27,16 @@ def find(db: Db, selection: Selection, literal: str) -> Iterator[Match]:
     """One match for each message, document or memory, newest first."""
     probe = _probe(literal)
     where = selection.where.also("instr(t.text, ?)", probe)
-    tables = "items i CROSS JOIN texts t ON t.id = i.text"
-    if words := _WHOLE_WORD.findall(probe):
-        tables = f"keywords CROSS JOIN {tables}"
-        match = on_shelves(" AND ".join(map(phrase, words)), selection)
-        where = where.also("keywords MATCH ? AND i.id = keywords.rowid", match)
+    if phrases := [phrase(words) for words in _WHOLE_WORDS.findall(probe)]:
+        match = on_shelves(" AND ".join(phrases), selection)
+        holding = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
+        if len(few := column(db, f"{holding} LIMIT ?", (match, FEW))) < FEW:
+            where = where.also(f"i.id IN {EACH}", array(few))
+        else:  # So common that the newest items soon give enough; the `+` keeps SQLite walking them by time.
+            where = where.also(f"+i.id IN ({holding})", match)
     done = set()
-    sql = f"""SELECT i.id, i.message, i.session, instr(t.text, ?) FROM {tables}
-              WHERE {where.sql} ORDER BY i.time DESC, i.id"""
+    sql = f"""SELECT i.id, i.message, i.session, instr(t.text, ?) FROM items i CROSS JOIN texts t ON t.id = i.text
+              WHERE {where.sql} ORDER BY i.time DESC, i.id DESC"""
     for item, message, session, whole in db.execute(sql, (literal, *where.params)):
         if message is None:
             if whole:
@@ -48,7 +51,11 @@ def _probe(literal: str) -> str:
     """The most telling part that is short enough to lie within one drawer."""
     starts = range(0, min(max(len(literal) - MIN_OVERLAP, 0), 2000) + 1, 5)
     windows = (literal[start : start + MIN_OVERLAP] for start in starts)
-    return max(windows, key=lambda window: sum(len(word) ** 2 for word in set(_WHOLE_WORD.findall(window))))
+    return max(windows, key=lambda window: _telling(" ".join(_WHOLE_WORDS.findall(window))))
+
+
+def _telling(words: str) -> int:
+    return sum(len(word) ** 2 for word in set(re.findall("[A-Za-z0-9]+", words)))
 
 
 def _across_drawers(db: Db, where: Where, message: int, literal: str) -> int | None:

@@ -9,6 +9,7 @@ from tallboy.errors import NotFound
 from tallboy.records import Item, Page
 from tallboy_daemon import times
 from tallboy_daemon.store import keys, paging, salience
+from tallboy_daemon.store.filters import FEW
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
 
@@ -19,6 +20,9 @@ _ITEMS = """
     LEFT JOIN messages g ON g.id = i.message LEFT JOIN memories m ON m.item = i.id
     LEFT JOIN wings w ON w.id = i.wing LEFT JOIN sessions s ON s.id = i.session LEFT JOIN sources f ON f.id = i.source
 """
+_OF_SMALL_USER = """i.id IN (
+    SELECT d.id FROM wings w CROSS JOIN items d ON d.wing = w.id WHERE w.user = ?
+    UNION ALL SELECT id FROM items INDEXED BY memories_by_time WHERE message IS NULL)"""
 
 
 def load(db: Db, seen: Visibility, ids: Sequence[int]) -> dict[int, Item]:
@@ -77,6 +81,8 @@ def find(db: Db, seen: Visibility, public_id: str) -> list[int]:
 
 
 def newest(db: Db, seen: Visibility, where: Where, limit: int, cursor: str | None) -> Page[Item]:
+    if not seen.is_owner and one(db, "SELECT total(drawers) FROM tallies WHERE user = ?", (seen.user,)) < FEW:
+        where = where.also(_OF_SMALL_USER, seen.user)
     if cursor:
         where = where.also("(i.time, i.id) < (?, ?)", *paging.decode(cursor, 2))
     sql = f"SELECT i.time, i.id FROM items i WHERE {where.sql} ORDER BY i.time DESC, i.id DESC LIMIT ?"

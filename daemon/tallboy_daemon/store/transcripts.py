@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import msgspec
+
 from tallboy.errors import NotFound
-from tallboy.methods.reading import Transcript, TranscriptPage
+from tallboy.methods.reading import Sessions, Transcript, TranscriptPage
 from tallboy.records import Message, Page, Session
 from tallboy_daemon import times
-from tallboy_daemon.store import keys, messages, paging, reading
-from tallboy_daemon.store.filters import Selection
-from tallboy_daemon.store.sql import EACH, Db, array, one, rows
+from tallboy_daemon.store import filters, keys, messages, paging, reading
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
 
 TITLE_LENGTH = 80
@@ -28,26 +29,10 @@ def require(db: Db, seen: Visibility, name: str) -> int:
     raise NotFound(f"no session has the id {name!r}")
 
 
-def latest(
-    db: Db, seen: Visibility, selection: Selection, agent: str | None, limit: int, cursor: str | None
-) -> Page[Session]:
-    where = seen.sessions()
-    if selection.one_wing:
-        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
-    if agent:
-        where = where.also("s.agent = ?", agent)
-    if seen.session:
-        where = where.also("s.id = ?", seen.session)
-    if selection.narrowed:
-        where = where.also(
-            "EXISTS (SELECT 1 FROM turns t CROSS JOIN items i ON i.message = t.message "
-            f"WHERE t.session = s.id AND {selection.anywhere.sql}) OR EXISTS (SELECT 1 FROM items i "
-            f"INDEXED BY memories_by_session WHERE i.message IS NULL AND i.session = s.id "
-            f"AND {selection.anywhere.sql})",
-            *selection.anywhere.params * 2,
-        )
-    if cursor:
-        where = where.also("(s.ended, s.id) < (?, ?)", *paging.decode(cursor, 2))
+def latest(db: Db, seen: Visibility, asked: Sessions) -> Page[Session]:
+    where, limit = _matching(db, seen, asked), asked.limit
+    if asked.cursor:
+        where = where.also("(s.ended, s.id) < (?, ?)", *paging.decode(asked.cursor, 2))
     sql = f"""SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages
               FROM sessions s JOIN wings w ON w.id = s.wing WHERE {where.sql}
               ORDER BY s.ended DESC, s.id DESC LIMIT ?"""
@@ -65,6 +50,36 @@ def latest(
         for ended, id, name, agent, wing, title, started, count in page
     ]
     return Page(found, cursor)
+
+
+def _matching(db: Db, seen: Visibility, asked: Sessions) -> Where:
+    """A session's own wing and agent count; for the other filters, any of its items."""
+    where = seen.sessions()
+    selection = filters.select(db, seen, msgspec.structs.replace(asked, agent=None))
+    if selection.one_wing:
+        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    if asked.agent:
+        where = where.also("s.agent = ?", asked.agent)
+    if asked.session:
+        where = where.also("s.id = ?", seen.session)
+    if asked.since:
+        where = where.also("s.ended >= ?", times.parse(asked.since, "since"))
+    if asked.until:
+        where = where.also("s.started <= ?", times.parse(asked.until, "until", whole_day=True))
+    if not selection.narrowed:
+        return where
+    chosen = selection.anywhere
+    found = column(db, f"SELECT i.id FROM items i WHERE {chosen.sql} LIMIT ?", (*chosen.params, filters.FEW))
+    if len(found) < filters.FEW:
+        holders = "SELECT coalesce(t.session, i.session) FROM items i LEFT JOIN turns t USING (message)"
+        return where.also(f"s.id IN ({holders} WHERE i.id IN {EACH})", array(found))
+    return where.also(
+        f"""EXISTS (SELECT 1 FROM turns t CROSS JOIN items i INDEXED BY items_by_message ON i.message = t.message
+                    WHERE t.session = s.id AND {chosen.sql})
+            OR EXISTS (SELECT 1 FROM items i INDEXED BY memories_by_session
+                       WHERE i.message IS NULL AND i.session = s.id AND {chosen.sql})""",
+        *chosen.params * 2,
+    )
 
 
 def _opening(db: Db, seen: Visibility, session: int) -> str | None:

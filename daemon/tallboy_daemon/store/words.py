@@ -16,7 +16,7 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf
 LONGEST_IDENTIFIER = 64
 """Longer words are encoded data, whose parts mean nothing."""
 
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}][{UNSPACED}]*")  # Faster than `+`: the engine skips ahead to it.
 _OTHER, _SMALL, _CAPITAL = range(3)
 _KINDS = bytes(
     _CAPITAL if character in string.ascii_uppercase else _SMALL if character.isalnum() else _OTHER

@@ -74,11 +74,7 @@ async def list_items(call: Call, asked: List) -> ItemPage:
 
 @handles(Sessions)
 async def sessions(call: Call, asked: Sessions) -> Page[Session]:
-    return await call.read(
-        lambda db, seen: transcripts.latest(
-            db, seen, filters.select(db, seen, asked), asked.agent, asked.limit, asked.cursor
-        )
-    )
+    return await call.read(lambda db, seen: transcripts.latest(db, seen, asked))
 
 
 @handles(Transcript)

@@ -131,6 +131,10 @@ CREATE INDEX items_by_message ON items (message, start);
 CREATE INDEX items_by_text ON items (text, wing);
 CREATE INDEX items_by_time ON items (time);
 CREATE INDEX items_by_wing ON items (wing, time);
+-- Only the rarer values: the common ones are soon found by walking `items_by_time`.
+CREATE INDEX items_by_role ON items (role, time) WHERE role = 'user' OR role = 'assistant' OR role = 'thinking' OR role = 'brief';
+CREATE INDEX items_by_room ON items (room, time) WHERE room = 'procedural' OR room = 'emotional' OR room = 'reflective';
+CREATE INDEX items_by_scope ON items (scope, time) WHERE scope = 'session' OR scope = 'user' OR scope = 'global';
 CREATE INDEX items_by_twin ON items (twin) WHERE twin IS NOT NULL;
 CREATE INDEX items_to_embed ON items (time) WHERE embedded = 0;
 CREATE INDEX items_with_vectors ON items (wing, scope, time) WHERE embedded IS NOT NULL;
