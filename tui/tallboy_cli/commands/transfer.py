@@ -30,6 +30,8 @@ def import_(api: Api, **params: Any) -> None:
     api.report(result, f"Imported {added}." if added else "Nothing new to import.")
     if result["erased"]:
         note(f"Erased {count(result['erased'], 'item')} here too, which the export says were forgotten.")
+    if result["erased"]:
+        note(f"Erased what the export had forgotten: {result['erased']:,} messages and memories.")
     if result["unparsed"]:
         note(f"{count(result['unparsed'], 'record')} could not be understood.")
     for problem in result["problems"]:
