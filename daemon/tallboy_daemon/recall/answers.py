@@ -1,23 +1,24 @@
 """Layers L2 and L3: the memories and drawers that bear on a prompt."""
 
+import math
 from collections.abc import Collection
 from itertools import chain, zip_longest
 
 from msgspec import Struct
 
-from tallboy.words import Kind, Layer
+from tallboy.words import KINDS, Kind, Layer
 from tallboy_daemon import times
 from tallboy_daemon.recall import relevance, slots
 from tallboy_daemon.recall.listener import Listener
 from tallboy_daemon.recall.picks import PART, WHOLE, Pick
 from tallboy_daemon.recall.ranking import rank
-from tallboy_daemon.recall.relevance import STRONG, Judge, Query
+from tallboy_daemon.recall.relevance import MEMORY_LEEWAY, STRONG, Judge, Query
 from tallboy_daemon.recall.slots import Slot
-from tallboy_daemon.recall.substance import has_subjects
+from tallboy_daemon.recall.substance import has_subjects, is_chore
 from tallboy_daemon.store import evidence, story
 from tallboy_daemon.store.sql import Db
 
-MEMORIES, DRAWERS, TUNNELLED = 5, 3, 2
+MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 2
 """How many of each at most."""
 ENOUGH_MEMORIES = 3
 """With so many memories that answer, a drawer must match strongly."""
@@ -29,14 +30,12 @@ MARGIN = 0.25
 class Match(Struct):
     slot: Slot
     evidence: float
+    is_said: bool
+    """It is a conversation's drawer or summary, and was not stored on purpose."""
 
     @property
     def item(self) -> int:
         return self.slot[0].facts.id
-
-    @property
-    def is_said(self) -> bool:
-        return self.slot[0].facts.role is not None
 
 
 def choose(
@@ -46,6 +45,7 @@ def choose(
     judge = Judge(db, query)
     memories, drawers = (_matches(db, listener, query, judge, kind) for kind in ("memory", "drawer"))
     brought = _tunnelled(db, listener, [*memories, *drawers])
+    memories = [m for m in memories if not m.is_said] + [m for m in memories if m.is_said][:SUMMARIES]
     if "L2" in wanted and len(memories) >= ENOUGH_MEMORIES:
         drawers = [match for match in drawers if match.evidence >= STRONG]
     remembered = [Pick(match.item, "L2", score=match.slot[0].score) for match in memories]
@@ -75,8 +75,16 @@ def _matches(db: Db, listener: Listener, query: Query, judge: Judge, kind: Kind)
         usable -= story.memories_among(db, list(usable))
     found = slots.by_twins(slots.demoted(db, [each for each in ranked if each.facts.id in usable]))[:JUDGED]
     weights = judge.weigh([best for best, *_ in found])
-    bar = relevance.bar(evidence.count(db, selection.wings, kind))
-    return [Match(slot, weight) for slot in found if (weight := weights[slot[0].facts.id]) >= bar]
+    summaries = story.summaries_among(db, list(weights))
+    matches = [
+        Match(slot, weights[best.id], is_said=best.role is not None or best.id in summaries)
+        for slot in found
+        if (best := slot[0].facts)
+    ]
+    of_drawers, of_memories = (evidence.count(db, selection.wings, each) for each in KINDS)
+    said_bar = math.inf if is_chore(query.text) else relevance.bar(of_drawers)
+    kept_bar = relevance.bar(of_drawers) if kind == "drawer" else relevance.bar(of_memories) - MEMORY_LEEWAY
+    return [match for match in matches if match.evidence >= (said_bar if match.is_said else kept_bar)]
 
 
 def _passages(db: Db, listener: Listener, drawers: list[Match]) -> list[Pick]:

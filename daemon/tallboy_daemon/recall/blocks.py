@@ -9,6 +9,7 @@ from tallboy import framing, matches, tokens
 from tallboy.display import ELLIPSIS
 from tallboy.framing import MAX_CHARACTERS, Quote, Section
 from tallboy.records import Hit, Item
+from tallboy_daemon.store.story import SUMMARY_PREFIX
 
 USEFUL = 240
 """Characters of each item that are secured before any item gets more."""
@@ -45,13 +46,16 @@ def entry(item: Item, query: str = "", *, home: str | None = None, details: bool
         facts.append(f"via tunnel {item.via}")
     if item.superseded_by:
         facts.append(f"superseded by {item.superseded_by}")
-    focus = matches.focus(query, item.text, USEFUL * 3 // 4) if len(item.text) > USEFUL else 0
-    return Entry(text=item.text, facts=tuple(facts), focus=focus)
+    whole = item.text.strip("\n")
+    focus = matches.focus(query, whole, USEFUL * 3 // 4) if len(whole) > USEFUL else 0
+    return Entry(text=whole, facts=tuple(facts), focus=focus)
 
 
 def _role(item: Item) -> str:
     if item.kind == "drawer":
         return item.role or "document"
+    if item.id.startswith(SUMMARY_PREFIX):
+        return "summary"
     return "decision" if item.type == "decision" else "memory"
 
 

@@ -15,6 +15,8 @@ from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.vectors import Vectors
 
 STRONG = 0.8
+MEMORY_LEEWAY = 0.07
+"""A memory is short and was kept on purpose, so it needs less evidence."""
 SHARE_WEIGHT = 0.4
 TELLING = 0.8
 """Terms count in full once their rarities add up to this; one common word proves little."""

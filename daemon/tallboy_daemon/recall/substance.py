@@ -30,13 +30,18 @@ CHORES = frozenset(
 """Asked for in every project. They count in a query that has a subject, but are none themselves."""
 
 _WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_{UNSPACED}][^\W_{UNSPACED}]+")
+_QUESTION = re.compile(r"\b(?:how|which|where|why) ", re.IGNORECASE)
 _UNSPACED_SMALL_TALK = frozenset(["谢 谢", "继 续", "好 的", "好", "は い", "감 사"])
 
 
 def telling(text: str) -> list[str]:
-    """The text's terms without small talk. Empty if it has no subject."""
-    found = [term for term in terms(text) if _tells(term)]
-    return found if any(term not in CHORES for term in found) else []
+    """The text's terms without small talk."""
+    return [term for term in terms(text) if _tells(term)]
+
+
+def is_chore(text: str) -> bool:
+    """Whether it only orders routine work, such as "commit and push"."""
+    return CHORES.issuperset(telling(text)) and not _QUESTION.search(text)
 
 
 def subjects(text: str) -> Iterator[str]:

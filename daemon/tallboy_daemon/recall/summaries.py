@@ -19,7 +19,7 @@ REPEATED = 0.6
 
 _NOT_PROSE = re.compile(r"^[|<{\[$>#@+/\\-]|[:{;,]\**$|\t| {3}|\S{70}")
 _ANNOUNCES = re.compile(
-    r"(?i)(?:(?:now|first|next|ok|okay),? )?(?:let me|let's|i'll|i will|i'm going to|i need to)\b"
+    r"(?i)\b(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:\w+ )?\w+ing|i need to)\b|\?|^\w+ing "
 )
 
 
@@ -30,25 +30,38 @@ class Sentence(Struct, eq=False):
 
 
 def central(turns: Sequence[Turn]) -> list[Sentence]:
-    """In the order said. The first request is always among them, since it says what the session was for."""
+    """In the order said. One is from the first request and, in a longer session, one from the last answer."""
     everything = [
         Sentence(sentence.text, turn, set(subjects(sentence.text)))
         for turn in turns
         for sentence in split_sentences(turn.text)[:SENTENCES_PER_TURN]
     ]
-    prose = [
-        s
-        for s in everything
-        if len(s.words) >= 2 and len(s.text) <= LONGEST and not _NOT_PROSE.search(s.text)
-    ]
+    prose = list(filter(_is_prose, everything))
     if not prose:
         return _fallback(turns, everything)
     weights = _weights(everything)
     ranked = sorted(prose, key=lambda sentence: -_centrality(sentence, weights))
     request = next((s.turn for s in prose if s.turn.role == "user"), None)
-    opening = [sentence for sentence in ranked if sentence.turn is request][:1]
-    chosen = _without_repeats([*opening, *ranked], min(MAX_SENTENCES, max(len(prose) // 2, 2)))
+    outcome = next(
+        (s.turn for s in reversed(prose) if s.turn.role == "assistant" and not _is_intention(s)), None
+    )
+    ends = [next(s for s in ranked if s.turn is turn) for turn in (request, outcome) if turn]
+    most = min(MAX_SENTENCES, max(len(prose) // 2, 2))
+    chosen = _without_repeats([*ends[: 1 if most < MAX_SENTENCES else 2], *ranked], most)
     return [sentence for sentence in prose if sentence in chosen]
+
+
+def _is_prose(sentence: Sentence) -> bool:
+    text = sentence.text
+    is_fragment = text.isascii() and text.count(" ") < 3
+    return (
+        len(sentence.words) >= 2 and len(text) <= LONGEST and not is_fragment and not _NOT_PROSE.search(text)
+    )
+
+
+def _is_intention(sentence: Sentence) -> bool:
+    """An agent's question or word on what it will do next, which says little once it is done."""
+    return sentence.turn.role == "assistant" and bool(_ANNOUNCES.search(sentence.text))
 
 
 def _weights(sentences: Sequence[Sentence]) -> dict[str, float]:
@@ -59,10 +72,7 @@ def _weights(sentences: Sequence[Sentence]) -> dict[str, float]:
 
 def _centrality(sentence: Sentence, weights: dict[str, float]) -> float:
     score = math.fsum(weights[word] for word in sentence.words) / math.sqrt(len(sentence.words) + 4)
-    intention = sentence.turn.role == "assistant" and (
-        _ANNOUNCES.match(sentence.text) or "?" in sentence.text
-    )
-    return score / 3 if intention else score
+    return score / 3 if _is_intention(sentence) else score
 
 
 def _without_repeats(ranked: Sequence[Sentence], most: int) -> list[Sentence]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import apsw
 
+from tallboy import matches
 from tallboy.words import Kind
 from tallboy_daemon.store import keywords
 from tallboy_daemon.store.candidates import phrase
@@ -11,8 +12,8 @@ from tallboy_daemon.store.sql import EACH, Db, array, one
 
 COUNTED = 500
 """A term's items are counted up to here; beyond, its share is estimated from how far back the count got."""
-MAX_CHARACTERS = 20_000
-"""Of a memory, in which terms are looked for."""
+STRETCH = 1500
+"""The terms must meet within so many characters, or a long memory would answer everything."""
 
 
 def count(db: Db, wings: Collection[int], kind: Kind) -> int:
@@ -42,5 +43,10 @@ def held(db: Db, terms: Sequence[str], items: Collection[int]) -> dict[int, list
         return f" {' '.join(map(str, found))} "
 
     wanted = [stems(term) for term in terms]
-    texts = {item: stems(words[:MAX_CHARACTERS]) for item, words, _ in keywords.entries(db, items)}
+    texts = {item: stems(_best_stretch(words, terms)) for item, words, _ in keywords.entries(db, items)}
     return {item: [term in text for term in wanted] for item, text in texts.items()}
+
+
+def _best_stretch(text: str, terms: Sequence[str]) -> str:
+    start = matches.focus(" ".join(terms), text, STRETCH // 2) if len(text) > STRETCH else 0
+    return text[max(start - STRETCH // 4, 0) :][:STRETCH]
