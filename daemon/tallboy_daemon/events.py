@@ -22,7 +22,7 @@ class Notice(Struct, frozen=True):
 
 class Events:
     def __init__(self) -> None:
-        self._queues: dict[asyncio.Queue[Notice], str] = {}
+        self._queues: dict[asyncio.Queue[Notice], tuple[str, bool]] = {}
 
     def has_subscribers(self) -> bool:
         return bool(self._queues)
@@ -40,16 +40,16 @@ class Events:
     ) -> None:
         time = times.to_datetime(times.now())
         event = Event(type=type, time=time, user=user, wing=wing, ids=ids[-MAX_IDS:], session=session)
-        for queue, subscriber in self._queues.items():
-            if everyone or subscriber == user:
+        for queue, (subscriber, activity) in self._queues.items():
+            if (everyone or subscriber == user) and (activity or type != "activity"):
                 if queue.full():
                     queue.get_nowait()
                 queue.put_nowait(Notice(event, wings))
 
     @contextmanager
-    def subscription(self, user: str) -> Iterator[asyncio.Queue[Notice]]:
+    def subscription(self, user: str, activity: bool) -> Iterator[asyncio.Queue[Notice]]:
         queue = asyncio.Queue[Notice](BACKLOG)
-        self._queues[queue] = user
+        self._queues[queue] = user, activity
         try:
             yield queue
         finally:

@@ -153,9 +153,9 @@ class AsyncClient(_Caller):
         result: R = msgspec.convert(reply, call.result_type())
         return result
 
-    async def subscribe(self) -> AsyncIterator[Event]:
+    async def subscribe(self, *, activity: bool = False) -> AsyncIterator[Event]:
         """The events from now on: `async for event in await client.subscribe()`."""
-        _, reader, writer = await self._send(recording.Subscribe())
+        _, reader, writer = await self._send(recording.Subscribe(activity=activity))
 
         async def events() -> AsyncIterator[Event]:
             try:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tallboy.words import Kind, MemoryType, Role, Room, Scope
 
 T = TypeVar("T")
-EventType = Literal["recorded", "embedded", "served", "changed", "erased"]
+EventType = Literal["recorded", "embedded", "served", "changed", "erased", "activity"]
 
 
 class Page(Struct, Generic[T]):

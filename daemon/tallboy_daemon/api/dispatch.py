@@ -27,6 +27,7 @@ class Dispatcher:
             log.add(
                 auditing.describe(call, began, 1000 * (time.perf_counter() - clock), result, error), epoch
             )
+            self._services.events.publish("activity", call.user, [])
 
         try:
             result = await handler(call, call.params)

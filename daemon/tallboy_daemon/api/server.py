@@ -133,7 +133,8 @@ class Connection:
 
     def _subscribe(self, call: Call) -> None:
         self._subscription.close()
-        notices = self._subscription.enter_context(self._services.events.subscription(call.user))
+        activity = getattr(call.params, "activity", False)
+        notices = self._subscription.enter_context(self._services.events.subscription(call.user, activity))
         self._subscription.callback(asyncio.create_task(self._forward(call, notices)).cancel)
 
     async def _forward(self, call: Call, notices: asyncio.Queue[Notice]) -> None:

@@ -50,6 +50,10 @@ class Reader:
     async def next_batch(self, batches: Batches) -> tuple[Batch, list[Prepared]] | None:
         return await asyncio.to_thread(next, batches, None)
 
+    def announce_reading(self) -> None:
+        """A log that yields nothing may still have changed its source's health."""
+        self._events.publish("activity", self._settings.user, [])
+
     async def commit(
         self, prepared: list[Prepared], also: Callable[[Db, list[Outcome]], None] | None = None
     ) -> list[Outcome]:

@@ -103,6 +103,7 @@ class Recorder:
                 _, path = entry = heapq.heappop(self._newest)
                 if await self._step(self._jobs[path][0]):
                     self._jobs[path].pop(0)
+                    self._reader.announce_reading()
                     if not self._jobs[path]:
                         del self._jobs[path]
                         continue

@@ -127,7 +127,9 @@ class Subscribed(Struct):
     subscribed: bool
 
 
-class Subscribe(Method[Subscribed]):
+class Subscribe(Method[Subscribed], kw_only=True):
     """Receive `event` notifications on this connection as things are recorded, served or erased."""
 
     method = "subscribe"
+    activity: bool = False
+    """Also an empty `activity` event for each audited call and each log read, to keep a display current."""
