@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import signal
 import sys
 from functools import partial
@@ -39,7 +40,7 @@ class Dashboard(OrderedKeysApp):
     BINDINGS = [Binding("ctrl+c", "quit", show=False)]
 
     def __init__(self, user: str | None = None) -> None:
-        super().__init__()
+        super().__init__(ansi_color=themes.colourless() or None)
         self.animation_level = "none"  # Every frame would cross the network.
         self.preferences = preferences.load()
         self.link = Link(user, self._changed)
@@ -64,6 +65,8 @@ class Dashboard(OrderedKeysApp):
         if self.link.status and not self.preferences.welcomed and self.home.query(Welcome):
             self.preferences.welcomed = True
             self._save_preferences()
+        if "erased" in changes.types:
+            self.unmark()  # A mark holds its item's text.
         self.home.changed(changes)
 
     def _save_preferences(self) -> None:
@@ -150,6 +153,8 @@ def run(user: str | None) -> None:
         sys.__stderr__.reconfigure(
             errors="replace"
         )  # Textual draws there, in a locale that may lack a character.
+    if os.environ.get("NO_COLOR") == "":  # By convention that means unset; Textual does not know.
+        del os.environ["NO_COLOR"]
     exit_with_terminal(stop_commands)
     dashboard = Dashboard(user)
     dashboard.run()

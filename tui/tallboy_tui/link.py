@@ -80,7 +80,7 @@ class Link:
         """Stay connected until cancelled."""
         while True:
             try:
-                events = await self.client.subscribe()
+                events = await self.client.subscribe(activity=True)
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._listen(events))
                     tasks.create_task(self._report())
@@ -103,7 +103,7 @@ class Link:
             self.status, self.trouble = await self.client.status(), None
             self._listener(changes)
             await asyncio.sleep(THROTTLE_SECONDS)
-            # Loading a model and reading old logs send no event when they end.
+            # Loading a model, and a first scan that finds nothing, send no event when they end.
             working = self.backfilling or self.status.embedder.state in ("loading", "downloading")
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), THROTTLE_SECONDS if working else None)

@@ -52,8 +52,12 @@ PLAIN = _theme("plain", dict.fromkeys(_COLOURS, "ansi_default"), ansi=True)
 """For NO_COLOR: the terminal's own two colours, with reverse video for the cursor."""
 
 
+def colourless() -> bool:
+    return "NO_COLOR" in os.environ
+
+
 def first_theme(chosen: str | None) -> Theme:
-    if "NO_COLOR" in os.environ:
+    if colourless():
         return PLAIN
     on_white = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
     return LIGHT if chosen == LIGHT.name or (chosen is None and on_white) else DARK

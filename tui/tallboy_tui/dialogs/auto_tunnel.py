@@ -61,6 +61,8 @@ class AutoTunnel(Dialog[None]):
             return
         self._rows.empty = lambda: notice("Nothing new is this similar", hint("-", "lowers the threshold"))
         compared = muted(f"{count(result.pairs_evaluated, 'pair')} compared")
+        if result.degraded:
+            compared = dotted(compared, ("some items have no vector yet", "$warning"))
         self._outcome.update(
             dotted((f"Would create {count(len(result.created), 'tunnel')}", "bold"), compared)
         )

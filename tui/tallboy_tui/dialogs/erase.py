@@ -108,7 +108,6 @@ class EraseDialog(Dialog[None]):
             self.frame.add_class("-done")
             done = styled(("✓ Erased ", "bold $success"), _counts(receipt) or "nothing")
             self._finish("Receipt", lines(done, *_consequences(receipt)))
-        self.app.unmark()
         link.changed("erased")
 
     def _finish(self, heading: str, report: Content) -> None:

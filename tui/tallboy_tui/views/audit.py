@@ -47,7 +47,7 @@ class Audit(View):
         )
 
     def compose(self) -> ComposeResult:
-        yield Container(self.rows, Vertical(self._entry, self.served), classes="split")
+        yield Container(self.rows, Vertical(self._entry, self.served, id="call"), classes="split")
 
     def reload(self) -> None:
         parameters = self.filters.parameters()
@@ -66,7 +66,7 @@ class Audit(View):
         )
 
     async def update(self, changes: Changes) -> None:
-        if changes.types - {"embedded"}:
+        if changes.types != {"embedded"}:
             await self.rows.update(changes.removals)
         if changes.removals:
             self._show(keep=True)

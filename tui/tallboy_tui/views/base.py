@@ -17,6 +17,7 @@ from tallboy_tui.link import Changes
 from tallboy_tui.saving import offer_to_save
 from tallboy_tui.subject import Subject
 from tallboy_tui.widgets.pane import Preview
+from tallboy_tui.widgets.rows import RowList
 
 if TYPE_CHECKING:
     from tallboy_tui.app import Dashboard
@@ -68,6 +69,10 @@ class View(Container):
 
     def on_mount(self) -> None:
         self.reload()
+
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
+        if moved.rows is self.first_focus():
+            self.set_class(bool(moved.rows.entries), "-filled")
 
     def enter(self) -> None:
         self.display = True
@@ -134,7 +139,9 @@ class View(Container):
 
     def action_forget(self) -> None:
         subject = self.subject()
-        if subjects := list(self.app.marked.values()) or ([subject] if subject and subject.id else []):
+        if subject and subject.noun == "wing":
+            erasing.ask(self.app, erasing.of_wing(subject.text))
+        elif subjects := list(self.app.marked.values()) or ([subject] if subject and subject.id else []):
             erasing.ask(self.app, erasing.of_subjects(subjects))
 
     async def action_mark(self) -> None:

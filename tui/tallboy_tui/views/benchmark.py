@@ -116,7 +116,7 @@ class Benchmark(View):
         self.reload()
         self.refresh_bindings()
 
-    def on_row_list_moved(self) -> None:
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
         if (probe := self.rows.current) is None:
             self._details.show(Content())
             return

@@ -90,7 +90,7 @@ class Drawers(View):
     async def _browse(self, parameters: dict[str, Any], cursor: str | None, limit: int) -> Page[Item]:
         page = await self.client.list(**{"kind": "drawer", **parameters}, cursor=cursor, limit=limit)
         self.highlighter, self.rows.border_title = Highlighter(), "Newest first"
-        return Page(page.items, page.cursor)
+        return page
 
     async def _search(
         self, words: Highlighter, parameters: dict[str, Any], cursor: str | None, limit: int

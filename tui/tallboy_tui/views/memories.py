@@ -18,7 +18,7 @@ from tallboy_tui.text import dotted, hint, notice, styled
 from tallboy_tui.views.base import ON_ITEMS, WING, View
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
-from tallboy_tui.widgets.rows import Row
+from tallboy_tui.widgets.rows import Row, RowList
 
 MAX_EDITED = 50_000
 
@@ -53,8 +53,7 @@ class Memories(View):
         self.rows.load(self._fetch)
 
     async def _fetch(self, cursor: str | None, limit: int) -> Page[Item]:
-        page = await self.client.list(kind="memory", **self.filters.parameters(), cursor=cursor, limit=limit)
-        return Page(page.items, page.cursor)
+        return await self.client.list(kind="memory", **self.filters.parameters(), cursor=cursor, limit=limit)
 
     def _empty(self) -> Content:
         if self.filters.values:
@@ -64,10 +63,10 @@ class Memories(View):
         )
 
     async def update(self, changes: Changes) -> None:
-        if changes.types - {"embedded"}:  # Being served raises salience.
+        if changes.types - {"embedded", "activity"}:  # Being served raises salience.
             await self.rows.update(changes.removals)
 
-    def on_row_list_moved(self) -> None:
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
         self._preview.show_item(self.rows.current)
 
     def subject(self) -> Subject | None:

@@ -8,7 +8,7 @@ from textual.content import Content
 from tallboy.methods.reading import Statistics
 from tallboy.records import Item
 from tallboy.words import ROOMS
-from tallboy_tui import empty, erasing, health
+from tallboy_tui import empty, health
 from tallboy_tui.dialogs.tell import Tell
 from tallboy_tui.formats import count, size
 from tallboy_tui.items import fetch_items, item_row
@@ -73,7 +73,7 @@ class Overview(View):
             self._sources.show(health.of_daemon(status, self._most_pending))
         if changes.stored or not self._counted:
             await self._feed_on(changes)
-        if changes.types - {"served"} or not self._counted:
+        if changes.types - {"served", "activity"} or not self._counted:
             self._show(await self.client.stats())
 
     async def _feed_on(self, changes: Changes) -> None:
@@ -116,13 +116,6 @@ class Overview(View):
             self.app.push_screen(Tell(source.name, source.details))
         elif focused is self._feed and (item := self._feed.current):
             await home.open_item(item)
-
-    def action_forget(self) -> None:
-        subject = self.subject()
-        if subject and subject.noun == "wing":
-            erasing.ask(self.app, erasing.of_wing(subject.text))
-        else:
-            super().action_forget()
 
 
 def _figures(stats: Statistics) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from tallboy_tui.text import dotted, hint, muted, styled
 from tallboy_tui.views.base import WING, View
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.reader import Reader
-from tallboy_tui.widgets.rows import Row
+from tallboy_tui.widgets.rows import Row, RowList
 
 
 class Sessions(View):
@@ -60,7 +60,7 @@ class Sessions(View):
         elif not self.rows.entries:
             self.rows.refresh()
 
-    def on_row_list_moved(self) -> None:
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
         session = self.rows.current
         about = (session.wing, session.agent, full_time(session.started)) if session else ()
         self._reader.border_title = dotted(*about)

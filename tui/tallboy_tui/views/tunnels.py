@@ -52,9 +52,7 @@ class Tunnels(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self._pairs: RowList[WingPair] = RowList(
-            _pair_row, lambda pair: pair.wings, empty=lambda: muted("No wings are linked"), id="pairs"
-        )
+        self._pairs: RowList[WingPair] = RowList(_pair_row, lambda pair: pair.wings, id="pairs")
         self.rows: PagedList[Passage] = PagedList(
             passage_row, lambda passage: passage.tunnel.id, empty=_empty
         )
@@ -96,7 +94,7 @@ class Tunnels(View):
             await self.rows.update(removals=True)
             self._count_pairs()
 
-    def on_row_list_moved(self) -> None:
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
         passage = self.rows.current
         self._ends[0].show_item(passage.a if passage else None)
         self._ends[1].show_item(passage.b if passage else None)
@@ -106,9 +104,9 @@ class Tunnels(View):
         return of_item(focused.item) if isinstance(focused, Preview) else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action in ("remove", "weigh"):
+        if action in ("remove", "weigh", "open"):
             return self.rows.current is not None
-        return action == "open" or super().check_action(action, parameters)
+        return super().check_action(action, parameters)
 
     async def action_open(self) -> None:
         focused = self.screen.focused

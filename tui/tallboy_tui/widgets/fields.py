@@ -10,7 +10,7 @@ from tallboy_tui.text import styled
 
 
 class Field(Input):
-    """One line of text. Enter is left to the view or dialog around it, and the cursor does not blink."""
+    """One line of text. Enter, up and down are left to what is around it, and the cursor does not blink."""
 
     def __init__(self, value: str = "", placeholder: str = "", id: str | None = None) -> None:
         super().__init__(value, placeholder, compact=True, id=id)
@@ -20,7 +20,7 @@ class Field(Input):
         return harmless(value, one_line=True)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action != "submit"
+        return action not in ("submit", "scroll_up", "scroll_down", "page_up", "page_down")
 
 
 class SearchBar(Horizontal):

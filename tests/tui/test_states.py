@@ -1,0 +1,113 @@
+"""The first run, an empty store, a missing daemon, and text that tries to be more than text."""
+
+import re
+
+import pytest
+
+from tallboy import lifecycle
+from tests.support.dashboard import dashboard
+from tests.support.logs import write_log
+
+HOSTILE = (
+    "[/etc/hosts] list[str] [@click=app.quit]x[/] \x1b[2J\x1b]0;title\x07\x9b31m &#x202e; 記憶 🐝 <b>kept</b>"
+)
+CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
+
+
+async def test_the_welcome_excludes_a_project_and_is_shown_once(stocked):
+    async with dashboard(first_run=True) as seat:
+        await seat.sees("Welcome to Tallboy", "[✓] kiln", "[✓] tides", "daemon install")
+        await seat.press("space")
+        await seat.sees("Exclude this wing?", "4 messages")
+        await seat.press(*"kiln", "enter")
+        await seat.sees("Receipt")
+        await seat.press("enter")
+        await seat.sees("[ ] kiln")
+        assert stocked.all("list", wing="kiln") == []
+        assert {wing["name"] for wing in stocked.all("wings") if wing["excluded"]} == {"kiln"}
+        await seat.press("space")
+        await seat.until(lambda: not any(wing["excluded"] for wing in stocked.all("wings")))
+        await seat.press("enter")
+        await seat.sees("Activity")
+    async with dashboard(first_run=True) as seat:
+        await seat.sees("Activity")
+
+
+async def test_setup_shows_its_plan_before_it_changes_anything(daemon, home):
+    (home / ".gemini").mkdir()
+    settings = home / ".gemini" / "settings.json"
+    async with dashboard(first_run=True) as seat:
+        await seat.press("S")
+        await seat.sees("settings.json", "Run tallboy setup")
+        assert not settings.exists()
+        await seat.press("tab", "enter")
+        await seat.sees("✓ Done")
+        assert "tallboy" in settings.read_text()
+
+
+async def test_each_kind_of_nothing_has_its_own_message_and_the_daemon_comes_back(daemon):
+    async with dashboard() as seat:
+        await seat.press("2")
+        await seat.sees("Nothing recorded yet")
+        daemon.stop()
+        await seat.sees("daemon unreachable", "The daemon is not answering")
+        await seat.press(*"345678", "1")
+        daemon.start().say("back", "Recorded after the restart")
+        await seat.sees("● recording", "Recorded after")
+        await seat.press("/", *"xylophone")
+        await seat.sees("No matches")
+
+
+async def test_a_missing_daemon_is_started_on_request(daemon):
+    daemon.stop()
+    try:
+        async with dashboard() as seat:
+            await seat.sees("daemon unreachable")
+            await seat.press("R")
+            await seat.sees("● recording")
+            await seat.press("P")
+            await seat.sees("‖ paused")
+            assert daemon.client.status().paused
+    finally:
+        lifecycle.stop()
+
+
+@pytest.mark.parametrize("no_colour", [False, True])
+async def test_stored_text_is_never_markup_or_a_control_sequence(daemon, monkeypatch, no_colour):
+    if no_colour:
+        monkeypatch.setenv("NO_COLOR", "1")
+    wing = "[/w][b]"
+    daemon.say("[/s]", HOSTILE, wing=wing, agent="[/a]")
+    memory = daemon("remember", text=HOSTILE, summary=HOSTILE, tags=["[/t]"], wing=wing, pinned=True)
+    daemon("tunnel", a=memory["id"], b=daemon.all("list", kind="drawer")[0]["id"])
+    daemon("search", query=HOSTILE, client="[/c]")
+    async with dashboard((160, 48) if no_colour else (80, 24)) as seat:
+        for keys in ("1", "2", "x", "\x1b3", "\r", "v", "4", "e", "\x1b5", "6", "7"):
+            await seat.press(*({"\x1b": "escape", "\r": "enter"}.get(key, key) for key in keys))
+            await seat.sees("[/etc/hosts]")
+            assert not CONTROL.search(seat.text)
+        await seat.press("3", "enter", "v")
+        await seat.sees("list[str]", "␛[2J", "記憶 🐝", "<b>kept</b>", "1 message")
+
+
+async def test_a_megabyte_line_opens_at_its_hit(daemon):
+    daemon.say("big", "lorem ipsum " * 90_000 + "ENOSPC at last", role="tool_result")
+    async with dashboard() as seat:
+        await seat.press("/", *"ENOSPC", "enter")
+        await seat.sees("Best first", "ENOSPC at last")
+        await seat.press("enter")
+        await seat.sees("1 message", "ENOSPC")
+        await seat.press("enter")
+        await seat.sees("▸ tool result")
+
+
+async def test_a_source_that_stops_making_sense_turns_red_by_itself(unstarted, home):
+    project = home / ".claude" / "projects" / "kiln"
+    project.mkdir(parents=True)
+    unstarted.start()("sync")
+    async with dashboard((120, 40)) as seat:
+        await seat.sees("● claude-code")
+        write_log(project / "new.jsonl", *({"type": "from-the-future", "n": n} for n in range(50)))
+        await seat.sees("▲ claude-code", "1 problem")
+        await seat.press("tab", "tab", "j", "enter")
+        await seat.sees("new.jsonl")
