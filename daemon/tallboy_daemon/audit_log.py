@@ -12,12 +12,16 @@ from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon import failures
 from tallboy_daemon.projects import Project
+from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.store import audit, sessions, tombstones, wings
 from tallboy_daemon.store.audit import NewEntry
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.erasure import blanking
 from tallboy_daemon.store.sql import Db
 
+QUERY_LENGTH = 200
+REDACTED_LENGTH = 20_000
+"""More than the kept part is redacted, so that a secret which begins in it is still recognised."""
 DELAY_SECONDS = 1
 MOST_WAITING = 10_000
 """While the store cannot be written, older entries than these are lost."""
@@ -30,6 +34,16 @@ class Waiting(Struct):
     """Where the caller works."""
     named: Collection[str]
     """Further wings that the call names."""
+
+
+def shortened(cutter: Cutter, query: str | None) -> str | None:
+    if not query:
+        return None
+    text = " ".join(cutter.clean_message(query[:REDACTED_LENGTH]).split())
+    if len(text) <= QUERY_LENGTH:
+        return text
+    start = text[: QUERY_LENGTH - 1]
+    return f"{start.rpartition(' ')[0] or start}…"
 
 
 class AuditLog:
@@ -118,5 +132,6 @@ class AuditLog:
         )
 
     def _quotes_erased(self, db: Db, query: str) -> bool:
-        erased = self._erased_words
-        return any(hash(word) in erased and not audit.is_stored(db, word) for word in blanking.words(query))
+        return bool(
+            audit.unstored(db, [word for word in blanking.words(query) if hash(word) in self._erased_words])
+        )

@@ -13,6 +13,9 @@ class Meter:
         self.done = self.total = 0
         self._part = (0, 0)
 
+    def report(self, done: int, total: int) -> None:
+        self.done, self.total = done, total
+
     @contextmanager
     def part(self, size: int) -> Iterator[None]:
         """A stretch of the work, which counts in full when it ends."""

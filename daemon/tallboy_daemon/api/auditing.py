@@ -11,12 +11,9 @@ from tallboy.methods.memories import FileChange
 from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item, Message, Tunnel
 from tallboy_daemon.api.call import Call
-from tallboy_daemon.audit_log import Waiting
+from tallboy_daemon.audit_log import Waiting, shortened
 from tallboy_daemon.store.audit import NewEntry
 
-QUERY_LENGTH = 200
-REDACTED_LENGTH = 20_000
-"""More than the kept part is redacted, so that a secret which begins in it is still recognised."""
 MAX_IDS = 200
 
 DASHBOARD = "dashboard"
@@ -61,7 +58,7 @@ def describe(call: Call, time: int, duration_ms: float, result: Any, error: Base
         user=call.user,
         wing=named[0] if named else None,
         session=getattr(params, "session", None),
-        query=_shortened(call, getattr(params, "query", None)),
+        query=shortened(call.services.reader.cutter, getattr(params, "query", None)),
         ids=[] if error else list(dict.fromkeys([*_ids(params), *_ids(result)]))[:MAX_IDS],
         duration_ms=round(duration_ms, 2),
         # An error's own message may repeat a parameter, and so what someone said.
@@ -70,16 +67,6 @@ def describe(call: Call, time: int, duration_ms: float, result: Any, error: Base
     # A flush of everything must not write the caller's wing down again.
     home = None if getattr(params, "all", False) else call.home
     return Waiting(entry, home, named)
-
-
-def _shortened(call: Call, query: str | None) -> str | None:
-    if not query:
-        return None
-    text = " ".join(call.services.reader.cutter.clean_message(query[:REDACTED_LENGTH]).split())
-    if len(text) <= QUERY_LENGTH:
-        return text
-    start = text[: QUERY_LENGTH - 1]
-    return f"{start.rpartition(' ')[0] or start}…"
 
 
 def _ids(value: Any) -> Iterator[str]:

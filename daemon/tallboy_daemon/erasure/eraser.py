@@ -67,6 +67,10 @@ class Eraser:
         seen = Visibility(user=user, owner=self._settings.user)
         return await self.erase(lambda db: plans.of_turns(db, seen, session=session, before=before))
 
+    def postponed(self) -> asyncio.Lock:
+        """Held around a long read, which no erasure could outlast: it waits its turn instead."""
+        return self._busy
+
     async def keep_finishing(self) -> None:
         """Scrub for an erasure that a crash or a stubborn reader interrupted."""
         while True:

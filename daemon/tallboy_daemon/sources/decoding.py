@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from tallboy.textfiles import decode_utf8
+
+T = TypeVar("T")
 
 BAD_RECORD = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 """What a malformed record, or one of an unexpected shape, raises on its way to becoming messages.
@@ -31,6 +33,15 @@ def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = 
     return decoder.decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
+def loads_or(data: Any, empty: T) -> T:
+    """`empty` for what is broken, or of another type than it."""
+    try:
+        value = loads(data)
+    except BAD_RECORD:
+        return empty
+    return value if isinstance(value, type(empty)) else empty
+
+
 def head_records(head: bytes) -> Iterator[dict[str, Any]]:
     """The JSON objects on the whole lines of a file's head, for `Source.recognises`."""
     for line in head.split(b"\n"):
@@ -40,3 +51,12 @@ def head_records(head: bytes) -> Iterator[dict[str, Any]]:
             continue
         if isinstance(record, dict):
             yield record
+
+
+def nesting(value: Any) -> int:
+    """How many levels a JSON value has, counted without recursion."""
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
+    return depth

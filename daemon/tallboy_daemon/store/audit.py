@@ -1,7 +1,6 @@
 """The audit log's table. A query is the only text in it."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -118,15 +117,19 @@ def concerning(db: Db, user: str, sessions: Collection[str], ids: Collection[str
 
 def quoting(db: Db, user: str, erased: set[str]) -> set[int]:
     """The user's entries whose query has an erased word that no item has any more."""
-    gone = cache(lambda word: not is_stored(db, word))
-    found = rows(db, "SELECT id, query FROM audit WHERE query IS NOT NULL AND user = ?", (user,))
-    return {id for id, query in found if any(map(gone, erased.intersection(blanking.words(query))))}
+    sql, asked = "SELECT id, query FROM audit WHERE query IS NOT NULL AND user = ?", set[str]()
+    found = rows(db, sql, (user,))
+    for _, query in found:
+        asked.update(erased.intersection(blanking.words(query)))
+    gone = unstored(db, list(asked))
+    return {id for id, query in found if gone and not gone.isdisjoint(blanking.words(query))}
 
 
-def is_stored(db: Db, word: str) -> bool:
-    return bool(
-        one(db, "SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT 1", (f'"{words.indexed(word)}"',))
-    )
+def unstored(db: Db, among: list[str]) -> set[str]:
+    """Those of the words, each only letters and digits, that no item has."""
+    sql = """SELECT w.key FROM json_each(?) w
+             WHERE NOT EXISTS (SELECT 1 FROM keywords WHERE keywords MATCH '"' || w.value || '"')"""
+    return {among[at] for at in column(db, sql, (array(words.all_indexed(among)),))} if among else set()
 
 
 def drop_queries(db: Db, entries: Collection[int]) -> None:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 import apsw
@@ -85,6 +85,20 @@ class Store:
             with self._reading[thread] as db:
                 result = work(db)
         return result
+
+    async def read_apart(self, work: Callable[[Db], T]) -> T:
+        """Like `read`, on a connection of its own: it trusts no cached page, and its temporary tables end with it."""
+
+        def run() -> T:
+            with explained(self.path), closing(connect(self.path, apsw.SQLITE_OPEN_READONLY)) as db:
+                self._reading[id(db)] = db
+                try:
+                    db.execute("BEGIN")
+                    return work(db)
+                finally:
+                    del self._reading[id(db)]
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
     async def write(self, work: Callable[[Db], T], *, durable: bool = True) -> T:
         """Run `work` in one transaction. Work that is redone after a power cut need not be `durable`."""

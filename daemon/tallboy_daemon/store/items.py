@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from tallboy.words import Role, Room, Scope
-from tallboy_daemon.store import keywords, texts, vectors
-from tallboy_daemon.store.sql import EACH, Db, array, column, next_id
+from tallboy_daemon.store import keys, keywords, texts, vectors
+from tallboy_daemon.store.sql import EACH, Db, array, column, next_id, one
 
 
 class Piece(Struct, gc=False):
@@ -84,3 +84,11 @@ def move(db: Db, items: Collection[int], wing: int) -> None:
 
 def set_room(db: Db, items: Collection[int], room: Room) -> None:
     db.execute(f"UPDATE items SET room = ? WHERE id IN {EACH}", (room, array(items)))
+
+
+def public_id(db: Db, item: int) -> str:
+    """For whoever may see the whole store."""
+    sql = """SELECT m.uid, g.uid, i.number FROM items i LEFT JOIN memories m ON m.item = i.id
+             LEFT JOIN messages g ON g.id = i.message WHERE i.id = ?"""
+    memory, message, number = one(db, sql, (item,))
+    return memory or keys.drawer_id(message, number)

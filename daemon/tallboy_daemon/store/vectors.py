@@ -11,7 +11,7 @@ from tallboy_daemon.store.sql import EACH, Db, array, column, get_meta, one, row
 
 Vectors = NDArray[np.float32]
 
-_SHELF = "iif(i.message IS NULL OR i.archived, 0, i.wing)"
+SHELF = "iif(i.message IS NULL OR i.archived, 0, i.wing)"
 """Only plain drawers are shelved by wing, so a search of shelves needs no other filter."""
 
 
@@ -40,6 +40,10 @@ def signs(vector: NDArray[np.generic]) -> bytes:
 def space(db: Db) -> str | None:
     name: str | None = get_meta(db, "vector_space")
     return name
+
+
+def dimension(db: Db) -> int:
+    return int((space(db) or "0").rpartition("/")[2])
 
 
 def use_space(db: Db, name: str, dimension: int) -> None:
@@ -99,7 +103,7 @@ def save(db: Db, items: Collection[int], made: dict[int, bytes]) -> list[int]:
 def index(db: Db, items: Collection[int]) -> None:
     found = rows(
         db,
-        f"SELECT i.id, v.vector, {_SHELF} FROM items i JOIN vectors v ON v.text = i.text "
+        f"SELECT i.id, v.vector, {SHELF} FROM items i JOIN vectors v ON v.text = i.text "
         f"WHERE i.id IN {EACH} AND i.embedded = 1",
         (array(items),),
     )

@@ -15,11 +15,12 @@ from tallboy_daemon.recording.drawers import Cutter, whole
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.content import epoch_ms
 from tallboy_daemon.sources.database import Database, Row, Tail, open_database
-from tallboy_daemon.sources.decoding import BAD_RECORD, loads
+from tallboy_daemon.sources.decoding import BAD_RECORD, loads_or
 from tallboy_daemon.store import archive, imported, memories, sessions, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import Db
+from tallboy_daemon.transfer import dali_audit
 from tallboy_daemon.transfer.job import Job
 
 _MEMORY = ("id", "type", "content", "summary", "session_id", "project", "tags", "metadata", "created_at")
@@ -40,6 +41,7 @@ async def read(job: Job, path: str) -> None:
         if rows := await job.store.read(partial(_unknown, job.seen.user, rows)):
             offered = await asyncio.to_thread(_cleaned, job, rows)
             await job.store.write(partial(_write, job, offered))
+    await dali_audit.read(job, path)
 
 
 def _pages(path: Path) -> Iterator[list[Row]]:
@@ -79,7 +81,7 @@ def _cleaned(job: Job, rows: list[Row]) -> list[Offered]:
 
 def _memory(cutter: Cutter, row: Row) -> NewMemory:
     text = cutter.clean(row["content"])
-    tags = _json(row["tags"], list) or []
+    tags = loads_or(row["tags"], list[Any]())
     change = row["change"]
     change |= {name: round(change[name] or 0) for name in ("lines_added", "lines_removed") if change}
     return NewMemory(
@@ -87,19 +89,10 @@ def _memory(cutter: Cutter, row: Row) -> NewMemory:
         type=row["type"] if row["type"] in MEMORY_TYPES else "conversation",
         summary=cutter.clean(row["summary"]) if row["summary"] else None,
         tags=list(dict.fromkeys(cutter.clean(str(tag)) for tag in tags if tag)),
-        metadata=cutter.clean_json((_json(row["metadata"], dict) or {}) | change),
+        metadata=cutter.clean_json(loads_or(row["metadata"], {}) | change),
         uid=row["id"],
         time=times.clamp(epoch_ms(row["created_at"]) or 0),
     )
-
-
-def _json(text: Any, expected: type) -> Any:
-    """None for a column that is broken, which must not cost the memory itself."""
-    try:
-        value = loads(text)
-    except BAD_RECORD:
-        return None
-    return value if isinstance(value, expected) else None
 
 
 def _write(job: Job, offered: list[Offered], db: Db) -> None:
@@ -108,7 +101,9 @@ def _write(job: Job, offered: list[Offered], db: Db) -> None:
         standing, wing = imported.memory(db, user, each.memory.uid), job.wing or each.project
         if standing.item or standing.buried or not imported.is_visible(db, job.seen, tally, user, wing):
             continue
-        if any(span.covers(each.memory.time) for span in imported.erased_spans(db, user, (wing, each.project))):
+        if any(
+            span.covers(each.memory.time) for span in imported.erased_spans(db, user, (wing, each.project))
+        ):
             tally.flushed += 1
             continue
         each.memory.uid = standing.uid

@@ -77,7 +77,7 @@ def _named(name: str) -> Format:
 def _detect(path: Path, head: bytes) -> Format | None:
     if is_database(head) and has_columns(path, "memories", "content", "session_id", "project", "archived"):
         return "dali"
-    if next(head_records(head), {}).get("type") == "tallboy":
+    if next(head_records(head), {}).get("record") == "tallboy":
         return "tallboy"
     return registry.detect(path)
 

@@ -5,7 +5,7 @@ import os
 
 from tallboy.errors import InvalidParams
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.transfer import dali, finding, logs
+from tallboy_daemon.transfer import dali, finding, logs, merging
 from tallboy_daemon.transfer.finding import Found
 from tallboy_daemon.transfer.job import Job
 
@@ -32,6 +32,6 @@ async def _read(job: Job, found: Found) -> None:
     if found.format == "dali":
         await dali.read(job, found.path)
     elif found.format == "tallboy":
-        raise Unreadable("not yet")
+        await merging.read(job, found.path)
     else:
         await logs.read(job, found.path, found.format)

@@ -1,7 +1,6 @@
 """`remember` and `update`."""
 
 import asyncio
-from typing import Any
 
 import msgspec
 
@@ -12,6 +11,7 @@ from tallboy.words import Room
 from tallboy_daemon.api.call import Call, handles, wing_to_write
 from tallboy_daemon.recording import rooms
 from tallboy_daemon.recording.drawers import Cutter, whole
+from tallboy_daemon.sources.decoding import nesting
 from tallboy_daemon.store import items, memories, reading, sessions, sources
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.memories import NewMemory
@@ -92,7 +92,7 @@ def _changeable(db: Db, seen: Visibility, public_id: str) -> tuple[int, Item]:
 
 def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
     if (
-        _depth(asked.metadata) > MAX_METADATA_DEPTH
+        nesting(asked.metadata) > MAX_METADATA_DEPTH
         or len(msgspec.json.encode(asked.metadata)) > MAX_METADATA_BYTES
     ):
         raise InvalidParams(
@@ -107,11 +107,3 @@ def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
         metadata=cutter.clean_json(asked.metadata),
         pinned=asked.pinned,
     )
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
-        depth += 1
-    return depth

@@ -1,9 +1,13 @@
 """`import`, `export` and `backup`."""
 
-from tallboy.methods.transfer import Import, Imported
+import os
+
+from tallboy.errors import Forbidden
+from tallboy.methods.transfer import Backup, Export, Import, Imported, Written
 from tallboy_daemon.api.call import Call, handles, wing_to_write
 from tallboy_daemon.store import wings
-from tallboy_daemon.transfer import importing
+from tallboy_daemon.store.portable import extent
+from tallboy_daemon.transfer import copies, importing
 from tallboy_daemon.transfer.job import Job
 
 
@@ -23,3 +27,30 @@ async def import_(call: Call, asked: Import) -> Imported:
             if job.tally.messages or job.tally.memories:
                 services.events.publish("recorded", call.user, [])
     return job.result()
+
+
+@handles(Export)
+async def export(call: Call, asked: Export) -> Written:
+    if asked.all_users:
+        call.require_owner("export every user")
+    path, user = call.path(asked.path), None if asked.all_users else call.user
+    chosen = await call.read(
+        lambda db, seen: extent.choose(
+            db, seen, all_users=asked.all_users, wing=asked.wing, session=asked.session
+        )
+    )
+    with call.services.progress.meter(asked.method, call.user) as meter:
+        await copies.export(call.services.store, path, chosen, asked.format, user, meter)
+    return Written(path=path, bytes=os.path.getsize(path))
+
+
+@handles(Backup)
+async def backup(call: Call, asked: Backup) -> Written:
+    call.require_owner("back up the store")
+    if await call.read(lambda _, seen: seen.hidden):
+        raise Forbidden("a backup holds private wings that are hidden from this caller; ask without `cwd`")
+    services, path = call.services, call.path(asked.path)
+    with services.progress.meter(asked.method, call.user) as meter:
+        async with services.eraser.postponed():
+            await copies.back_up(services.store, path, meter)
+    return Written(path=path, bytes=os.path.getsize(path))

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tallboy.paths import STUB_BACKUP_SUFFIX
 from tallboy.records import Receipt
-from tallboy_daemon.store import keys, messages
+from tallboy_daemon.store import backups, keys, messages
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
 
@@ -109,4 +109,5 @@ def _remaining(db: Db, plan: Plan, reached: Reach) -> list[str]:
         (array(reached.messages), array(reached.items)),
     )
     copies = {path + suffix for (path,) in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
+    copies.update(backups.of(db, plan.seen.user))
     return sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})

@@ -1,0 +1,153 @@
+"""Turns rows into records. Each wing's own record goes ahead of the first that names it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from tallboy_daemon import times
+from tallboy_daemon.store import keys, messages, tombstones
+from tallboy_daemon.store.portable import records
+from tallboy_daemon.store.portable.extent import Extent
+from tallboy_daemon.store.portable.records import Change, Content, Drawer, Turn
+from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+
+
+class Loader:
+    def __init__(self, extent: Extent) -> None:
+        self._extent = extent
+        self.wing_names: dict[int, str] = {}
+        """Each wing keeps the name that it first had here, even if it is renamed during the export."""
+
+    def wings(self, db: Db, ids: Iterable[int | None]) -> Iterator[Content]:
+        for wing in ids:
+            if wing is None or wing in self.wing_names:
+                continue
+            sql = "SELECT user, name, private, excluded, exact_refused, near_refused FROM wings WHERE id = ?"
+            user, name, private, excluded, exact_refused, near_refused = one(db, sql, (wing,))
+            folders = rows(db, "SELECT folder, repository FROM wing_folders WHERE wing = ?", (wing,))
+            self.wing_names[wing] = name
+            yield records.Wing(
+                user=user,
+                name=name,
+                aliases=column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,)),
+                folders={folder: bool(repository) for folder, repository in folders},
+                private=bool(private),
+                excluded=bool(excluded),
+                exact_refused=exact_refused,
+                near_refused=near_refused,
+            )
+
+    def messages(self, db: Db, ids: list[int]) -> Iterator[Content]:
+        drawers = _grouped(db, _DRAWERS, array(ids))
+        where = self._extent.conversations()
+        turns = _grouped(db, f"{_TURNS} AND {where.sql} ORDER BY t.message, s.id", array(ids), *where.params)
+        sightings, changes = _grouped(db, _SIGHTINGS, array(ids)), _grouped(db, _CHANGES, array(ids))
+        for id, uid, numbered, inherited, subagent, blanked, *item in rows(db, _MESSAGES, (array(ids),)):
+            user, wing, role, time, source, home, agent = item
+            yield from self.wings(db, [wing, *(turn[1] for turn in turns[id])])
+            # A fork that is exported alone holds its parent's messages as copies.
+            sessions = [turn[0] for turn in turns[id]] or [home]
+            yield records.Message(
+                user=user,
+                id=keys.message_id(uid),
+                wing=self.wing_names[wing],
+                session=home if home in sessions else sessions[0],
+                agent=agent,
+                role=role,
+                time=times.to_datetime(time),
+                text=messages.joined(drawer[:2] for drawer in drawers[id]),
+                source=source,
+                sightings=[path for (path,) in sightings[id] if path != source],
+                drawers=list(_without_gaps(drawers[id])),
+                numbered=numbered,
+                turns=[Turn(session, self.wing_names[at], position) for session, at, position in turns[id]],
+                changes=[Change(*change) for change in changes[id]],
+                inherited=bool(inherited) or home not in sessions,
+                subagent=bool(subagent),
+                blanked=bool(blanked),
+            )
+
+    def memories(self, db: Db, ids: list[int]) -> Iterator[Content]:
+        origins = _grouped(db, _ORIGINS, array(ids))
+        for id, wing, time, used, tags, metadata, pinned, archived, *plain in rows(
+            db, _MEMORIES, (array(ids),)
+        ):
+            fields = dict(zip(_PLAIN_FIELDS, plain, strict=True))
+            yield from self.wings(db, [wing])
+            yield records.Memory(
+                **fields,
+                wing=self.wing_names.get(wing),
+                time=times.to_datetime(time),
+                used=times.to_datetime(used),
+                tags=msgspec.json.decode(tags),
+                metadata=msgspec.json.decode(metadata),
+                pinned=bool(pinned),
+                archived=bool(archived),
+                origins=[keys.message_id(uid) for (uid,) in origins[id]],
+                blanked=bool(tombstones.buried(db, [keys.uid(fields["user"], keys.MEMORY, fields["id"])])),
+            )
+
+    def sessions(self, db: Db, ids: list[int]) -> Iterator[Content]:
+        sql = f"""SELECT user, name, wing, agent, title, started, ended, messages, compacted
+                  FROM sessions WHERE id IN {EACH} ORDER BY id"""
+        for user, name, wing, agent, title, started, ended, count, compacted in rows(db, sql, (array(ids),)):
+            yield from self.wings(db, [wing])
+            yield records.Session(
+                user=user,
+                id=name,
+                wing=self.wing_names[wing],
+                agent=agent,
+                title=title,
+                started=times.to_datetime(started),
+                ended=times.to_datetime(ended),
+                messages=count,
+                compacted=None if compacted is None else times.to_datetime(compacted),
+                blanked=bool(tombstones.buried(db, [keys.uid(user, keys.TITLE, name)])),
+            )
+
+
+_MESSAGES = """
+    SELECT m.id, m.uid, m.numbered, m.inherited, m.subagent, m.uid IN (SELECT uid FROM tombstones),
+           i.user, i.wing, i.role, i.time, f.path, s.name, s.agent
+    FROM json_each(?) chosen CROSS JOIN messages m ON m.id = chosen.value
+    CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = m.id LIMIT 1)
+    LEFT JOIN sources f ON f.id = i.source LEFT JOIN sessions s ON s.id = i.session"""
+_DRAWERS = f"""
+    SELECT i.message, i.start, t.text, i.number, i.room, i.archived FROM items i JOIN texts t ON t.id = i.text
+    WHERE i.message IN {EACH} ORDER BY i.message, i.start"""
+_TURNS = f"""
+    SELECT t.message, s.name, s.wing, t.position FROM turns t CROSS JOIN sessions s ON s.id = t.session
+    WHERE t.message IN {EACH}"""
+_SIGHTINGS = (
+    f"SELECT message, path FROM sightings JOIN sources ON id = source WHERE message IN {EACH} ORDER BY 2"
+)
+_CHANGES = f"""
+    SELECT message, path, change_type, lines_added, lines_removed FROM file_changes
+    WHERE message IN {EACH} ORDER BY id"""
+_ORIGINS = f"SELECT memory, uid FROM origins JOIN messages ON id = message WHERE memory IN {EACH}"
+_PLAIN_FIELDS = ("user", "id", "scope", "session", "source", "room", "text", "type", "summary", "salience")
+_MEMORIES = f"""
+    SELECT i.id, i.wing, i.time, m.used, m.tags, m.metadata, m.pinned, i.archived,
+           i.user, m.uid, i.scope, s.name, f.path, i.room, t.text, m.type, m.summary, m.salience
+    FROM memories m CROSS JOIN items i ON i.id = m.item JOIN texts t ON t.id = i.text
+    LEFT JOIN sessions s ON s.id = i.session LEFT JOIN sources f ON f.id = i.source
+    WHERE m.item IN {EACH} ORDER BY m.item"""
+
+
+def _grouped(db: Db, sql: str, *params: Any) -> dict[int, list[Any]]:
+    """The rest of each row, by its first column."""
+    groups = defaultdict(list)
+    for row in db.execute(sql, params):
+        groups[row[0]].append(row[1:])
+    return groups
+
+
+def _without_gaps(drawers: list[Any]) -> Iterator[Drawer]:
+    """A document that lost near-duplicates has gaps between its drawers, which its text does not."""
+    reached = gaps = 0
+    for start, text, number, room, archived in drawers:
+        gaps += max(start - reached, 0)
+        reached = max(reached, start + len(text))
+        yield Drawer(number, start - gaps, start - gaps + len(text), room, bool(archived))

@@ -1,0 +1,108 @@
+"""All that `verify` checks, on one snapshot. A problem names ids, never text."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import groupby, islice
+
+import apsw
+
+from tallboy_daemon.store import items, keys, messages, texts
+from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+from tallboy_daemon.store.upkeep import counts, index_checks
+from tallboy_daemon.store.upkeep.rebuilding import Report, in_batches
+
+MOST_NAMED = 20
+"""Problems of one kind."""
+
+_DANGLING = {
+    "items without their text": "items WHERE text NOT IN (SELECT id FROM texts)",
+    "drawers without their message": "items WHERE message NOT IN (SELECT id FROM messages) AND message NOT NULL",
+    "memories without their details": "items WHERE message IS NULL AND id NOT IN (SELECT item FROM memories)",
+    "items in a wing that does not exist": "items WHERE wing NOT IN (SELECT id FROM wings) AND wing NOT NULL",
+    "messages without drawers": "messages m WHERE NOT EXISTS (SELECT 1 FROM items WHERE message = m.id)",
+    "messages in no session": """messages m WHERE NOT EXISTS (SELECT 1 FROM turns WHERE message = m.id)
+                                 AND (SELECT role FROM items WHERE message = m.id) IS NOT NULL""",
+    "texts that no item uses": "texts t WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = t.id)",
+}
+
+
+def run(db: Db, report: Report) -> tuple[list[str], int]:
+    """The problems, and the number of messages."""
+    checks: dict[str, Callable[[Db, Report], Iterable[str]]] = {
+        "the database": _integrity,
+        "the references": _references,
+        "the messages": _messages,
+        "the texts": _texts,
+        "the keyword index": index_checks.keyword_problems,
+        "the vector index": index_checks.vector_problems,
+        "the counts": lambda db, _: counts.problems(db),
+    }
+
+    def share(number: int, done: int, total: int) -> None:
+        report(number * 1000 + 1000 * done // total, len(checks) * 1000)
+
+    problems: list[str] = []
+    for number, (name, check) in enumerate(checks.items()):
+        try:
+            problems += list(check(db, partial(share, number)))
+        except (apsw.CorruptError, apsw.SQLError, ValueError, TypeError) as error:
+            # The message of an error in decoding would quote the text.
+            cause = error if isinstance(error, apsw.Error) else "a value is garbled"
+            problems.append(f"{name} cannot be read: {cause}")
+        share(number, 1, 1)
+    return problems, _count_messages(db)
+
+
+def _count_messages(db: Db) -> int:
+    try:
+        return int(one(db, "SELECT count(*) FROM messages"))
+    except apsw.CorruptError:
+        return 0
+
+
+def _integrity(db: Db, _: Report) -> Iterator[str]:
+    faults = column(db, f"PRAGMA main.integrity_check({MOST_NAMED})")
+    return (f"SQLite: {' '.join(fault.split())}" for fault in faults if fault != "ok")
+
+
+def _references(db: Db, _: Report) -> Iterator[str]:
+    sql = 'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'
+    for table, parent, count in rows(db, sql):
+        yield f"rows of {table} that refer to missing {parent}: {count}"
+    for name, faulty in _DANGLING.items():
+        if count := one(db, f"SELECT count(*) FROM {faulty}"):
+            yield f"{name}: {count}"
+
+
+def _messages(db: Db, report: Report) -> Iterator[str]:
+    sql = f"""SELECT m.uid, m.hash, m.length, i.start, CAST(t.text AS BLOB) FROM messages m
+              CROSS JOIN items i ON i.message = m.id JOIN texts t ON t.id = i.text
+              WHERE m.id IN {EACH} ORDER BY m.id, i.start"""
+
+    def damaged() -> Iterator[str]:
+        for batch in in_batches(db, "messages", report):
+            for (uid, *expected), drawers in groupby(db.execute(sql, (array(batch),)), lambda row: row[:3]):
+                text = messages.joined((row[3], row[4].decode(errors="replace")) for row in drawers)
+                if [keys.digest(text), len(text)] != expected:
+                    yield keys.message_id(uid)
+
+    return _named(damaged(), "the message {} does not match its hash")
+
+
+def _texts(db: Db, report: Report) -> Iterator[str]:
+    """This covers memories, and the part of a drawer that the one before it also holds."""
+    sql = f"SELECT id, hash, CAST(text AS BLOB) FROM texts WHERE id IN {EACH}"
+    damaged = (
+        items.public_id(db, item)
+        for batch in in_batches(db, "texts", report)
+        for id, hashed, data in db.execute(sql, (array(batch),))
+        if texts.fnv1a(data.decode(errors="replace")) != hashed
+        for item in column(db, "SELECT id FROM items WHERE text = ?", (id,))
+    )
+    return _named(damaged, "the text of {} does not match its hash")
+
+
+def _named(ids: Iterator[str], problem: str) -> Iterator[str]:
+    yield from map(problem.format, islice(ids, MOST_NAMED))
+    if more := sum(1 for _ in ids):
+        yield f"and {more} more like these"

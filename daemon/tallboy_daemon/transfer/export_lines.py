@@ -1,0 +1,153 @@
+"""Reads an export's lines, checks them, and makes them ready for the store. It blocks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tallboy.settings import Settings
+from tallboy_daemon import times
+from tallboy_daemon.recording import rooms
+from tallboy_daemon.recording.drawers import Cutter, cut, whole
+from tallboy_daemon.sources.base import Unreadable
+from tallboy_daemon.sources.decoding import loads, nesting
+from tallboy_daemon.sources.streams import MAX_LINE_BYTES, LineStream, open_log
+from tallboy_daemon.store import keys, texts, words
+from tallboy_daemon.store.items import Piece
+from tallboy_daemon.store.memories import NewMemory
+from tallboy_daemon.store.messages import Body, NewMessage
+from tallboy_daemon.store.portable import records
+from tallboy_daemon.store.portable.merge_items import CutMemory, CutMessage
+from tallboy_daemon.store.portable.records import Content, Drawer, End, Header
+
+MAX_METADATA_DEPTH = 200
+MAX_OVERLAP = 4
+"""Drawers that hold a text more often than this are cut anew, so that a small file cannot fill the disk."""
+
+Line = Header | Content | End
+Ready = Content | CutMessage | CutMemory
+
+_LINE: msgspec.json.Decoder[Line] = msgspec.json.Decoder(Line)
+
+
+class Outline(Struct):
+    header: Header
+    cutoffs: list[records.Cutoff]
+
+
+def check(path: Path) -> Outline:
+    """Go through the whole file, so that nothing of a faulty one is imported."""
+    header, cutoffs, ended, number = None, [], False, 0
+    for lines, _ in _stretches(path):
+        for number, line in lines:
+            if ended:
+                raise Unreadable(
+                    f"line {number}: it follows the export's end; import joined files one by one"
+                )
+            if (header is None) != isinstance(line, Header):
+                raise Unreadable(f"line {number}: an export has one header, on its first line")
+            if isinstance(line, Header):
+                header = line
+            cutoffs += [line] if isinstance(line, records.Cutoff) else []
+            ended = isinstance(line, End)
+    if not (header and ended):
+        raise Unreadable(
+            f'line {number}: the export is cut short here. To import what it has, add the line {{"record":"end"}}'
+        )
+    return Outline(header, cutoffs)
+
+
+def batches(path: Path, cutter: Cutter, settings: Settings) -> Iterator[tuple[list[Ready], int]]:
+    """About a megabyte at a time, with the offset reached."""
+    for lines, offset in _stretches(path):
+        content = [line for _, line in lines if not isinstance(line, Header | End)]
+        yield [_ready(record, cutter, settings) for record in content], offset
+
+
+def _stretches(path: Path) -> Iterator[tuple[list[tuple[int, Line]], int]]:
+    with open_log(path) as file:
+        stream, first = LineStream(file), 1
+        for lines in stream:
+            yield _decoded(lines, first), stream.offset
+            first += len(lines)
+        yield _decoded([stream.rest], first), stream.offset
+
+
+def _decoded(lines: list[bytes | None], first: int) -> list[tuple[int, Line]]:
+    found = []
+    for number, line in enumerate(lines, first):
+        try:
+            if line is None:
+                raise Unreadable(f"it is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
+            if line.removeprefix("\ufeff".encode()).strip():
+                found.append((number, _within_limits(loads(line, _LINE))))
+        except (Unreadable, msgspec.ValidationError) as error:
+            raise Unreadable(f"line {number}: {str(error)[:200]}") from None
+        except RecursionError:
+            raise Unreadable(f"line {number}: it is nested too deeply") from None
+        except ValueError:
+            raise Unreadable(f"line {number}: it is not JSON, or is cut short") from None
+    return found
+
+
+def _within_limits(line: Line) -> Line:
+    if isinstance(line, Header) and line.format != records.FORMAT:
+        raise Unreadable(f"it has format {line.format}, and this Tallboy reads {records.FORMAT}; upgrade it")
+    if isinstance(line, records.Memory) and nesting(line.metadata) > MAX_METADATA_DEPTH:
+        raise Unreadable(f"its metadata is nested deeper than {MAX_METADATA_DEPTH} levels")
+    return line
+
+
+def _ready(record: Content, cutter: Cutter, settings: Settings) -> Ready:
+    if isinstance(record, records.Message):
+        return _message(record, cutter, settings)
+    if isinstance(record, records.Memory):
+        return _memory(record, cutter)
+    if isinstance(record, records.Session):
+        record.title = record.title and cutter.clean(record.title)
+    elif isinstance(record, records.Identity):
+        record.text = cutter.clean(record.text)
+    return record
+
+
+def _message(record: records.Message, cutter: Cutter, settings: Settings) -> CutMessage:
+    text, drawers, time = cutter.clean(record.text), record.drawers, times.from_datetime(record.time)
+    if text != record.text or not drawers or sum(d.end - d.start for d in drawers) > MAX_OVERLAP * len(text):
+        archived = any(drawer.archived for drawer in drawers)
+        record.text, record.drawers = (
+            text,
+            [
+                Drawer(number, start, start + len(part), rooms.classify(part, record.role), archived)
+                for number, (start, part) in enumerate(cut(text, settings.chunking))
+            ],
+        )
+    parts = [text[drawer.start : drawer.end] for drawer in record.drawers]
+    pieces = [
+        Piece(part, texts.fnv1a(part), indexed, drawer.room, drawer.start)
+        for drawer, part, indexed in zip(record.drawers, parts, words.all_indexed(parts), strict=True)
+    ]
+    for change in record.changes:
+        change.path, change.change_type = cutter.clean(change.path), cutter.clean(change.change_type)
+    if record.session is not None and not record.turns:
+        record.turns = [records.Turn(record.session, record.wing, time * 1000)]
+    embed = record.role is None or record.role in settings.embedding.roles
+    body = Body(keys.digest(text), len(text), pieces)
+    return CutMessage(
+        record, NewMessage(0, body, time, embed, record.role, record.inherited, record.subagent)
+    )
+
+
+def _memory(record: records.Memory, cutter: Cutter) -> CutMemory:
+    new = NewMemory(
+        piece=whole(cutter.clean(record.text), record.room),
+        type=record.type,
+        summary=record.summary and cutter.clean(record.summary),
+        tags=list(dict.fromkeys(map(cutter.clean, record.tags))),
+        metadata=cutter.clean_json(record.metadata),
+        pinned=record.pinned,
+        uid=record.id,
+        time=times.from_datetime(record.time),
+        salience=record.salience,
+    )
+    return CutMemory(record, new)
