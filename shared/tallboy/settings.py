@@ -103,7 +103,7 @@ class Compaction(Section, frozen=True):
 
 
 class Audit(Section, frozen=True):
-    max_entries: Annotated[int, Meta(ge=1)] = 50_000
+    max_entries: Annotated[int, Meta(ge=1)] = 20_000
 
 
 class OpenClaw(Section, frozen=True):

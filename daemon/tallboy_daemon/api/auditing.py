@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from tallboy import errors
@@ -48,12 +49,24 @@ def is_logged(params: Method[Any]) -> bool:
     return not (reads and params.client == DASHBOARD)
 
 
-def describe(call: Call, time: int, duration_ms: float, result: Any, error: BaseException | None) -> Waiting:
+def caller_of(params: Any) -> Method[Any]:
+    """Who made a call that was refused, as far as its parameters say."""
+    common = Method.__struct_fields__ if isinstance(params, dict) else ()
+    try:
+        caller = msgspec.convert({name: params[name] for name in common if name in params}, Method[Any])
+    except msgspec.ValidationError:
+        return Method()
+    return msgspec.structs.replace(caller, session_keys=None) if caller.user else caller
+
+
+def describe(
+    method: str, call: Call, time: int, duration_ms: float, result: Any, error: BaseException | None
+) -> Waiting:
     params = call.params
     named = [name for field in ("wing", "into") if (name := getattr(params, field, None)) not in (None, ".")]
     entry = NewEntry(
         time=time,
-        method=params.method,
+        method=method,
         client=params.client,
         user=call.user,
         wing=named[0] if named else None,

@@ -3,10 +3,12 @@
 import importlib
 import pkgutil
 import time
+from collections.abc import Callable
 from typing import Any
 
+from tallboy.errors import InvalidParams
 from tallboy_daemon import times
-from tallboy_daemon.api import auditing, handlers
+from tallboy_daemon.api import auditing, handlers, rpc
 from tallboy_daemon.api.call import HANDLERS, Call
 from tallboy_daemon.services import Services
 
@@ -17,15 +19,25 @@ class Dispatcher:
         for module in pkgutil.iter_modules(handlers.__path__):
             importlib.import_module(f"{handlers.__name__}.{module.name}")
 
-    async def perform(self, call: Call) -> Any:
-        handler, log = HANDLERS[call.params.method], self._services.audit
+    async def perform(self, name: str, params: Any, subscribe: Callable[[Call], None]) -> Any:
+        try:
+            call = Call(self._services, rpc.validated(name, params), subscribe)
+        except InvalidParams as error:
+            refused = Call(self._services, auditing.caller_of(params), subscribe)
+            self._services.audit.add(auditing.describe(name, refused, times.now(), 0, None, error), epoch=0)
+            raise
+        return await self._run(name, call)
+
+    async def _run(self, name: str, call: Call) -> Any:
+        handler, log = HANDLERS[name], self._services.audit
         if not auditing.is_logged(call.params):
             return await handler(call, call.params)
         began, clock, epoch = times.now(), time.perf_counter(), log.epoch
 
         def note(result: Any, error: BaseException | None) -> None:
             log.add(
-                auditing.describe(call, began, 1000 * (time.perf_counter() - clock), result, error), epoch
+                auditing.describe(name, call, began, 1000 * (time.perf_counter() - clock), result, error),
+                epoch,
             )
             self._services.events.publish("activity", call.user, [])
 

@@ -1,7 +1,8 @@
 """JSON-RPC 2.0, without I/O: a line in, a line out."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import msgspec
@@ -15,10 +16,15 @@ from tallboy_daemon import failures
 from tallboy_daemon.sources.decoding import loads
 
 MAX_BATCH = 100
+MAX_VALUES = 500_000
+SLICE_BYTES = 256 << 10
 MAX_MESSAGE = 1000
 """Characters of an error's message, which may repeat a parameter."""
 
-Perform = Callable[[Method[Any]], Awaitable[Any]]
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+
+Perform = Callable[[str, Any], Awaitable[Any]]
+"""Takes a method's name, and its parameters as they came."""
 
 
 def encode(value: Any) -> bytes:
@@ -30,21 +36,61 @@ def failure(id: Any, code: int, message: str) -> dict[str, Any]:
     return {"jsonrpc": "2.0", "id": id, "error": error}
 
 
-async def answer(line: bytes, perform: Perform) -> bytes:
-    """Empty when the line holds only notifications."""
+async def answer(line: bytearray, perform: Perform) -> AsyncIterator[bytes]:
+    """The reply's line in parts, so that a batch's results are never all in memory. None for notifications."""
     try:
-        line.decode()
-        request = await asyncio.to_thread(loads, line) if len(line) > 1 << 20 else loads(line)
+        request = await asyncio.to_thread(_parse, line) if len(line) > SLICE_BYTES else _parse(line)
+    except TallboyError as error:
+        yield encode(failure(None, error.code, str(error)))
+        return
+    if not isinstance(request, list):
+        if reply := await _reply(request, perform):
+            yield encode(reply)
+        return
+    lead = b"["
+    for each in request:
+        if reply := await _reply(each, perform):
+            yield lead + msgspec.json.encode(reply)
+            lead = b","
+    if lead == b",":
+        yield b"]\n"
+
+
+def _parse(line: bytearray) -> Any:
+    if len(line) > MAX_VALUES and _count_values(line) > MAX_VALUES:
+        raise errors.from_reply(errors.INVALID_REQUEST, f"the request holds more than {MAX_VALUES:,} values")
+    try:
+        request = _decode(line)
     except (ValueError, RecursionError) as error:
         cause = "nested too deeply" if isinstance(error, RecursionError) else "not JSON in UTF-8"
-        return encode(failure(None, errors.PARSE_ERROR, f"the request is {cause}"))
-    if not isinstance(request, list):
-        reply = await _reply(request, perform)
-        return encode(reply) if reply else b""
-    if not 0 < len(request) <= MAX_BATCH:
-        return encode(failure(None, errors.INVALID_REQUEST, f"a batch holds 1 to {MAX_BATCH} requests"))
-    replies = [reply for each in request if (reply := await _reply(each, perform))]
-    return encode(replies) if replies else b""
+        raise errors.from_reply(errors.PARSE_ERROR, f"the request is {cause}") from None
+    if isinstance(request, list) and not 0 < len(request) <= MAX_BATCH:
+        raise errors.from_reply(errors.INVALID_REQUEST, f"a batch holds 1 to {MAX_BATCH} requests")
+    return request
+
+
+def _decode(line: bytearray) -> Any:
+    """Strictly, except for half a surrogate pair, which JavaScript sends when it cuts a string in an emoji."""
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        if not _SURROGATE_ESCAPE.search(line):
+            raise
+    return loads(line.decode())
+
+
+def _count_values(line: bytearray) -> int:
+    """Without decoding them, which takes 25 times their size. In slices, so that other threads get their turn."""
+    count, in_string, backslash = 1, False, b""
+    for start in range(0, len(line), SLICE_BYTES):
+        piece = (backslash + line[start : start + SLICE_BYTES]).replace(b"\\\\", b"")
+        backslash = b"\\" if piece.endswith(b"\\") else b""
+        parts = piece.replace(b'\\"', b"").split(b'"')
+        count += sum(map(b"".join(parts[in_string::2]).count, b",[{"))
+        in_string ^= len(parts) % 2 == 0
+        if count > MAX_VALUES:
+            break
+    return count
 
 
 async def _reply(request: Any, perform: Perform) -> dict[str, Any] | None:
@@ -55,7 +101,7 @@ async def _reply(request: Any, perform: Perform) -> dict[str, Any] | None:
     if request.get("jsonrpc") != "2.0" or not isinstance(name := request.get("method"), str):
         return failure(id, errors.INVALID_REQUEST, 'a request needs `"jsonrpc": "2.0"` and a `method`')
     try:
-        reply = {"jsonrpc": "2.0", "id": id, "result": await perform(_declared(name, request.get("params")))}
+        reply = {"jsonrpc": "2.0", "id": id, "result": await perform(name, request.get("params"))}
     except TallboyError as error:
         reply = failure(id, error.code, str(error))
     except Exception as error:  # noqa: BLE001 - reported to the caller and the log
@@ -63,7 +109,7 @@ async def _reply(request: Any, perform: Perform) -> dict[str, Any] | None:
     return reply if "id" in request else None
 
 
-def _declared(name: str, params: Any) -> Method[Any]:
+def validated(name: str, params: Any) -> Method[Any]:
     if name not in METHODS:
         raise errors.from_reply(errors.UNKNOWN_METHOD, f"there is no method {name!r}")
     if not isinstance(params, dict | None):

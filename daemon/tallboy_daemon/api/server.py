@@ -3,23 +3,26 @@
 import asyncio
 import contextlib
 import os
+import resource
 import socket
 import stat
 import struct
 import sys
 from typing import Any
 
-from tallboy import errors, wire
-from tallboy.errors import SettingsError, Unavailable
-from tallboy.methods.base import Method
+from tallboy import wire
+from tallboy.errors import Forbidden, SettingsError, TallboyError, Unavailable
 from tallboy_daemon import failures
 from tallboy_daemon.api import rpc
+from tallboy_daemon.api.allowance import Allowance
 from tallboy_daemon.api.call import Call
+from tallboy_daemon.api.channel import Channel
 from tallboy_daemon.api.dispatch import Dispatcher
 from tallboy_daemon.events import Notice
 from tallboy_daemon.services import Services
 
 BACKLOG = 512
+MAX_CONNECTIONS = 2048
 
 
 def listen(path: str) -> socket.socket:
@@ -32,15 +35,18 @@ def listen(path: str) -> socket.socket:
             raise SettingsError(
                 f"another store's daemon listens at {path}. Set TALLBOY_SOCKET to another path."
             )
-        os.unlink(path)
     listener = socket.socket(socket.AF_UNIX)
     try:
+        if os.path.lexists(path):
+            os.unlink(path)
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         wire.at_address(path, listener.bind)
         os.chmod(path, 0o600)
     except OSError as error:
         listener.close()
-        raise SettingsError(f"cannot listen at {path}: {error.strerror}. Set TALLBOY_SOCKET.") from error
+        raise SettingsError(
+            f"cannot listen at {path}: {error.strerror}. Set TALLBOY_SOCKET to a path on a writable disk."
+        ) from error
     return listener
 
 
@@ -52,15 +58,23 @@ def peer_uid(connection: socket.socket) -> int:
         return int(struct.unpack_from("II", connection.getsockopt(local, peer_credentials, 128))[1])
 
 
+def connection_limit() -> int:
+    """Half of the process's descriptors, so that clients can never leave the store and the logs without."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(2 * MAX_CONNECTIONS, hard)
+    if 0 < soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return wanted // 2
+
+
 class Server:
     def __init__(self, services: Services, dispatcher: Dispatcher) -> None:
         self._services, self._dispatcher = services, dispatcher
         self._connections: set[asyncio.Task[None]] = set()
+        self._allowance, self._limit = Allowance(), connection_limit()
 
     async def serve(self, listener: socket.socket, stopping: asyncio.Event) -> None:
-        server = await asyncio.start_unix_server(
-            self._accept, sock=listener, limit=wire.MAX_REQUEST_BYTES, backlog=BACKLOG
-        )
+        server = await asyncio.start_unix_server(self._accept, sock=listener, backlog=BACKLOG)
         await stopping.wait()
         server.close()
         for task in self._connections:
@@ -68,80 +82,72 @@ class Server:
         await asyncio.gather(*self._connections, return_exceptions=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        task = asyncio.create_task(Connection(self._services, self._dispatcher, reader, writer).serve())
+        if refusal := self._refusal(writer):
+            writer.write(rpc.encode(rpc.failure(None, refusal.code, str(refusal))))
+            writer.close()
+            return
+        channel = Channel(reader, writer, self._allowance)
+        task = asyncio.create_task(Connection(self._services, self._dispatcher, channel).serve())
         self._connections.add(task)
         task.add_done_callback(self._connections.discard)
+
+    def _refusal(self, writer: asyncio.StreamWriter) -> TallboyError | None:
+        if peer_uid(writer.get_extra_info("socket")) != os.getuid():
+            return Forbidden("this daemon serves only the OS user who started it")
+        if len(self._connections) >= self._limit:
+            return Unavailable(
+                f"the daemon has {self._limit} connections, its limit. Is a client not closing its own?"
+            )
+        return None
 
 
 class Connection:
     """Requests are answered in order, so a client that stops reading only holds up itself."""
 
-    def __init__(
-        self,
-        services: Services,
-        dispatcher: Dispatcher,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-    ) -> None:
-        self._services, self._dispatcher, self._reader, self._writer = services, dispatcher, reader, writer
+    def __init__(self, services: Services, dispatcher: Dispatcher, channel: Channel) -> None:
+        self._services, self._dispatcher, self._channel = services, dispatcher, channel
         self._subscription = contextlib.ExitStack()
+        self._mid_line = asyncio.Lock()
 
     async def serve(self) -> None:
         try:
-            if peer_uid(self._writer.get_extra_info("socket")) != os.getuid():
-                await self._refuse(
-                    errors.Forbidden.code, "this daemon serves only the OS user who started it"
-                )
-                return
-            while (line := await self._next_line()) is not None:
-                if line.strip():
-                    await self._send(await rpc.answer(line, self._perform))
-        except ConnectionError:
+            async for line in self._channel.lines():
+                if line and not line.isspace():
+                    await self._answer(line)
+        except OSError:
             failures.log.debug("a client went away")
         finally:
             self._subscription.close()
-            self._writer.close()
+            self._channel.close()
 
-    async def _next_line(self) -> bytes | None:
-        """None at the end. An oversized line is refused, and skipped without being kept."""
-        oversized = False
-        while True:
-            try:
-                line = await self._reader.readuntil(b"\n")
-            except asyncio.IncompleteReadError as end:
-                return None if oversized else end.partial or None
-            except asyncio.LimitOverrunError as overrun:
-                await self._reader.readexactly(overrun.consumed)
-                if not oversized:
-                    limit = wire.MAX_REQUEST_BYTES >> 20
-                    await self._refuse(
-                        errors.INVALID_REQUEST, f"the request is larger than the limit of {limit} MB"
-                    )
-                oversized = True
-            else:
-                return b"" if oversized else line
-
-    async def _refuse(self, code: int, message: str) -> None:
-        await self._send(rpc.encode(rpc.failure(None, code, message)))
-
-    async def _send(self, data: bytes) -> None:
-        self._writer.write(data)
-        await self._writer.drain()
+    async def _answer(self, line: bytearray) -> None:
+        """Events may go out while the call runs, but not once its reply has begun."""
+        parts = rpc.answer(line, self._perform)
+        if first := await anext(parts, None):
+            async with self._mid_line:
+                await self._channel.send(first)
+                async for part in parts:
+                    await self._channel.send(part)
 
     async def _perform(self, params: Method[Any]) -> Any:
         return await self._dispatcher.perform(Call(self._services, params, self._subscribe))
 
     def _subscribe(self, call: Call) -> None:
         self._subscription.close()
-        activity = getattr(call.params, "activity", False)
-        notices = self._subscription.enter_context(self._services.events.subscription(call.user, activity))
+        notices = self._subscription.enter_context(self._services.events.subscription(call.user))
         self._subscription.callback(asyncio.create_task(self._forward(call, notices)).cancel)
 
     async def _forward(self, call: Call, notices: asyncio.Queue[Notice]) -> None:
-        with contextlib.suppress(ConnectionError):  # `serve` notices it too, and ends the connection.
+        try:
             while notice := await notices.get():
                 hidden = await call.read(lambda _, seen: seen.hidden) if call.project and notice.wings else ()
                 if not set(hidden) & set(notice.wings):
-                    await self._send(
-                        rpc.encode({"jsonrpc": "2.0", "method": "event", "params": notice.event})
-                    )
+                    async with self._mid_line:
+                        await self._channel.send(
+                            rpc.encode({"jsonrpc": "2.0", "method": "event", "params": notice.event})
+                        )
+        except ConnectionError:
+            failures.log.debug("a subscriber went away")
+        except Exception as error:  # noqa: BLE001 - reported; hanging up tells the client to subscribe again
+            failures.report("sending events", error)
+            self._channel.abort()

@@ -10,7 +10,7 @@ from tallboy.records import Page
 from tallboy_daemon import times
 from tallboy_daemon.store import keys, paging, words
 from tallboy_daemon.store.erasure import blanking
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, rows
 from tallboy_daemon.store.visibility import Visibility
 
 

@@ -16,6 +16,9 @@ SHORTEST_QUOTE = 4
 Span = tuple[int, int]
 
 _WORD = re.compile(r"[^\W_]+")
+_ASCII_WORDS = "".join(
+    character.lower() if character.isalnum() else " " for character in map(chr, range(128))
+)
 
 
 class Window(Struct):
@@ -27,7 +30,8 @@ class Window(Struct):
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    """In lower case. Most text is ASCII, which splits three times as fast without the pattern."""
+    return text.translate(_ASCII_WORDS).split() if text.isascii() else _WORD.findall(text.lower())
 
 
 def occurrences(text: str, literal: str) -> list[Span]:
