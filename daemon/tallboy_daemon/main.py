@@ -8,11 +8,12 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from tallboy import __version__, lifecycle, paths, settings
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon.failures import log
+from tallboy_daemon.failures import log, report
 
 LOG_BYTES = 1_000_000
 THREADS = 12
@@ -42,17 +43,27 @@ def _make_private(folder: str) -> None:
 
 
 def _open_log() -> None:
-    file = logging.handlers.RotatingFileHandler(
-        paths.log_file(), maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
-    )
-    handlers: list[logging.Handler] = [file, logging.StreamHandler()] if sys.stderr.isatty() else [file]
+    """On a full or read-only disk its lines are lost, and `status` still names the trouble."""
+    handlers: list[logging.Handler] = [logging.StreamHandler()]
+    with contextlib.suppress(OSError):
+        file = logging.handlers.RotatingFileHandler(
+            paths.log_file(), maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace"
+        )
+        handlers = [file, *handlers] if sys.stderr.isatty() else [file]
+    logging.raiseExceptions = False
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
     log.setLevel(logging.INFO)
+
+
+def _report_stray(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """In place of asyncio's own report, which would quote the exception's message."""
+    report("an unattended task", context.get("exception") or RuntimeError())
 
 
 async def _serve(chosen: Settings) -> None:
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(THREADS, "worker"))
+    loop.set_exception_handler(_report_stray)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
             loop.add_signal_handler(number, stopping.set)
@@ -78,5 +89,5 @@ async def _serve(chosen: Settings) -> None:
 
 
 def _remove(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(OSError):  # The next start clears it.
         os.unlink(path)

@@ -6,7 +6,6 @@ from typing import Self
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon import failures
 from tallboy_daemon.audit_log import AuditLog
 from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.erasure import retention
@@ -49,11 +48,11 @@ class Services:
             vectors.use_roles(db, settings.embedding.roles)
             salience.use_half_life(db, settings.memories.half_life_days)
 
+        events, supervisor = Events(), Supervisor()
         try:
             await store.write(apply_settings, durable=False)
-        except StoreError as error:  # On a full disk, reads must go on.
-            failures.report("applying the settings", error)
-        events, supervisor = Events(), Supervisor()
+        except StoreError:  # On a full disk, reads must go on.
+            supervisor.keep("applying the settings", lambda: store.write(apply_settings, durable=False))
         embeddings = Embeddings(store, settings, events)
         reader = Reader(store, settings, events, embeddings.wake)
         scanner = Scanner(await store.read(logs.stamps), settings.recording.exclude)

@@ -19,13 +19,17 @@ _POLL_SECONDS = 0.01
 def _opened(path: str) -> Iterator[int]:
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(path, os.O_RDONLY if _is_read_only(path) else os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise StoreError(f"cannot open {path}: {error.strerror}. Is the data folder writable?") from error
     try:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _is_read_only(path: str) -> bool:
+    return os.path.exists(path) and not os.access(path, os.W_OK)
 
 
 def _try_lock(descriptor: int, kind: int) -> bool:
@@ -46,23 +50,38 @@ def daemon_lock() -> Iterator[None]:
                     f"a daemon already runs on {paths.data_folder()}, as process {pid}. "
                     "Stop it with `tallboy daemon stop`."
                 )
-        # Overwritten in place, which works on a full disk.
-        os.pwrite(descriptor, f"{os.getpid():<10}\n".encode(), 0)
-        yield
+        _sign(descriptor, str(os.getpid()))
+        try:
+            yield
+        finally:
+            _sign(descriptor, "")
+
+
+def _sign(descriptor: int, pid: str) -> None:
+    """In place, which works on most full disks. Where it does not, `running_pid` asks the daemon."""
+    with contextlib.suppress(OSError):
+        os.pwrite(descriptor, f"{pid:<10}\n".encode(), 0)
 
 
 def running_pid() -> int | None:
     if not os.path.exists(paths.lock_file()):
         return None
     with _opened(paths.lock_file()) as descriptor:
-        for _ in range(100):  # A daemon that has just taken the lock is about to write its id.
+        for _ in range(500):  # A daemon that has just taken the lock is about to write its id, or to listen.
             if _try_lock(descriptor, fcntl.LOCK_SH):
                 return None
-            written = os.pread(descriptor, 32, 0).strip()
-            if written.isdigit() and _is_alive(int(written)):
-                return int(written)
+            written = b"" if _is_read_only(paths.lock_file()) else os.pread(descriptor, 32, 0).strip()
+            if pid := int(written) if written.isdigit() and _is_alive(int(written)) else _asked_pid():
+                return pid
             time.sleep(_POLL_SECONDS)
     raise Unavailable(f"{paths.lock_file()} is locked by a process of another machine or container.")
+
+
+def _asked_pid() -> int | None:
+    with contextlib.suppress(Unavailable), contextlib.closing(wire.Connection(timeout=5)) as connection:
+        pid = int(connection.call("status", {})["pid"])
+        return pid if _is_alive(pid) else None
+    return None
 
 
 def _is_alive(pid: int) -> bool:
@@ -112,28 +131,28 @@ def start() -> int:
 def _spawn(deadline: float) -> None:
     """Start a daemon that outlives this login, and wait until it answers or gives its reason not to."""
     import subprocess
-    import tempfile
 
     environment = dict(os.environ)
     for name, path in (("TALLBOY_HOME", paths.data_folder()), ("TALLBOY_SOCKET", paths.socket_file())):
         if environment.get(name):
             environment[name] = path  # It may have been relative to our folder.
-    with tempfile.TemporaryFile() as output:
-        command = [sys.executable, "-m", "tallboy_daemon"]
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            cwd="/",
-            env=environment,
-            start_new_session=True,
-        )
+    # A pipe, since a temporary file needs a disk with room.
+    reading, writing = os.pipe()
+    with open(reading, "rb") as output:
+        with open(writing, "wb") as end:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "tallboy_daemon"],
+                stdin=subprocess.DEVNULL,
+                stdout=end,
+                stderr=end,
+                cwd="/",
+                env=environment,
+                start_new_session=True,
+            )
         while not _answers() and time.monotonic() < deadline:
             if process.poll() is not None:
                 if running_pid():  # A service manager started one in the same instant.
                     return
-                output.seek(0)
                 said = output.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise Unavailable(f"the daemon did not start: {said or f'see {paths.log_file()}'}")
             time.sleep(_POLL_SECONDS)
@@ -145,7 +164,8 @@ def stop() -> int | None:
     import signal
 
     if pid := running_pid():
-        os.kill(pid, signal.SIGTERM)
+        with contextlib.suppress(ProcessLookupError):  # It was stopping anyway.
+            os.kill(pid, signal.SIGTERM)
         deadline = time.monotonic() + STOP_SECONDS
         while running_pid() == pid:
             if time.monotonic() > deadline:

@@ -53,7 +53,7 @@ def request(method: str, params: dict[str, Any]) -> bytes:
 
 def result(line: bytes) -> Any:
     """The result in a reply, or its error raised."""
-    if not line:
+    if not line.endswith(b"\n"):
         raise errors.Unavailable(f"the daemon closed the connection. Its log is {paths.log_file()}.")
     try:
         reply = json.loads(line)
@@ -86,6 +86,8 @@ class Connection:
     def call(self, method: str, params: dict[str, Any]) -> Any:
         try:
             self._socket.sendall(request(method, params))
+        except BrokenPipeError:
+            pass  # A daemon that hangs up says why first.
         except OSError as error:
             raise lost(error) from error
         return result(self.readline())

@@ -129,12 +129,13 @@ class Connection:
                 async for part in parts:
                     await self._channel.send(part)
 
-    async def _perform(self, params: Method[Any]) -> Any:
-        return await self._dispatcher.perform(Call(self._services, params, self._subscribe))
+    async def _perform(self, method: str, params: Any) -> Any:
+        return await self._dispatcher.perform(method, params, self._subscribe)
 
     def _subscribe(self, call: Call) -> None:
         self._subscription.close()
-        notices = self._subscription.enter_context(self._services.events.subscription(call.user))
+        activity = getattr(call.params, "activity", False)
+        notices = self._subscription.enter_context(self._services.events.subscription(call.user, activity))
         self._subscription.callback(asyncio.create_task(self._forward(call, notices)).cancel)
 
     async def _forward(self, call: Call, notices: asyncio.Queue[Notice]) -> None:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from tallboy.errors import Unavailable
+from tallboy.errors import StoreError, TallboyError, Unavailable
 from tallboy.methods.recording import EmbedderStatus
 from tallboy.settings import Settings
 from tallboy_daemon.embedding import providers
@@ -64,7 +64,7 @@ class Embeddings:
         )
         self._patient_until, self._announced = time.monotonic() + FIRST_LOAD_SECONDS, 0.0
         self._work, self._retry, self._progress = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._failures = 0
+        self._failures, self._latest_failure = 0, TallboyError()
 
     def wake(self) -> None:
         """There are new items."""
@@ -101,6 +101,9 @@ class Embeddings:
         except EmbedderError as error:
             self._fail(error)
             return False
+        except StoreError as error:  # The items themselves are stored, and the queue has them.
+            self._postpone(error)
+            return False
         return True
 
     async def embed_soon(self, items: Collection[int]) -> None:
@@ -120,7 +123,7 @@ class Embeddings:
             if self.status.state == "ready" and not await self._store.read(lambda db: vectors.waiting(db, 1)):
                 return
             if self._failures > failures:
-                raise Unavailable(f"the embedder is unavailable: {self.status.detail}")
+                raise self._latest_failure
             await progress.wait()
 
     async def run(self) -> None:
@@ -128,7 +131,8 @@ class Embeddings:
         while embedder := self._embedder:
             try:
                 self._retry.clear()
-                await self._load(embedder)
+                if self.status.state != "ready":
+                    await self._load(embedder)
                 while self.status.state == "ready":
                     self._work.clear()
                     if not await self._embed_batch(embedder, None):
@@ -136,6 +140,11 @@ class Embeddings:
                     attempts = 0
             except EmbedderError as error:
                 self._fail(error)
+            except StoreError as error:
+                if self.status.state == "ready":
+                    self._postpone(error)
+                else:
+                    self._fail(EmbedderError(str(error)))
             except Exception as error:
                 self._fail(
                     EmbedderError(f"storing vectors failed ({type(error).__name__}); see the daemon's log")
@@ -156,7 +165,10 @@ class Embeddings:
             return int(embedder.embed(["dimension"]).shape[1])
 
         dimension = await on_own_thread(load, low_priority=False)
-        await self._store.write(lambda db: vectors.use_space(db, embedder.space, dimension), durable=False)
+        if not await self._store.read(lambda db: vectors.is_in_use(db, embedder.space, dimension)):
+            await self._store.write(
+                lambda db: vectors.use_space(db, embedder.space, dimension), durable=False
+            )
         self.status.state, self.status.detail, self.status.progress = "ready", None, None
         log.info("the embedder is ready: %s", embedder.model)
         self._advance(announce=True)
@@ -187,7 +199,15 @@ class Embeddings:
         if self.status.detail != str(error):
             log.warning("the embedder is unavailable: %s", error)
         self.status.state, self.status.detail, self.status.progress = "unavailable", str(error), None
-        self._failures += 1
+        self._count(Unavailable(f"the embedder is unavailable: {error}"))
+
+    def _postpone(self, error: StoreError) -> None:
+        """Vectors cannot be stored for now. Queries are still embedded."""
+        log.error("storing vectors: %s", error)
+        self._count(error)
+
+    def _count(self, failure: TallboyError) -> None:
+        self._failures, self._latest_failure = self._failures + 1, failure
         self._work.set()
         self._advance(announce=True)
 

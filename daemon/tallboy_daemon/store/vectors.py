@@ -46,9 +46,13 @@ def dimension(db: Db) -> int:
     return int((space(db) or "0").rpartition("/")[2])
 
 
+def is_in_use(db: Db, name: str, dimension: int) -> bool:
+    return space(db) == f"{name}/{dimension}"
+
+
 def use_space(db: Db, name: str, dimension: int) -> None:
     """Vectors of any other space are dropped, and their items wait for new ones."""
-    if space(db) != f"{name}/{dimension}":
+    if not is_in_use(db, name, dimension):
         clear(db)
         bits = -(-dimension // 8) * 8
         db.execute(f"CREATE VIRTUAL TABLE vector_bits USING vec0(bits bit[{bits}], shelf integer)")

@@ -40,7 +40,8 @@ async def status(call: Call, _: Status) -> DaemonStatus:
         pending_embeddings=await services.embeddings.pending(None if call.by_owner else call.user),
         sources=await health.report(services.recorder, services.store) if call.by_owner else [],
         paused=await call.read(lambda db, seen: tombstones.is_paused(db, seen.user)),
-        problems=[*services.supervisor.problems(), *watching],
+        paused_agents=await call.read(lambda db, seen: tombstones.paused_agents(db) if seen.is_owner else []),
+        problems=[*services.store.problems(), *services.supervisor.problems(), *watching],
         running=services.progress.of(call.user),
     )
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import apsw
 
 from tallboy.errors import StoreError
+from tallboy_daemon.store import wal
 from tallboy_daemon.store.sql import Db, get_meta, set_meta
 
 _OWED = "scrub_owed"
@@ -32,7 +33,7 @@ def is_owed(db: Db) -> bool:
 def attempt(db: Db, patience_ms: int) -> bool:
     """On the writing connection, outside a transaction. False if a reader still needs the old pages."""
     db.pragma("synchronous", "full")
-    if not _empty_wal(db, patience_ms):
+    if not wal.empty(db, patience_ms):
         return False
     with db:
         db.execute("UPDATE meta SET value = value WHERE 0")  # Takes the write lock, and changes no page.
@@ -41,18 +42,6 @@ def attempt(db: Db, patience_ms: int) -> bool:
         _zero_gaps(db)
         db.release_memory()  # Cached pages still have their old bytes, and would write them back.
         set_meta(db, _OWED, None)
-    return True
-
-
-def _empty_wal(db: Db, patience_ms: int) -> bool:
-    usual = db.pragma("busy_timeout")
-    db.set_busy_timeout(patience_ms)
-    try:
-        db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-    except apsw.BusyError:
-        return False
-    finally:
-        db.set_busy_timeout(usual)
     return True
 
 

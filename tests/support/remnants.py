@@ -1,0 +1,97 @@
+"""Plants words that occur nowhere else, and looks for them in every byte of the daemon's files."""
+
+import contextlib
+import random
+import threading
+
+import numpy as np
+from ahocorasick_rs import BytesAhoCorasick
+
+from tallboy import wire
+from tallboy_daemon.store import opening, vectors
+
+STEM = "zq"
+COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08", b"PK\x03\x04")
+"""How zstd, gzip and zip begin."""
+
+
+def planted(seed, count):
+    """Without vowels, so that the index keeps each word as it is."""
+    chance = random.Random(seed)
+    return [STEM + "".join(chance.choices("bcdfghjkmnpqrtvwxz", k=12)) for _ in range(count)]
+
+
+@contextlib.contextmanager
+def opened(daemon):
+    """The running store, read as another program would."""
+    db = opening.for_reading(str(daemon.data / "tallboy.db"))
+    with contextlib.closing(db):
+        yield db
+
+
+def in_files(daemon, needles):
+    """Those of the byte strings that any file of ours holds."""
+    needles = list(needles)
+    finder = BytesAhoCorasick(needles)
+    return {
+        needles[index]
+        for file in daemon.data.rglob("*")
+        if file.is_file()
+        for index, _, _ in finder.find_matches_as_indexes(file.read_bytes(), overlapping=True)
+    }
+
+
+def words_left(daemon, words):
+    """By their ends, since the index leaves out what a term shares with the one before it."""
+    ends = {word[-8:].encode(): word for word in words}
+    found = {ends[end] for end in in_files(daemon, ends)}
+    with opened(daemon) as db:
+        db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, keywords, row)")
+        terms = {term for (term,) in db.execute("SELECT term FROM terms")}
+        keys = {bytes(key[1:]) for (key,) in db.execute("SELECT term FROM keywords_idx")}
+    encoded = [term.encode() for term in terms if term.startswith(STEM)]
+    starts = {term[:end] for term in encoded for end in range(len(term) + 1)}
+    orphans = {key for key in keys if key.startswith(STEM.encode()) and key not in starts}
+    return found | (terms & set(words)) | orphans
+
+
+def vectors_of(daemon, words):
+    """The stored vector, and its signs, of every text that holds one of the words."""
+    words = set(words)
+    with opened(daemon) as db:
+        found = db.execute("SELECT t.text, vector FROM texts t JOIN vectors v ON v.text = t.id").fetchall()
+    blobs = [vector for text, vector in found if words & set(text.replace(".", " ").split())]
+    return blobs + [vectors.signs(np.frombuffer(blob, np.int8)) for blob in blobs]
+
+
+def compressed_values(daemon):
+    """Anything compressed would hide from a scan of bytes. Vectors and index pages are not looked at."""
+    with opened(daemon) as db:
+        tables = db.execute("SELECT name FROM pragma_table_list WHERE type = 'table' AND name <> 'vectors'")
+        rows = [row for (name,) in tables.fetchall() for row in db.execute(f"SELECT * FROM {name}")]
+    values = [value for row in rows for value in row if isinstance(value, bytes)]
+    values += [file.read_bytes() for file in daemon.data.rglob("*") if file.is_file()]
+    return [value[:4] for value in values if value.startswith(COMPRESSED)]
+
+
+@contextlib.contextmanager
+def reading(*calls):
+    """Another client makes these calls, each a method and its parameters, over and over."""
+    stop, rounds, failures = threading.Event(), [], []
+
+    def read():
+        try:
+            with contextlib.closing(wire.Connection(timeout=120)) as connection:
+                while not (rounds and stop.wait(0.005)):
+                    rounds.append([connection.call(method, params) for method, params in calls] and 1)
+        except Exception as error:  # noqa: BLE001 - raised again below
+            failures.append(error)
+
+    thread = threading.Thread(target=read)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+    assert not failures
