@@ -25,12 +25,16 @@ class Item(Struct, kw_only=True):
     kind: Kind
     text: str
     wing: str | None
+    """The project; null for a memory that belongs to every wing."""
     room: Room
+    """The sector, assigned automatically."""
     scope: Scope
+    """`turns` is raw history; a memory is for one `session`, its `user`, or `global` for every user."""
     role: Role | None
     agent: str | None
     session: str | None
     source: str | None
+    """The file or document that it was read from."""
     time: datetime
     message: str | None = None
     """The message or document that a drawer was cut from."""
@@ -42,8 +46,10 @@ class Item(Struct, kw_only=True):
     tags: list[str] | None = None
     metadata: dict[str, Any] | None = None
     salience: float | None = None
+    """Rises with use and fades with time."""
     pinned: bool | None = None
     superseded_by: str | None = None
+    """The memory that replaced this one."""
 
 
 class Hit(Item, kw_only=True):

@@ -55,15 +55,20 @@ class Filtered(Method[R_co], kw_only=True):
     kind: Kind | None = None
     role: Role | None = None
     agent: Name | None = None
+    """Only what was said in this agent's sessions."""
     session: Name | None = None
     """Only this session, with what it inherited and its own notes."""
     source: FilePath | None = None
+    """Only what was read from this file or document."""
     scope: Scope | None = None
     type: MemoryType | None = None
+    """Only memories of this type."""
     tag: Name | None = None
+    """Only memories with this tag."""
     contains: Query | None = None
     """Only memories with this in their text, summary or a tag, ignoring ASCII case."""
     since: Time | None = None
+    """ISO 8601, inclusive."""
     until: Time | None = None
     """Inclusive; a bare date includes that day."""
     archived: bool = False

@@ -26,9 +26,13 @@ class Remember(Method[Item], kw_only=True):
     wing: Name | None = None
     """The default is the wing of `cwd`; with neither, the memory belongs to every wing."""
     room: Room | None = None
+    """The default is to classify it."""
     session: Name | None = None
+    """The session that it belongs to; needed for scope `session`."""
     scope: Literal["session", "user", "global"] = "user"
+    """Who may find it. Only the owner writes `global`."""
     pinned: bool = False
+    """Keep it in layer L1, and never let it fade."""
     supersedes: Name | None = None
     """The memory that this one replaces."""
     source: FilePath | None = None
@@ -73,12 +77,15 @@ class Context(Method[ContextBlock], kw_only=True):
 
     method = "context"
     query: Query | None = None
+    """The prompt. Without one there are no layers L2 and L3."""
     wing: Name | None = None
     """The default is the wing of `cwd`."""
     session: Name | None = None
     """What this session was already served, or has said itself, is left out."""
     max_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    """The default is the setting `context.max_tokens`."""
     layers: list[Layer] | None = None
+    """The default is all four."""
     preview: bool = False
     """Have no side effects."""
     compacted: bool = False

@@ -24,7 +24,9 @@ class Search(Filtered[Found], kw_only=True):
 
     method = "search"
     query: Query
+    """Plain text; nothing in it is syntax."""
     limit: Limit = 10
+    """The most hits."""
     exact: bool = False
     """Match `query` as a literal substring, case kept, newest first."""
     group: Literal["session"] | None = None
