@@ -36,7 +36,8 @@ def search(db: Db, seen: Visibility, asked: Search, vector: Vectors | None) -> H
 def _ranked(
     db: Db, seen: Visibility, selection: Selection, asked: Search, vector: Vectors | None, now: int
 ) -> tuple[Hits, Scores]:
-    ranked = rank(db, selection, asked.query, vector, wanted=asked.limit * 4, now=now)
+    wanted = asked.limit if asked.group else asked.limit * 4  # Distinct texts may yet be folded together.
+    ranked = rank(db, selection, asked.query, vector, wanted=wanted, now=now, by_session=bool(asked.group))
     ranked = slots.demoted(db, ranked)
     taken = (slots.by_session(ranked) if asked.group else slots.by_twins(ranked))[: asked.limit]
     items = reading.load(db, seen, [best.facts.id for best, *_ in taken])

@@ -1,30 +1,81 @@
-"""The terms of a query."""
+"""The terms of a query, and how much each says about what is sought."""
 
 import re
+from itertools import pairwise
 
+from msgspec import Struct
+
+from tallboy_daemon.recall import periods
 from tallboy_daemon.store import words
 
 MAX_TERMS = 48
+MAX_QUOTED_WORDS = 16
+MAX_GAP = 1
+"""Stop words between the two terms of a phrase."""
+
+PART = 0.5
+"""The weight of a part of an identifier, beside the whole."""
+ASIDE = 0.3
+"""The weight of a word that says when, not what."""
 
 STOP_WORDS = frozenset(
-    """a about after all also am an and any are as at be because been before being but by can could d did do does
-    doing for from had has have having he her here hers him his how i if in into is it its just ll m me more most my
-    of on or our re s she should so some such t than that the their them then there these they this those to up us ve
-    very was we were what when where which while who whom why will with would you your""".split()  # noqa: SIM905
+    """a about after ago all also am an and any are as at be because been before being but by can could d did do does
+    doing ever for from had has have having he her here hers him his how i if in into is it its just ll m many me more
+    most much my of on or our re s she should so some such t than that the their them then there these they this those
+    to up us ve very was we were what when where which while who whom why will with would you your""".split()  # noqa: SIM905
 )
 
 _UNSPACED_RUN = re.compile(f"[{words.UNSPACED}]+")
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./:]+[^\W_]+)*")
 _WORD = re.compile(r"[^\W_]+")
+_WITH_SIGNS = re.compile(r"\b([a-z]+)(?:\+\+|#)(?!\w)")
+# "How long" and "what kind" ask for a sort of answer, which rarely holds the word.
+_ASKING = re.compile(r"\b(?:how (?:long|often|far)|(?:what|which) (?:kind|type|sort)s? of|in total)\b")
+
+
+class Term(Struct, frozen=True):
+    text: str
+    """A word, or several that must be adjacent."""
+    weight: float = 1
+    literal: str | None = None
+    """For `C++`, which the index has as `c`."""
 
 
 def terms(query: str) -> list[str]:
     """Words and phrases, any of which makes an item a candidate. `main.py` gives both its parts and itself."""
-    found = []
+    return list(_weights(query))
+
+
+def weighted(query: str) -> list[Term]:
+    lowered = " ".join(query.lower().split())
+    subject = set(_WORD.findall(_ASKING.sub(" ", periods.without(lowered))))
+    asides = set(_WORD.findall(lowered)) - subject
+    found = [Term(text, ASIDE if text in asides else weight) for text, weight in _weights(query).items()]
+    signed = {match[0]: match[1] for match in _WITH_SIGNS.finditer(lowered)}
+    return [*(Term(word, literal=literal) for literal, word in signed.items()), *found][:MAX_TERMS]
+
+
+def phrases(query: str) -> list[str]:
+    """Runs that count for more where they stand unchanged: the whole query, and from each term to the next."""
+    said = _WORD.findall(_UNSPACED_RUN.sub(" ", query).lower())[:MAX_TERMS]
+    telling = [at for at, word in enumerate(said) if word not in STOP_WORDS]
+    pairs = [
+        " ".join(said[start : end + 1]) for start, end in pairwise(telling) if end - start <= MAX_GAP + 1
+    ]
+    whole = [" ".join(said)] if 1 < len(said) <= MAX_QUOTED_WORDS else []
+    return list(dict.fromkeys(whole + pairs))
+
+
+def _weights(query: str) -> dict[str, float]:
+    found: dict[str, float] = {}
     for run in _UNSPACED_RUN.findall(query):
-        found += [" ".join(run[start : start + 2]) for start in range(max(len(run) - 1, 1))]
+        found |= {" ".join(run[start : start + 2]): 1 for start in range(max(len(run) - 1, 1))}
     for compound in _COMPOUND.findall(_UNSPACED_RUN.sub(" ", query)):
         parts = _WORD.findall(compound)
-        found += [" ".join(parts), *parts, *words.identifier_parts(compound).split()]
-    unique = list(dict.fromkeys(term.lower() for term in found))
-    return ([term for term in unique if term not in STOP_WORDS] or unique)[:MAX_TERMS]
+        found[" ".join(parts).lower()] = 1
+        if not compound[1:].islower():
+            parts += words.identifier_parts(compound).split()
+        for part in parts:
+            found.setdefault(part.lower(), PART)
+    telling = {text: weight for text, weight in found.items() if text not in STOP_WORDS} or found
+    return dict(list(telling.items())[:MAX_TERMS])

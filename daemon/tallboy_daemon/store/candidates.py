@@ -1,27 +1,39 @@
-"""The items that may answer a query, by keyword and by vector. Filters apply before any cut."""
+"""The items that may answer a query, and what ranking needs to know of them. Filters apply before any cut."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
+import msgspec
+import numpy as np
 from msgspec import Struct
 
 from tallboy.words import Role
 from tallboy_daemon.store import keywords, vectors
 from tallboy_daemon.store.filters import Selection
-from tallboy_daemon.store.sql import EACH, Db, array, column, rows
+from tallboy_daemon.store.sql import EACH, Db, Where, array, one
 from tallboy_daemon.store.vectors import Vectors
 
+MAX_NEAREST = 4096
+"""The most that sqlite-vec gives."""
 
-class Facts(Struct):
-    """What ranking needs to know of an item."""
+
+class Outline(Struct, array_like=True, gc=False):
+    """What an item's own row says."""
 
     id: int
     session: int | None
     role: Role | None
     time: int
     text: int
+
+
+class Facts(Outline, gc=False):
     head: int
     """The item whose result slot it shares; itself unless it is folded into a drawer that is not."""
-    vector: bytes | None
+    size: int
+    """Of its text, in bytes."""
+    continues: bool
+    """It is not its message's first drawer."""
+    has_vector: bool
 
 
 def phrase(text: str) -> str:
@@ -36,38 +48,64 @@ def on_shelves(expression: str, selection: Selection) -> str:
     return f"words: ({expression}) AND shelf: ({shelves})"
 
 
-def by_keyword(db: Db, selection: Selection, terms: Sequence[str], limit: int) -> dict[int, float]:
-    """The best BM25 scores of items that hold any of the terms."""
-    if not terms:
-        return {}
-    sql = f"""SELECT i.id, -bm25(keywords, 1, 0) AS score FROM keywords CROSS JOIN items i ON i.id = keywords.rowid
-              WHERE keywords MATCH ? AND {selection.where.sql} ORDER BY score DESC LIMIT ?"""
-    match = on_shelves(" OR ".join(map(phrase, terms)), selection)
-    return dict(db.execute(sql, (match, *selection.where.params, limit)))
-
-
 def by_vector(db: Db, selection: Selection, query: Vectors, limit: int) -> list[int]:
     """The nearest items by the signs of their vectors, to be scored again exactly."""
-    nearest, signs = (
-        "SELECT rowid FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = ? AND",
-        vectors.signs(query),
-    )
     chosen, found = selection.where.also("i.embedded = 1"), []
     if not selection.narrowed:
         chosen = chosen.also("i.message IS NULL")
         if selection.wings:
-            found = column(db, f"{nearest} shelf IN {EACH}", (signs, limit, array(selection.wings)))
-    if others := column(db, f"SELECT i.id FROM items i WHERE {chosen.sql}", chosen.params):
-        found += (
-            others
-            if len(others) <= limit
-            else column(db, f"{nearest} rowid IN {EACH}", (signs, limit, array(others)))
-        )
-    return found
+            found = _nearest(db, query, limit, "shelf", selection.wings)
+    return found + nearest_among(db, query, limit, _ids(db, chosen))
 
 
-def facts(db: Db, items: Collection[int]) -> list[Facts]:
-    sql = f"""SELECT i.id, i.session, i.role, i.time, i.text,
-                  coalesce((SELECT id FROM items WHERE id = i.twin AND twin IS NULL), i.id), v.vector
+def nearest_among(db: Db, query: Vectors, limit: int, items: list[int]) -> list[int]:
+    return items if len(items) <= limit else _nearest(db, query, limit, "rowid", items)
+
+
+def _nearest(db: Db, query: Vectors, limit: int, key: str, among: Collection[int]) -> list[int]:
+    sql = f"""SELECT json_group_array(rowid) FROM (
+                  SELECT rowid FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = ? AND {key} IN {EACH})"""
+    found = one(db, sql, (vectors.signs(query), min(limit, MAX_NEAREST), array(among)))
+    return msgspec.json.decode(found, type=list[int])
+
+
+def during(db: Db, selection: Selection, start: int, end: int, limit: int) -> list[int]:
+    """The latest memories, documents and conversation of a span of time."""
+    chosen = selection.where.also("i.time BETWEEN ? AND ?", start, end)
+    if selection.one_wing and len(selection.wings) == 1:
+        chosen = chosen.also("i.wing = ?", *selection.wings)
+    talk = chosen.also("coalesce(i.role, 'user') IN ('user', 'assistant')")
+    return _ids(db, talk, f"ORDER BY i.time DESC LIMIT {limit:d}")
+
+
+def _ids(db: Db, where: Where, order: str = "") -> list[int]:
+    sql = f"SELECT json_group_array(id) FROM (SELECT i.id FROM items i WHERE {where.sql} {order})"
+    return msgspec.json.decode(one(db, sql, where.params), type=list[int])
+
+
+def outlines(db: Db, selection: Selection, items: Collection[int]) -> list[Outline]:
+    """Of those items that are selected."""
+    sql = f"""SELECT json_group_array(json_array(i.id, i.session, i.role, i.time, i.text))
+              FROM json_each(?) j CROSS JOIN items i ON i.id = j.value WHERE {selection.where.sql}"""
+    found = one(db, sql, (array(sorted(items)), *selection.where.params))
+    return msgspec.json.decode(found, type=list[Outline])
+
+
+def facts(db: Db, items: Collection[int]) -> tuple[list[Facts], Vectors]:
+    """With a row of the matrix for each that has a vector."""
+    sql = f"""SELECT json_group_array(json_array(
+                      i.id, i.session, i.role, i.time, i.text,
+                      coalesce((SELECT id FROM items WHERE id = i.twin AND twin IS NULL), i.id),
+                      (SELECT octet_length(text) FROM texts WHERE id = i.text),
+                      json(iif(i.start, 'true', 'false')), json(iif(v.text, 'true', 'false')))),
+                  CAST(group_concat(v.vector, '') AS BLOB), max(length(v.vector))
               FROM items i LEFT JOIN vectors v ON v.text = i.text WHERE i.id IN {EACH}"""
-    return [Facts(*row) for row in rows(db, sql, (array(items),))]
+    found, joined, width = one(db, sql, (array(items),))
+    blobs = [joined[start : start + width] for start in range(0, len(joined), width)] if joined else []
+    matrix = vectors.matrix(blobs) if blobs else np.empty((0, 0), np.float32)
+    return msgspec.json.decode(found, type=list[Facts]), matrix
+
+
+def beginnings(db: Db, texts: Collection[int], characters: int) -> dict[int, str]:
+    sql = f"SELECT json_group_object(id, substr(text, 1, ?)) FROM texts WHERE id IN {EACH}"
+    return msgspec.json.decode(one(db, sql, (characters, array(texts))), type=dict[int, str])

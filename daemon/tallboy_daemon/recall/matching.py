@@ -1,0 +1,123 @@
+"""Looks a query's terms up in the keyword index, and weighs each by its rarity where the search looks."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from tallboy_daemon.recall import spelling, terms
+from tallboy_daemon.recall.terms import Term
+from tallboy_daemon.store import postings
+from tallboy_daemon.store.filters import Selection
+from tallboy_daemon.store.postings import Ids
+from tallboy_daemon.store.sql import Db
+
+POSTINGS_BUDGET = 300_000
+"""The most ids read for one query. A term too common for its share is known only in the latest items."""
+MAX_PHRASES = 6
+MAX_CORRECTIONS = 2
+
+PHRASE = 0.4
+CORRECTED = 0.8
+STRETCH = 24
+"""Items recorded together. A word that keeps to a few stretches names a topic; one found in all is a habit."""
+TOPIC = 0.7
+"""How much of a term's rarity is counted in stretches rather than items."""
+
+
+class Match(Struct):
+    weight: float
+    items: Ids
+    is_phrase: bool = False
+    """It only adds to terms that are matched already."""
+    complete: bool = True
+
+    def holds(self, items: Ids) -> NDArray[np.bool_]:
+        if not len(self.items):
+            return np.zeros(len(items), bool)
+        found: NDArray[np.bool_] = self.items.take(self.items.searchsorted(items), mode="clip") == items
+        return found
+
+
+def match(db: Db, selection: Selection, query: str, *, filtered: bool) -> list[Match]:
+    lookup = _Lookup(db, selection, filtered)
+    # Long words tend to be rare, and leave their share of the budget to the common ones.
+    sought = sorted(terms.weighted(query), key=lambda term: -len(term.text))
+    found = {term: lookup.term(term, len(sought) - done) for done, term in enumerate(sought)}
+    by_text = {term.text: each for term, each in found.items()}
+    phrases = [text for text in terms.phrases(query) if text not in by_text and _may_occur(text, by_text)]
+    return [*found.values(), *map(lookup.phrase, phrases[:MAX_PHRASES])]
+
+
+def best_first(matches: list[Match]) -> tuple[Ids, NDArray[np.float64]]:
+    """Every matched item with the sum of its terms' weights. The later comes first on a tie."""
+    if not (held := [each for each in matches if len(each.items)]):
+        return np.empty(0, np.int64), np.empty(0)
+    first = min(each.items[0] for each in held)
+    sums = np.zeros(max(each.items[-1] for each in held) - first + 1, np.float32)
+    for each in held:
+        sums[each.items - first] += each.weight
+    matched = np.flatnonzero(sums > 0)
+    # A stable sort of 16-bit keys is a radix sort.
+    levels = (sums[matched] * (0xFFFF / sums.max())).astype(np.uint16)
+    order = matched[np.argsort(levels, kind="stable")[::-1]]
+    return order + first, sums[order].astype(np.float64)
+
+
+def _phrase_budget() -> int:
+    """The most items that a phrase's rarest term may have. Each costs many times what an id does."""
+    return POSTINGS_BUDGET // 50
+
+
+def _may_occur(phrase: str, by_text: dict[str, Match]) -> bool:
+    """Whether some item has all of a phrase's terms, which costs far less to tell than to seek the phrase."""
+    if not (parts := [by_text[word] for word in phrase.split() if word in by_text]):
+        return False
+    if len(items := min((part.items for part in parts), key=len)) > _phrase_budget():
+        return False
+    for part in parts:
+        items = items[part.holds(items)]
+    return len(items) > 0
+
+
+class _Lookup:
+    def __init__(self, db: Db, selection: Selection, filtered: bool) -> None:
+        self._db, self._selection, self._filtered = db, selection, filtered
+        self._population = postings.population(db, selection)
+        self._budget, self._corrections = POSTINGS_BUDGET, MAX_CORRECTIONS
+
+    def term(self, term: Term, remaining: int) -> Match:
+        limit = max(self._budget // remaining, 1)
+        found = self._read(spelling.forms(term.text), term.weight, limit, term.literal)
+        if len(found.items) or not self._corrections or not (meant := spelling.corrections(term.text)):
+            return found
+        if postings.is_indexed(self._db, term.text):
+            return found
+        self._corrections -= 1
+        return self._read(tuple(meant), term.weight * CORRECTED, limit)
+
+    def phrase(self, text: str) -> Match:
+        found = self._read((text,), PHRASE, _phrase_budget() + 1)
+        return Match(found.weight, found.items, is_phrase=True)
+
+    def _read(self, forms: tuple[str, ...], weight: float, limit: int, literal: str | None = None) -> Match:
+        items = postings.holding(
+            self._db, self._selection, forms, limit, filtered=self._filtered, literal=literal
+        )
+        self._budget -= len(items)
+        complete, seen = len(items) < limit, 1.0
+        if not complete:
+            seen = 1 - (items[0] - 1) / postings.newest_item(self._db)
+        return Match(weight * self._rarity(items, seen), items, complete=complete)
+
+    def _rarity(self, items: Ids, seen: float) -> float:
+        """`seen` is the share of the store that the items were read from."""
+        stretches = min(len(items), 1) + np.count_nonzero(items[1:] // STRETCH != items[:-1] // STRETCH)
+        by_item = _idf(len(items) / seen, self._population)
+        by_stretch = _idf(stretches / seen, self._population / STRETCH)
+        return (1 - TOPIC) * by_item + TOPIC * by_stretch
+
+
+def _idf(holding: float, total: float) -> float:
+    return math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))

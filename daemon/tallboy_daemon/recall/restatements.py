@@ -1,0 +1,48 @@
+"""Of two statements that are nearly the same, the newer is the one that holds."""
+
+import re
+from itertools import combinations
+
+import numpy as np
+
+from tallboy_daemon.recall.pool import Floats, Pool, slot_of
+from tallboy_daemon.store import candidates, words
+from tallboy_daemon.store.sql import Db
+
+COMPARED = 10
+"""The leading result slots."""
+CHARACTERS = 800
+SAME_WORDS = 0.7
+"""The share of the shorter one's words that the other has."""
+CLOSE = 0.75
+"""The share of the older one's points that the newer must have earned itself."""
+
+_WORD = re.compile(rf"[{words.UNSPACED}]|[^\W{words.UNSPACED}]+")
+
+
+def newer_first(db: Db, pool: Pool, points: Floats, by_session: bool) -> Floats:
+    """Gives a restatement the points of what it restates, unless it lacks a term of the query that the older has."""
+    leaders: dict[int, int] = {}
+    for index in np.argsort(-points, kind="stable").tolist():
+        leaders.setdefault(slot_of(pool.facts[index], by_session), index)
+        if len(leaders) == COMPARED:
+            break
+    texts = candidates.beginnings(db, [pool.facts[index].text for index in leaders.values()], CHARACTERS)
+    said = {text: set(_WORD.findall(start.lower())) for text, start in texts.items()}
+    terms = pool.held[np.array([not each.is_phrase for each in pool.matches], bool)]
+    raised = points.copy()
+    for ahead, behind in combinations(leaders.values(), 2):
+        older, newer = pool.facts[ahead], pool.facts[behind]
+        if (
+            (newer.time, newer.id) > (older.time, older.id)
+            and points[behind] >= CLOSE * points[ahead]
+            and _alike(said[older.text], said[newer.text])
+            and (terms[:, behind] >= terms[:, ahead]).all()
+        ):
+            raised[behind] = max(raised[behind], raised[ahead])
+    return raised
+
+
+def _alike(one: set[str], other: set[str]) -> bool:
+    fewer, more = sorted((len(one), len(other)))
+    return len(one & other) >= max(SAME_WORDS * fewer, more / 3)
