@@ -7,6 +7,7 @@ import logging.handlers
 import os
 import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -30,6 +31,9 @@ def run() -> None:
         _open_log()
         sys.setswitchinterval(SWITCH_SECONDS)
         asyncio.run(_serve(chosen))
+    if any(thread.daemon for thread in threading.enumerate()):
+        # All is saved. Python's own way out would abort the process if a thread is still inside the model.
+        os._exit(0)
 
 
 def _make_private(folder: str) -> None:
