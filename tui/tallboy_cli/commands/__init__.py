@@ -68,6 +68,11 @@ COMMANDS = {
         "daemon install": "service:install",
         "daemon uninstall": "service:uninstall",
     },
+    "Measure": {
+        "bench": "bench:bench",
+        "bench recall": "bench:recall",
+        "bench tokens": "bench:tokens",
+    },
     "Connect agents": {
         "setup": "setup:setup",
         "doctor": "setup:doctor",
