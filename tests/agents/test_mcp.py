@@ -15,6 +15,7 @@ from tallboy_agents.mcp_server.link import Link
 from tallboy_agents.mcp_server.server import DECLARED, TOOLS, build
 from tallboy_daemon.sources.tools import is_own_tool
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
+from tests.support.databases import LiveDatabase
 
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 DALI_ARGUMENTS = {
@@ -263,6 +264,43 @@ async def test_bad_calls_name_their_fault(daemon, shop):
         ]:
             text = await agent(tool, fails=True, **arguments)
             assert text.startswith("MCP error -32602: ") and fault in text
+
+
+def dali_database(path, id):
+    columns = "id, type, content, summary, session_id, project, tags, metadata, created_at, archived"
+    database = LiveDatabase(path, f"CREATE TABLE memories ({columns})")
+    database.insert(
+        "memories", id, "decision", id, None, None, "p", "[]", "{}", "2026-03-04T05:06:07.089Z", 0
+    )
+    database.connection.close()
+
+
+@pytest.mark.parametrize("path", [None, "~/.claude/dali/dali.db"])
+async def test_dalis_memories_are_taken_over_once(daemon, home, shop, monkeypatch, path):
+    dali_database(home / ".claude/dali/dali.db", "at-home")
+    dali_database(shop / "~/.claude/dali/dali.db", "astray")
+    if path:
+        monkeypatch.setenv("DALI_DB_PATH", path)
+
+    async with in_process() as agent:
+        assert {memory["id"] for memory in await agent.resource("dali://memories/recent")} == {
+            "at-home",
+            "astray",
+        }
+        await agent("forget_memory", id="astray", permanent=True)
+    async with in_process() as agent:
+        listed = await agent("list_recent_memories")
+        assert listed == "[1] [decision] at-home\n    ID: at-home | Created: 2026-03-04T05:06:07.089Z"
+    async with in_process("kim") as agent:
+        assert ("at-home" in await agent("list_recent_memories")) == bool(path)
+
+
+async def test_a_broken_dali_database_is_reported_and_the_tools_work(daemon, shop, monkeypatch, capsys):
+    (shop / "dali.db").write_text("not a database")
+    monkeypatch.setenv("DALI_DB_PATH", "dali.db")
+    async with in_process() as agent:
+        assert await agent("list_recent_memories") == "No memories found."
+    assert f"{shop}/dali.db were not taken over" in capsys.readouterr().err
 
 
 async def test_it_starts_the_daemon_whenever_there_is_none(unstarted, shop):
