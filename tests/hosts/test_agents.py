@@ -98,6 +98,19 @@ def test_a_warning_does_not_cost_the_session_its_memory(agents, model, daemon, s
     assert IDENTITY in framed(model)
 
 
+def test_codex_is_told_again_after_a_compaction(agents, model, daemon, shop):
+    codex = agents["codex"]
+    codex.consent()
+    codex.config.write_text(f"model_auto_compact_token_limit = 1\n{codex.config.read_text()}")
+    daemon("identity", text=IDENTITY)
+    model.script = [codex.tool_call("list_recent_memories"), "the story in brief"]
+
+    codex.ask(QUESTION, shop)
+
+    assert "the story in brief" in model.heard() and framed(model).count(IDENTITY) == 1
+    assert len(daemon.all("audit", method="context")) == 3  # The start, the prompt, the compaction.
+
+
 def test_doctor_knows_whether_codex_trusts_the_hooks(agents, model, daemon, shop):
     def outcome():
         done = subprocess.run([TALLBOY, "doctor", "--json"], env=host_environment(), capture_output=True)
