@@ -1,6 +1,7 @@
 """How often related prompts get their passage from `context`, and unrelated ones get anything.
 
-Run it against a daemon that has recorded the sample home. The prompts are model-written and model-labelled.
+Run it against a daemon that has recorded the sample home. The prompts are model-written and model-labelled;
+a related one names the session and time of the message that it was written for.
 """
 
 import json
@@ -18,8 +19,8 @@ def outcomes(daemon, case, wing):
     found = {"anything": bool(block["ids"]), "tokens": block["tokens"]}
     if case["kind"] == "related":
         items = [daemon.call("get", {"id": id}) for id in block["ids"]]
-        found["its message"] = any(item["message"] == case["message"] for item in items)
-        found["its session"] = any(item["session"] == case["session"] for item in items)
+        times = [item["time"] for item in items if item["session"] == case["session"] and item["role"]]
+        found |= {"its message": case["time"] in times, "its session": bool(times)}
     return found
 
 

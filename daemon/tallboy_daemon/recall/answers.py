@@ -18,7 +18,7 @@ from tallboy_daemon.recall.substance import has_subjects, is_chore
 from tallboy_daemon.store import evidence, story
 from tallboy_daemon.store.sql import Db
 
-MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 2
+MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 3
 """How many of each at most."""
 ENOUGH_MEMORIES = 3
 """With so many memories that answer, a drawer must match strongly."""

@@ -24,13 +24,14 @@ async def run(store: Store, seen: Visibility, asked: AutoTunnel, meter: Meter) -
         pool = await _gather(store, seen, meter)
     if pool.is_empty:
         return AutoTunnelled(0, [])
+    truncated = pool.is_full
     with meter.part(COMPARING):
-        neighbours = await asyncio.to_thread(pool.neighbours)
+        neighbours = await asyncio.to_thread(pool.neighbours, asked.threshold)
         steps = neighbours.search()
         while (share := await asyncio.to_thread(next, steps, None)) is not None:
             meter.reach(round(share * COMPARING))
         existing = await store.read(lambda db: linkable.existing(db, seen.user))
-        links = await asyncio.to_thread(pool.links, neighbours.pairs(asked.threshold), existing)
+        links = await asyncio.to_thread(pool.links, neighbours.pairs(), existing)
     created = []
     with meter.part(WRITING):
         for start in range(0, len(links), BATCH):
@@ -39,7 +40,7 @@ async def run(store: Store, seen: Visibility, asked: AutoTunnel, meter: Meter) -
             )
             created += await (store.read(work) if asked.dry_run else store.write(work))
             meter.reach(WRITING * start // len(links))
-    return AutoTunnelled(neighbours.evaluated, created)
+    return AutoTunnelled(neighbours.evaluated, created, degraded=truncated)
 
 
 async def _gather(store: Store, seen: Visibility, meter: Meter) -> Pool:

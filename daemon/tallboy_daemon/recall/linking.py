@@ -17,7 +17,7 @@ SAID_SUBJECTS, STORED_SUBJECTS = 5, 2
 """The words of substance that a conversation's drawer needs, and those that a document's or a memory needs."""
 TEMPLATE_WINGS = 3
 """What was said word for word in so many wings is a template."""
-MAX_BYTES = 100_000_000
+MAX_BYTES = 64_000_000
 """Of vectors. Beyond it, older items are left out."""
 
 
@@ -45,7 +45,7 @@ class Pool:
                 self._rows.extend((item, wing, message, text_id, said))
                 self._vectors += vector
 
-    def neighbours(self) -> Neighbours:
+    def neighbours(self, threshold: float) -> Neighbours:
         """Once all are added."""
         _, wings, _, texts, said = self._table().T
         _, from_oldest = np.unique(np.stack([texts, wings], axis=1)[::-1], axis=0, return_index=True)
@@ -56,7 +56,7 @@ class Pool:
         for place, row in enumerate(chosen.tolist()):  # In place, as a copy would double the memory.
             vectors[place] = vectors[row]
         self._rows = array("q", self._table()[chosen].tobytes())
-        return Neighbours(vectors[: len(chosen)], self._table()[:, 1], PER_ITEM)
+        return Neighbours(vectors[: len(chosen)], self._table()[:, 1], threshold, PER_ITEM)
 
     def links(
         self, pairs: Iterable[tuple[int, int, float]], existing: Sequence[tuple[int, int, int, int]]

@@ -18,13 +18,14 @@ Indexes = NDArray[np.intp]
 FEW = 300
 """So few vectors make one cluster."""
 PROBES = 10
+"""The clusters that each vector is compared with. Twice as many found only a few percent more."""
 ROUNDS, SAMPLE_PER_CLUSTER = 4, 20
 BLOCK = 1024
 
 
 class Neighbours:
-    def __init__(self, vectors: Quantised, groups: NDArray[np.int64], keep: int) -> None:
-        self._vectors, self._groups = vectors, groups
+    def __init__(self, vectors: Quantised, groups: NDArray[np.int64], threshold: float, keep: int) -> None:
+        self._vectors, self._groups, self._least = vectors, groups, threshold - 1e-5
         self._others = np.zeros((len(vectors), keep), np.intp)
         self._cosines = np.full((len(vectors), keep), -np.inf, np.float32)
         self.evaluated = 0
@@ -34,21 +35,22 @@ class Neighbours:
         if len(np.unique(self._groups)) < 2:
             return
         centres = self._centres()
-        nearest = np.empty((len(self._vectors), min(PROBES, len(centres))), np.int32)
+        probes = min(PROBES, len(centres))
+        nearest = np.empty((len(self._vectors), probes), np.int16)
         for block in _blocks(np.arange(len(nearest))):
-            nearest[block] = _best(self._unit(block) @ centres.T, nearest.shape[1])
+            nearest[block] = _best(self._unit(block) @ centres.T, probes)
             yield 0.2 * int(block[-1]) / len(nearest)
         for cluster in range(len(centres)):
-            asking = np.flatnonzero(nearest == cluster) // nearest.shape[1]
+            asking = np.flatnonzero(nearest == cluster) // probes
             for members in _blocks(np.flatnonzero(nearest[:, 0] == cluster)):
                 for block in _blocks(asking):
                     self._compare(block, members, nearest)
                     yield 0.2 + 0.8 * cluster / len(centres)
 
-    def pairs(self, threshold: float) -> Iterator[tuple[int, int, float]]:
+    def pairs(self) -> Iterator[tuple[int, int, float]]:
         """The closest first. A pair may come twice, once from each side."""
         cosines = self._cosines.ravel()
-        close = np.flatnonzero(cosines >= threshold - 1e-5)
+        close = np.flatnonzero(cosines >= self._least)
         for block in _blocks(close[np.argsort(-cosines[close], kind="stable")]):
             firsts, seconds = block // self._others.shape[1], self._others.ravel()[block]
             yield from zip(firsts.tolist(), seconds.tolist(), cosines[block].tolist(), strict=True)
@@ -69,7 +71,7 @@ class Neighbours:
             centres = _normalised(sums)
         return centres
 
-    def _compare(self, rows: Indexes, members: Indexes, nearest: NDArray[np.int32]) -> None:
+    def _compare(self, rows: Indexes, members: Indexes, nearest: NDArray[np.int16]) -> None:
         cosines = self._unit(rows) @ self._unit(members).T
         apart = self._groups[rows, None] != self._groups[members]
         cosines[~apart] = -np.inf
@@ -77,6 +79,10 @@ class Neighbours:
         homes, home_of = np.unique(nearest[rows, 0], return_inverse=True)
         probed = (nearest[members] == homes[:, None, None]).any(axis=2)[home_of]
         self.evaluated += int(np.count_nonzero(apart & (~probed | (rows[:, None] < members))))
+        close = cosines.max(axis=1) >= self._least
+        self._keep_best(rows[close], members, cosines[close])
+
+    def _keep_best(self, rows: Indexes, members: Indexes, cosines: Vectors) -> None:
         keep = self._cosines.shape[1]
         top = _best(cosines, min(keep, len(members)))
         values = np.hstack([self._cosines[rows], np.take_along_axis(cosines, top, axis=1)])

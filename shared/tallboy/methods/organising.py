@@ -87,7 +87,7 @@ class AutoTunnelled(Struct):
     created: list[records.Tunnel]
     """With `dry_run`, their ids are empty."""
     degraded: bool = False
-    """Some items could not be compared, because there is no embedder or they still wait for it."""
+    """Some items were not compared: they have no vector yet, or are the oldest of a very large store."""
 
 
 class AutoTunnel(Method[AutoTunnelled], kw_only=True):

@@ -129,8 +129,8 @@ def test_close_pairs_are_found_without_comparing_all():
     random = np.random.default_rng(1)
     half = random.normal(size=(2000, 64))
     vectors = np.vstack([half, half + random.normal(size=half.shape) / 2])
-    neighbours = Neighbours((vectors * 20).astype(np.int8), np.repeat([1, 2], 2000), 3)
+    neighbours = Neighbours((vectors * 20).astype(np.int8), np.repeat([1, 2], 2000), 0.75, 3)
     shares = list(neighbours.search())
-    found = {(min(a, b), max(a, b)) for a, b, _ in neighbours.pairs(0.75)}
+    found = {(min(a, b), max(a, b)) for a, b, _ in neighbours.pairs()}
     assert found <= {(n, n + 2000) for n in range(2000)} and len(found) > 1900
     assert neighbours.evaluated < 2000 * 2000 / 5 and shares == sorted(shares)

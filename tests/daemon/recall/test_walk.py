@@ -8,7 +8,10 @@ RUNBOOK = """How to run a database index migration:
 ARCHITECTURE = """The shop is three services around one Postgres database.
 Each service owns its tables, and every index is declared in a migration."""
 FREEZE = "Finance allows no deploys during the last two days of a quarter."
-LESSON = "Billing was down for 30 minutes when a database index migration locked the invoices table."
+LESSON = (
+    "Incident: billing was down for 30 minutes. "
+    "A database index migration locked the invoices table, and we rolled it back."
+)
 QUERY = "database index migration"
 
 

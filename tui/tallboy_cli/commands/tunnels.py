@@ -68,6 +68,6 @@ def auto_tunnel(api: Api, threshold: float | None, dry_run: bool) -> None:
         made = f"{'would make' if dry_run else 'made'} {count(len(result['created']), 'tunnel')}"
         say(f"Evaluated {count(result['pairs_evaluated'], 'pair')} and {made}.")
         if result["degraded"]:
-            note("Items without a vector were left out; `tallboy status` shows the embedder.")
+            note("Some items were left out: those without a vector, or the oldest of a very large store.")
 
     api.show(progress.call(api, "Linking", "auto_tunnel", threshold=threshold, dry_run=dry_run), render)

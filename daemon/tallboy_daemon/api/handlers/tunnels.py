@@ -46,7 +46,7 @@ async def link_similar(call: Call, asked: AutoTunnel) -> AutoTunnelled:
             result = await auto_tunnel.run(
                 services.store, await call.read(lambda _, seen: seen), asked, meter
             )
-    result.degraded = waiting
+    result.degraded |= waiting
     if not asked.dry_run:
         _announce(call, result.created)
     return result
