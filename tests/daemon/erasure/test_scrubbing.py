@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import re
 import threading
 
 import apsw
@@ -15,6 +14,7 @@ from tallboy_daemon.erasure import eraser
 from tallboy_daemon.events import Events
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.erasure import scrub
+from tallboy_daemon.store.opening import PAGE_BYTES
 from tests.support.daemon import eventually
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.remnants import opened, planted, words_left
@@ -49,27 +49,25 @@ def test_a_merge_that_would_keep_deleted_terms_is_noticed(daemon):
     assert all(daemon.found(word, exact=True) == daemon.found(word) == [word] for _, word in said)
 
 
-async def test_cached_pages_do_not_write_their_remnants_back(home):
-    chance, store, words = random.Random(2), Store(str(home / "store.db")), planted("cached", 5000)
-    erased = chance.sample(words, 4300)
-
-    def churn(db):
-        db.execute("CREATE TABLE said (word UNIQUE, padding, seen)")
-        db.executemany(
-            "INSERT INTO said VALUES (?, ?, 2)", [(word, "x" * chance.randrange(300)) for word in words]
-        )
-        db.executemany("DELETE FROM said WHERE word = ?", [(word,) for word in erased])
-
-    def left():
-        data = b"".join(file.read_bytes() for file in home.glob("store.db*"))
-        return set(re.findall(rb"zq[a-z]{12}", data)) & {word.encode() for word in erased}
-
+async def test_the_middle_of_a_page_is_zeroed_and_not_written_back_from_the_cache(home):
+    """SQLite leaves a copy there only now and then, so the test puts one there itself."""
+    file, remnant = home / "store.db", b"zqremnant"
+    store = Store(str(file))
+    page = await store.read(
+        lambda db: db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'identities'").get
+    )
+    store.close()
+    with file.open("r+b") as pages:
+        pages.seek(page * PAGE_BYTES - PAGE_BYTES // 2)
+        pages.write(remnant)
+    store = Store(str(file))
     try:
-        await store.write(churn)
-        assert left(), "SQLite's own secure_delete is not enough"
+        await store.write(lambda db: db.execute("INSERT INTO identities VALUES ('al', 'first')"))
+        assert remnant in (home / "store.db-wal").read_bytes()
         assert await store.maintain(lambda db: scrub.attempt(db, 1000))
-        await store.write(lambda db: db.execute("UPDATE said SET seen = 3"))
-        assert left() == set()
+        await store.write(lambda db: db.execute("INSERT INTO identities VALUES ('alice', 'second')"))
+        assert await store.read(lambda db: db.pragma("integrity_check")) == "ok"
+        assert remnant not in file.read_bytes() + (home / "store.db-wal").read_bytes()
     finally:
         store.close()
 
