@@ -22,6 +22,10 @@ def cut(text: str, chunking: Chunking) -> list[tuple[int, str]]:
     return [(start, text[start : start + chunking.size]) for start in starts]
 
 
+def rooms_of(windows: list[tuple[int, str]], role: Role | None) -> list[Room]:
+    return rooms.classify_drawers([part for _, part in windows], role)
+
+
 def storable(text: str) -> str:
     """Without lone surrogates, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
@@ -62,8 +66,8 @@ class Cutter:
                 keys.digest(text),
                 len(text),
                 [
-                    Piece(part, texts.fnv1a(part), next(indexed), room or rooms.classify(part, role), start)
-                    for start, part in parts
+                    Piece(part, texts.fnv1a(part), next(indexed), room or found, start)
+                    for (start, part), found in zip(parts, rooms_of(parts, role), strict=True)
                 ],
             )
             for (text, role), parts in zip(messages, windows, strict=True)

@@ -33,21 +33,28 @@ _HABITS = (
     "give|show|send|name|install|build|do|be|follow|leave|set|sign|squash|amend|skip|suggest|mention|explain|"
     "force|hard-?code|bump|tag|open|wrap|return|read|lint|validate|document|book|schedule|share|expose|work"
 )
+_NAME = r"(?!(?:an?|the|this|that|these|those|it|my|our|your)\b)[a-z][a-z\d.+-]+(?: [a-z\d][a-z\d.+-]*)?"
 _DECISION = _pattern(
     r"\b(?:we|i|the team)(?:'ve| have| has)? (?:finally |already |all )?"
     r"(?:decided|settled on|standardi[sz]ed on|opted (?:for|to))\b"
     r"|\b(?:we|the team)(?:'ve| have| has)? (?:agreed (?:on|to|that)|chose|chosen)\b"
     r"|\b(?:we're|we are|we'll|we will|let's) (?:going with|go with|sticking with|stick with|standardi[sz]e on) "
     r".*\b(?:for|as|over|instead of)\b"
+    # A named thing in place of another. With an article or an identifier, it is a remark on the code at hand.
+    rf"|{_OPENING}let's (?:use|switch to|move to) {_NAME} (?:instead of|rather than) {_NAME}(?:[,.!]|$)"
+    rf"|{_OPENING}we(?:'ve| have)? (?:switched|migrated) (?:from {_NAME} )?to {_NAME}(?:[ ,.!]|$)"
     r"|^(?:final )?decision: |\b(?:the|our) (?:final )?decision (?:is|was) "
 )
 _PREFERENCE = _pattern(
-    rf"{_OPENING}{_SETTING}(?:(?:you|we) (?:should |must )?|i (?:want you to )?)?"
+    rf"{_OPENING}{_SETTING}(?:(?:you|we) (?:should |must )?|i want you to )?"
     r"(?:always|never|don't ever|do not ever) "
     rf"(?:{_HABITS})\b"
+    rf"|{_OPENING}{_SETTING}i (?:always|never) (?:use|write|run|work|commit|deploy|rebase|squash)\b"
+    rf"|{_OPENING}(?:i|we) (?:never|explicitly don't|explicitly do not) want\b"
+    rf"|{_OPENING}we no longer (?:use|support)\b"
     r"|\b(?:from now on|from here on|going forward|henceforth|as a rule|in (?:all )?future sessions)\b"
-    rf"|{_OPENING}(?:in (?:the )?future,|for future reference|remember(?: that\b|[:,])|keep in mind that)"
-    rf"|{_OPENING}remember (?:to (?:always|never)|i|we|my|our)\b"
+    rf"|{_OPENING}(?:in (?:the )?future,|for future reference|remember(?: that\b|:))"
+    rf"|{_OPENING}(?:remember|keep in mind),? (?:that )?(?:(?:to )?(?:always|never)|i|we|my|our)\b"
     r"|\b(?:i|we) (?:(?:always|generally|usually|strongly|really|much) )?prefer\b|\bmy preference is\b"
     r"|\b(?:our|my|the team's) (?:convention|policy|rule|standard) is\b"
     rf"|{_OPENING}(?:in|for) (?:this|our) (?:repo|repository|project|codebase|team),? we (?:only |don't )?use\b"
@@ -60,8 +67,17 @@ _QUESTION = _pattern(
 )
 _PASSING = _pattern(
     r"\b(?:for now|right now|this time|this once|today|tonight|temporarily|in this case|for the moment|maybe|perhaps"
-    r"|not sure|i wonder|whether|(?:for|in) this (?:task|pr|session|change|commit|run|one|turn|conversation)"
+    r"|not sure|i wonder|i think|i guess|hoping|whether"
+    r"|(?:for|in) this (?:task|pr|session|change|commit|run|one|turn|conversation)"
     r"|(?:if|once|until|unless|before|suppose|why|what) (?:we|i)(?:'ve| have)? (?:decided|agreed|chose|prefer))\b"
+)
+# Anecdotes, good resolutions, reminders of the task and role play are worded like rules.
+_STORY = _pattern(
+    r"\b(?:i|(?:was|were|last \w+)\b.* we) (?:finally )?decided to "
+    r"(?!use|go with|keep|drop|switch|stick|adopt|stay|migrate|replace|remove)"
+    r"|\bi(?:'ll| will)\b.*\b(?:from now on|from here on|going forward)"
+    r"|\bremember,? (?:that )?(?:(?:i|we) (?:was|were)|the (?:goal|aim|task|point|target))\b"
+    r"|\b(?:act as|pretend|role-?play|you(?:'re| are| will be) (?:an?|my|the))\b"
 )
 # These lean on something said elsewhere, which the memory would not hold.
 _DEPENDENT = _pattern(
@@ -84,7 +100,7 @@ _FOREIGN_LINE = re.compile(
 )
 _CUES = re.compile(
     r"always|ever|decid|decision|settled|standard|opted|agreed|chose|with|now on|here on|forward|henceforth|rule"
-    r"|future|remember|in mind|prefer|convention|policy|use "
+    r"|future|remember|in mind|prefer|convention|policy|use |switch|migrated|move to|explicitly|no longer"
 )
 
 
@@ -126,4 +142,6 @@ def _lasting_type(sentence: str) -> MemoryType | None:
         kind = "conversation"
     else:
         return None
-    return None if any(doubt.search(sentence) for doubt in (_QUESTION, _PASSING, _DEPENDENT)) else kind
+    return (
+        None if any(doubt.search(sentence) for doubt in (_QUESTION, _PASSING, _STORY, _DEPENDENT)) else kind
+    )

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from tallboy.settings import Settings
 from tallboy_daemon import times
-from tallboy_daemon.recording import rooms
-from tallboy_daemon.recording.drawers import Cutter, cut, whole
+from tallboy_daemon.recording.drawers import Cutter, cut, rooms_of, whole
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.decoding import loads, nesting
 from tallboy_daemon.sources.streams import MAX_LINE_BYTES, LineStream, open_log
@@ -115,11 +114,13 @@ def _message(record: records.Message, cutter: Cutter, settings: Settings) -> Cut
     text, drawers, time = cutter.clean(record.text), record.drawers, times.from_datetime(record.time)
     if text != record.text or not drawers or sum(d.end - d.start for d in drawers) > MAX_OVERLAP * len(text):
         archived = any(drawer.archived for drawer in drawers)
+        windows = cut(text, settings.chunking)
+        found = rooms_of(windows, record.role)
         record.text, record.drawers = (
             text,
             [
-                Drawer(number, start, start + len(part), rooms.classify(part, record.role), archived)
-                for number, (start, part) in enumerate(cut(text, settings.chunking))
+                Drawer(number, start, start + len(part), found[number], archived)
+                for number, (start, part) in enumerate(windows)
             ],
         )
     parts = [text[drawer.start : drawer.end] for drawer in record.drawers]
