@@ -20,6 +20,11 @@ class Stored(Struct):
     removed: int
 
 
+def digest_of(db: Db, text: str) -> int:
+    """Editors disagree about the blank lines at a file's end, so those do not make another document."""
+    return keys.digest(text.rstrip(), keys.secrets(db)[0])
+
+
 def with_digest(db: Db, wing: int | None, digest: int) -> int:
     """The wing's document with that text, or 0."""
     return one(db, f"SELECT id FROM messages m WHERE digest = ? AND {_IN_WING}", (digest, wing)) or 0
@@ -32,7 +37,7 @@ def of_source(db: Db, wing: int | None, source: int | None) -> int:
 
 
 def store(db: Db, at: Placement, text: str, body: Body) -> Stored:
-    digest = keys.digest(text, keys.secrets(db)[0])
+    digest = digest_of(db, text)
     same, previous = with_digest(db, at.wing, digest), of_source(db, at.wing, at.source)
     added: list[int] = []
     removed: list[int] = []

@@ -52,9 +52,9 @@ def is_visible(db: Db, seen: Visibility, tally: Tally, user: str, wing: str | No
     return not hidden
 
 
-def erased_spans(db: Db, user: str, in_wings: Iterable[str | None]) -> list[Cutoff]:
-    """Pauses are left out: they are about what this machine's agents said."""
-    sql = f"""SELECT since, until FROM cutoffs WHERE reason = 'erased' AND user = ?
+def erased_spans(db: Db, user: str, in_wings: Iterable[str | None], *, turns: bool = False) -> list[Cutoff]:
+    """`turns` adds those that cover only turns. Pauses are about what this machine's agents said."""
+    sql = f"""SELECT since, until FROM cutoffs WHERE (reason = 'erased' OR reason = 'turns' AND ?) AND user = ?
               AND (wing IS NULL OR wing IN {EACH})"""
     named = [wings.named(db, user, name) for name in in_wings if name]
-    return [Cutoff(*row) for row in db.execute(sql, (user, array(named)))]
+    return [Cutoff(*row) for row in db.execute(sql, (turns, user, array(named)))]

@@ -1,11 +1,12 @@
 """What must not be recorded: erased messages, and spans of time."""
 
+import json
 from collections.abc import Iterable
 
 from msgspec import Struct
 
 from tallboy_daemon import times
-from tallboy_daemon.store.sql import EACH, Db, array, column, one
+from tallboy_daemon.store.sql import EACH, Db, array, column, get_meta, one, set_meta
 
 
 class Cutoff(Struct):
@@ -52,10 +53,20 @@ def resume(db: Db, user: str | None) -> None:
     db.execute(sql, (times.now(), user))
 
 
-def cut_off(db: Db, user: str, wing: int | None, until: int) -> None:
-    """Record nothing older from logs. It replaces the cut-offs that it covers."""
-    sql = "DELETE FROM cutoffs WHERE reason = 'erased' AND user = ?1 AND (?2 IS NULL OR wing = ?2) AND until <= ?3"
-    db.execute(sql, (user, wing, until))
-    db.execute(
-        "INSERT INTO cutoffs (reason, user, wing, until) VALUES ('erased', ?, ?, ?)", (user, wing, until)
-    )
+def paused_agents(db: Db) -> list[str]:
+    agents: list[str] = json.loads(get_meta(db, "paused_agents") or "[]")
+    return agents
+
+
+def switch_agent(db: Db, agent: str, *, paused: bool) -> None:
+    others = set(paused_agents(db)) - {agent}
+    set_meta(db, "paused_agents", json.dumps(sorted(others | {agent} if paused else others)))
+
+
+def cut_off(db: Db, user: str, wing: int | None, until: int, *, turns_only: bool) -> None:
+    """Record and import nothing older. It replaces the cut-offs that it covers."""
+    values = (user, wing, until, "turns" if turns_only else "erased")
+    sql = """DELETE FROM cutoffs WHERE reason IN (?4, 'turns') AND user = ?1 AND (?2 IS NULL OR wing = ?2)
+             AND until <= ?3"""
+    db.execute(sql, values)
+    db.execute("INSERT INTO cutoffs (user, wing, until, reason) VALUES (?, ?, ?, ?)", values)

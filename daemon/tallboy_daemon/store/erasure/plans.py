@@ -37,6 +37,8 @@ class Plan(Struct, kw_only=True):
     """Sessions that go as a whole."""
     cutoffs: list[tuple[int | None, int]] = []
     """Each is a wing, or None for all, and the time before which its logs are not recorded."""
+    turns_only: bool = False
+    """The cut-offs let an import bring older memories and documents."""
     everything: bool = False
     keeps_derived: bool = False
 
@@ -94,6 +96,19 @@ def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
     return with_derived(db, plan)
 
 
+def by_agent(db: Db, seen: Visibility, agent: str, wing: str | None) -> Plan:
+    theirs, where = own_sessions(db, seen, wing).also("s.agent = ?", agent), erasable(db, seen, wing)
+    ids = column(db, f"SELECT s.id FROM sessions s WHERE {theirs.sql}", theirs.params)
+    plan = _of(
+        db,
+        seen,
+        where.also(f"i.message IN (SELECT message FROM turns WHERE session IN {EACH})", array(ids)),
+        where.also(f"i.message IS NULL AND i.session IN {EACH}", array(ids)),
+    )
+    plan.sessions = set(ids)
+    return with_derived(db, plan)
+
+
 def by_source(db: Db, seen: Visibility, names: Iterable[str], wing: str | None) -> Plan:
     sql = f"SELECT id FROM sources WHERE user = ? AND path IN {EACH}"
     where, sources = erasable(db, seen, wing), array(column(db, sql, (seen.user, array(names))))
@@ -105,6 +120,7 @@ def by_source(db: Db, seen: Visibility, names: Iterable[str], wing: str | None) 
 
 def by_age(db: Db, seen: Visibility, before: int, wing: str | None) -> Plan:
     plan = _of(db, seen, erasable(db, seen, wing).also("i.time < ?", before))
+    plan.queries = audit.with_queries(db, seen, (seen.own_wing(db, wing) or 0) if wing else None, before)
     plan.cutoffs = _cutoffs(db, seen, wing, before)
     return with_derived(db, plan)
 
@@ -130,7 +146,8 @@ def by_wing(db: Db, seen: Visibility, wing: str) -> Plan:
 def by_scope(db: Db, seen: Visibility, scope: Scope) -> Plan:
     where = seen.items() if scope == "global" else erasable(db, seen, None)
     plan = _of(db, seen, where.also("i.scope = ?", scope))
-    plan.cutoffs = _cutoffs(db, seen, None, times.LATEST) if scope == "turns" else []
+    if scope == "turns":
+        plan.cutoffs, plan.turns_only = _cutoffs(db, seen, None, times.LATEST), True
     return with_derived(db, plan)
 
 

@@ -71,7 +71,7 @@ def _bury(db: Db, plan: Plan, reached: Reach) -> None:
     memories = [keys.uid(user, keys.MEMORY, id) for id in _memory_ids(db, plan)]
     tombstones.bury(db, user, [*_message_uids(db, reached), *memories, *titles])
     for wing, until in plan.cutoffs:
-        tombstones.cut_off(db, user, wing, until)
+        tombstones.cut_off(db, user, wing, until, turns_only=plan.turns_only)
 
 
 def _drop_queries(db: Db, plan: Plan, reached: Reach) -> None:
@@ -127,7 +127,8 @@ def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
     )
     # While a log exists, the place where reading stopped must stay.
     db.executemany("DELETE FROM logs WHERE path = ?", [row for row in dropped if not os.path.exists(row[0])])
-    db.execute("DELETE FROM tallies WHERE drawers = 0 AND memories = 0 AND repeats = 0 AND folded = 0")
+    db.execute("DELETE FROM tallies WHERE wing AND NOT EXISTS (SELECT 1 FROM items WHERE wing = tallies.wing)")
+    db.execute("DELETE FROM tallies WHERE NOT wing AND memories = 0")
     db.execute("DELETE FROM activity WHERE drawers = 0")
     db.execute(
         """UPDATE wings SET exact_refused = 0, near_refused = 0

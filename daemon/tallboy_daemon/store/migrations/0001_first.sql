@@ -223,7 +223,7 @@ CREATE TABLE tombstones (uid INTEGER PRIMARY KEY, user TEXT NOT NULL);
 -- Spans of time that are not recorded: before a flush, or during a pause. NULL means any user, any wing, no end.
 CREATE TABLE cutoffs (
     id INTEGER PRIMARY KEY,
-    reason TEXT NOT NULL,  -- 'erased' or 'paused'
+    reason TEXT NOT NULL,  -- 'erased', 'turns' (only they were erased) or 'paused'
     user TEXT,
     wing INTEGER REFERENCES wings ON DELETE CASCADE,
     since INTEGER,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 
 from tallboy_daemon import times
 from tallboy_daemon.store import imported, wings
@@ -36,12 +37,23 @@ class Merge:
         self._wing = wing
         self._survived = {span(cutoff) for cutoff in cutoffs}
 
-    def admits(self, db: Db, user: str, wing: str | None, time: int | None = None) -> bool:
-        """Whether its wing is visible and was not flushed since. An export's own cut-offs spare its items."""
-        if not imported.is_visible(db, self.seen, self.tally, user, self._wing or wing):
+    def is_visible(self, db: Db, user: str, wing: str | None) -> bool:
+        return imported.is_visible(db, self.seen, self.tally, user, self._wing or wing)
+
+    def is_flushed(self, db: Db, user: str, wing: str | None, time: datetime, *, turns: bool = False) -> bool:
+        """An export's own cut-offs spare its items, which have outlived them once."""
+        spans = imported.erased_spans(db, user, (wing, self._wing), turns=turns)
+        moment = times.from_datetime(time)
+        return any(each.covers(moment) and (each.since, each.until) not in self._survived for each in spans)
+
+    def admits(self, db: Db, record: records.Message | records.Memory) -> bool:
+        user = self.translation.user(record.user)
+        if not self.is_visible(db, user, record.wing):
             return False
-        spans = imported.erased_spans(db, user, (wing, self._wing)) if time is not None else []
-        flushed = any(s.covers(time or 0) and (s.since, s.until) not in self._survived for s in spans)
+        if isinstance(record, records.Memory) and record.scope == "global" and user == self.seen.owner:
+            return True  # No flush touches it.
+        turns = bool(record.role if isinstance(record, records.Message) else record.origins)
+        flushed = self.is_flushed(db, user, record.wing, record.time, turns=turns)
         self.tally.flushed += flushed
         return not flushed
 
@@ -59,6 +71,9 @@ def add_wing(db: Db, merge: Merge, record: records.Wing) -> None:
     by_folder = "SELECT wing FROM wing_folders WHERE user = ? AND folder = ?"
     found = [wings.named(db, user, name) for name in names]
     found += [one(db, by_folder, (user, folder)) for folder in record.folders]
+    marked = record.private or record.excluded
+    if not (any(found) or marked) and merge.is_flushed(db, user, None, merge.header.time):
+        return
     wing = next(filter(None, found), None) or wings.ensure(db, user, record.name)
     db.executemany(
         "INSERT OR IGNORE INTO wing_aliases VALUES (?, ?, ?)",

@@ -35,7 +35,7 @@ def add_message(db: Db, merge: Merge, cut: CutMessage) -> None:
         if merge.translation.is_hidden(db, messages.drawers(db, [message])[0]):
             return
         _revisit(db, merge, cut, standing, message)
-    elif standing.buried or not merge.admits(db, user, record.wing, new.time):
+    elif standing.buried or not merge.admits(db, record):
         return
     elif record.role is None and (same := _same_document(db, merge, cut)):
         merge.translation.documents[record.id] = same
@@ -88,7 +88,7 @@ def _revisit(db: Db, merge: Merge, cut: CutMessage, standing: Standing, message:
     record, body = cut.record, cut.new.body
     user = merge.translation.user(record.user)
     stored = messages.known(db, [standing.uid])[standing.uid]
-    if stored.inherited and not record.inherited and merge.admits(db, user, record.wing):
+    if stored.inherited and not record.inherited and merge.is_visible(db, user, record.wing):
         messages.rehome(db, message, _placement(db, merge, record), cut.new.time)
     if standing.buried:
         return
@@ -115,7 +115,7 @@ def _set_changes(db: Db, message: int, record: records.Message) -> None:
 def _same_document(db: Db, merge: Merge, cut: CutMessage) -> int | None:
     """The wing's document with this text, or else its own version of this source."""
     user = merge.translation.user(cut.record.user)
-    cut.new.digest = keys.digest(cut.record.text, keys.secrets(db)[0])
+    cut.new.digest = documents.digest_of(db, cut.record.text)
     source = one(db, "SELECT id FROM sources WHERE path = ? AND user = ?", (cut.record.source, user))
     wing = merge.wing(db, user, cut.record.wing)
     same = documents.with_digest(db, wing, cut.new.digest) or documents.of_source(db, wing, source)
@@ -129,7 +129,7 @@ def _take_turn(db: Db, merge: Merge, cut: CutMessage, message: int, turn: record
     if session and sessions.positions(db, session, [message]):
         return
     wing = sessions.wing_of(db, session)
-    if wing in merge.seen.hidden or not merge.admits(db, user, turn.wing):
+    if wing in merge.seen.hidden or not merge.is_visible(db, user, turn.wing):
         return
     session = session or sessions.ensure(db, user, turn.session)
     if wing is None:
@@ -147,10 +147,7 @@ def add_memory(db: Db, merge: Merge, cut: CutMemory) -> None:
         if record.blanked and not (standing.buried or translation.is_hidden(db, standing.item)):
             merge.owed[user].blanked_memories[standing.item] = new
         return
-    # No flush touches a global memory.
-    if standing.buried or not merge.admits(
-        db, user, record.wing, None if record.scope == "global" else new.time
-    ):
+    if standing.buried or not merge.admits(db, record):
         return
     origins = [translation.message(db, record.user, id) for id in record.origins]
     if any(origin.buried and origin.message not in merge.blanked for origin in origins):

@@ -49,7 +49,7 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
 
 def add_identity(db: Db, merge: Merge, record: records.Identity) -> None:
     user = merge.translation.user(record.user)
-    if not story.identity(db, user) and merge.admits(db, user, None, times.from_datetime(merge.header.time)):
+    if not (story.identity(db, user) or merge.is_flushed(db, user, None, merge.header.time)):
         story.set_identity(db, user, record.text)
 
 

@@ -60,7 +60,7 @@ class Drawer(Struct, array_like=True, gc=False):
 class Turn(Struct, array_like=True, gc=False):
     session: str
     wing: Name
-    position: Signed
+    position: Annotated[int, Meta(ge=-(10**16), le=10**16)]
 
 
 class Change(Struct, array_like=True, gc=False):
@@ -98,7 +98,7 @@ class Message(Owned, kw_only=True):
                 raise ValueError("its drawers are out of order, or leave a gap")
             start, end = drawer.start, max(end, drawer.end)
         if self.drawers and end != len(self.text):
-            raise ValueError("its drawers do not end where its text does")
+            raise ValueError("its drawers do not end where its text does; without `drawers`, it is cut anew")
         if len({drawer.number for drawer in self.drawers}) < len(self.drawers):
             raise ValueError("two of its drawers have the same number")
         if self.role is None and (self.turns or self.session is not None):
@@ -162,7 +162,7 @@ class Tombstone(Owned, kw_only=True):
 
 
 class Cutoff(Owned, kw_only=True):
-    reason: Literal["erased", "paused"]
+    reason: Literal["erased", "turns", "paused"]
     wing: Name | None = None
     since: Time | None = None
     until: Time

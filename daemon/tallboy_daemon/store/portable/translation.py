@@ -58,7 +58,7 @@ class Translation:
         for uid, message, holder in rows(db, sql, (array(uids), self.documents.get(id))):
             if holder == self.user(theirs):
                 return Standing(uid, message, buried)
-            uids.remove(uid)
+            uids = [each for each in uids if each != uid]
         return Standing(uids[0], None, buried)
 
     def memory(self, db: Db, theirs: str, id: str) -> imported.Standing:

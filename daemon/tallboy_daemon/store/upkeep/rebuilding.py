@@ -16,6 +16,7 @@ def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     """Returns the number of items. With `embeddings`, they all wait for new vectors."""
     db.execute("REINDEX")
     db.execute("DELETE FROM texts WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = texts.id)")
+    _make_readable(db)
     _clear_vectors(db, embeddings)
     db.execute("INSERT INTO keywords (keywords) VALUES ('delete-all')")
     for items in in_batches(db, "items", report):
@@ -32,6 +33,16 @@ def in_batches(db: Db, table: str, report: Report) -> Iterator[list[int]]:
         yield ids
         after = ids[-1]
         report(after, last)
+
+
+def _make_readable(db: Db) -> None:
+    """Bytes that are not UTF-8 would fail every export and erasure. The text's hash goes on telling of them."""
+    garbled = [
+        (text, id)
+        for id, data in db.execute("SELECT id, CAST(text AS BLOB) FROM texts")
+        if (text := data.decode(errors="replace")).encode() != data
+    ]
+    db.executemany("UPDATE texts SET text = ? WHERE id = ?", garbled)
 
 
 def _clear_vectors(db: Db, altogether: bool) -> None:

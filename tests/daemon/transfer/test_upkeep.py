@@ -1,0 +1,129 @@
+import re
+import shutil
+import threading
+from contextlib import closing
+
+import apsw
+import pytest
+
+from tallboy import Client
+from tallboy.errors import Forbidden
+from tallboy.methods.transfer import Backup, Verify
+from tallboy_daemon.store import opening
+from tests.support import remnants
+from tests.support.transfer import LONG, fill, view
+
+MENDABLE = {
+    "INSERT INTO keywords (keywords) VALUES ('delete-all')": "items that the keyword index lacks",
+    "INSERT INTO keywords (rowid, words, shelf) VALUES (9999, 'ghost', 'w1')": "keyword index that belong to no item",
+    "INSERT INTO keywords (rowid, words, shelf) VALUES (1, 'ghost', 'w1')": "does not hold the words",
+    "UPDATE memories SET summary = 'never indexed'": "does not hold the words",
+    "UPDATE keywords_data SET block = zeroblob(length(block)) WHERE id > 10": "keyword",
+    "UPDATE tallies SET drawers = drawers + 1": "the counts of items are wrong",
+    "UPDATE tallies SET repeats = repeats + 1": "the counts of exact duplicates are wrong",
+    "DELETE FROM activity": "the counts by day are wrong",
+    "UPDATE sessions SET messages = 99": "wrong count of messages",
+    "INSERT INTO texts (user, hash, text) VALUES ('default', 0, 'left behind')": "texts that no item uses",
+    "DELETE FROM vector_bits WHERE rowid = 1": "vector is missing, or wrong",
+    "UPDATE vector_bits SET shelf = 77 WHERE rowid = 1": "vector is missing, or wrong",
+    "INSERT INTO vector_bits (rowid, bits, shelf) VALUES (9999, vec_bit(zeroblob(48)), 1)": "vector index that belong",
+    "DELETE FROM vectors": "vector is missing, or wrong",
+}
+LASTING = {
+    "UPDATE texts SET text = replace(text, 'Try cone ten', 'Try cone two')": "the message [0-9a-f]{16} does not match",
+    "UPDATE texts SET text = CAST(x'ff00fe' AS TEXT) WHERE text = 'for everyone'": "the text of [0-9a-f-]{36} does not",
+    "DELETE FROM items WHERE id = (SELECT max(id) FROM items WHERE start = 700 AND role NOT NULL)": "does not match",
+    "DELETE FROM texts WHERE text = 'glaze is green'": "items without their text: 1",
+    "DELETE FROM sources": "rows of sightings that refer to missing sources",
+}
+
+
+def damage(daemon, sql):
+    with closing(opening.connect(str(daemon.data / "tallboy.db"), apsw.SQLITE_OPEN_READWRITE)) as db:
+        db.execute(sql)
+
+
+def found_by_meaning(daemon):
+    hits = daemon("search", query="colour", kind="memory", preview=True)["hits"]
+    return {hit["id"]: hit["similarity"] for hit in hits}
+
+
+def test_verify_finds_each_damage_to_an_index_and_reindex_mends_it(embedding_daemon, home):
+    daemon = embedding_daemon
+    fill(daemon, home)
+    daemon.say("twice", "the same", "the same")
+    daemon("sync", embeddings=True)
+    stats, hits = daemon("stats"), found_by_meaning(daemon)
+    assert daemon("verify") == {"ok": True, "problems": [], "messages": 10}
+    for sql, problem in MENDABLE.items():
+        damage(daemon, sql)
+        result = daemon("verify")
+        assert not result["ok"] and problem in " ".join(result["problems"]), sql
+        daemon("reindex")
+        assert daemon("verify")["problems"] == [], sql
+    daemon("reindex", embeddings=True)
+    daemon("sync", embeddings=True)
+    assert daemon("stats")["exact_duplicates"] == stats["exact_duplicates"] > 0
+    assert daemon("stats")["near_duplicates"] > 0 and daemon("verify")["ok"]
+    assert found_by_meaning(daemon) == hits != {}
+
+
+def test_verify_finds_damaged_text_which_reindex_does_not_hide(daemon, home):
+    fill(daemon, home)
+    for sql, problem in LASTING.items():
+        before = daemon("verify")["problems"]
+        damage(daemon, sql)
+        assert [
+            new for new in daemon("verify")["problems"] if new not in before and re.search(problem, new)
+        ], sql
+    daemon("reindex")
+    assert "does not match its hash" in " ".join(daemon("verify")["problems"])
+    for method in ("verify", "reindex"):
+        with pytest.raises(Forbidden):
+            daemon(method, user="alice")
+
+
+def test_a_store_with_ruined_pages_fails_and_its_backup_restores_it(daemon, home):
+    fill(daemon, home)
+    before, store = view(daemon), daemon.data / "tallboy.db"
+    daemon("backup", path="~/copy.db")
+    with pytest.raises(Forbidden):
+        daemon("backup", path="~/hers.db", user="alice")
+    with remnants.opened(daemon) as db:
+        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'texts'").get
+    daemon.stop()
+    with store.open("r+b") as file:
+        file.seek((page - 1) * opening.PAGE_BYTES)
+        file.write(b"\xff" * opening.PAGE_BYTES)
+    result = daemon.start()("verify")
+    assert not result["ok"] and result["problems"][0].startswith(("SQLite: ", "the database cannot be read"))
+
+    daemon.stop(kill=True)
+    for file in daemon.data.glob("tallboy.db*"):
+        shutil.move(file, home)
+    shutil.copy(home / "copy.db", store)
+    daemon.start()("sync")
+    assert view(daemon) == before and daemon("verify")["ok"]
+
+
+def test_backup_and_verify_go_with_writing_and_erasing(daemon, home):
+    words = remnants.planted(3, 6)
+    daemon.say("bulk", *(f"{number} {LONG}" for number in range(100)))
+
+    def copy_and_check():
+        with Client(timeout=120) as client:
+            for number in range(3):
+                client.call(Backup(path=str(home / f"{number}.db")))
+                sound.append(client.call(Verify()).ok)
+
+    sound, other = [], threading.Thread(target=copy_and_check)
+    other.start()
+    for word in words:
+        daemon.say("s", word)
+        daemon("forget", text=word)
+        assert not remnants.in_files(daemon, [word.encode()])
+    other.join()
+    assert sound == [True] * 3
+    daemon.stop()
+    shutil.copy(home / "1.db", daemon.data / "tallboy.db")
+    assert daemon.start()("verify")["ok"] and daemon("stats")["drawers"] >= 500
