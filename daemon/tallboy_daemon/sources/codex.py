@@ -51,7 +51,7 @@ class Codex(Source):
         first = next(head_records(head), {})
         flat = "type" not in first and first.keys() >= {"id", "timestamp", "instructions"}
         enveloped = b'"session_meta"' in head[:200] or (
-            first.get("type") == "response_item" and "payload" in first
+            first.get("type") in ("session_meta", "response_item") and "payload" in first
         )
         return flat or (enveloped and head.lstrip().startswith(b"{")) or _is_document(head)
 

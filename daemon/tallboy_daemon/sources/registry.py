@@ -14,9 +14,12 @@ from tallboy_daemon.sources.generic_jsonl import GenericJsonl
 from tallboy_daemon.sources.openclaw import OpenClaw
 from tallboy_daemon.sources.opencode import OpenCode
 from tallboy_daemon.sources.pi import Pi
-from tallboy_daemon.sources.streams import read_head
+from tallboy_daemon.sources.streams import HEAD_BYTES, read_head
 from tallboy_daemon.sources.text import PlainText, VibeCliText
 from tallboy_daemon.sources.vibecli import VibeCli
+
+FEW_LINES = 3
+LONG_HEAD_BYTES = 4 << 20
 
 SOURCES: dict[str, Source] = {
     "claude-code": ClaudeCode(),
@@ -40,4 +43,11 @@ SOURCES: dict[str, Source] = {
 def detect(path: Path) -> Source | None:
     """The format of a file of any name. Raises `Unreadable` or `OSError` if it cannot be read."""
     head = read_head(path)
+    if (source := _recognising(path, head)) or not head.startswith(b"{") or head.count(b"\n") > FEW_LINES:
+        return source
+    # The first message may be a long paste, which the head cuts off.
+    return _recognising(path, read_head(path, LONG_HEAD_BYTES)) if len(head) > HEAD_BYTES // 2 else None
+
+
+def _recognising(path: Path, head: bytes) -> Source | None:
     return next((source for source in SOURCES.values() if source.recognises(path, head)), None)

@@ -31,10 +31,10 @@ def open_log(path: Path) -> BinaryIO:
     return os.fdopen(descriptor, "rb")
 
 
-def read_head(path: Path) -> bytes:
-    """The first 64 KB of a file: decompressed, in UTF-8 if it was UTF-16, and without a BOM."""
+def read_head(path: Path, size: int = HEAD_BYTES) -> bytes:
+    """The start of a file: decompressed, in UTF-8 if it was UTF-16, and without a BOM."""
     with open_log(path) as file:
-        return _take(chunks(file, 0, HEAD_BYTES), HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+        return _take(chunks(file, 0, HEAD_BYTES), size).removeprefix(codecs.BOM_UTF8)
 
 
 def read_all(file: BinaryIO, limit: int) -> bytes:

@@ -15,10 +15,12 @@ _SPEAKERS: dict[Role, str] = {
 }
 _ROLES = {name: role for role, names in _SPEAKERS.items() for name in names.split("|")}
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
+_COLOUR = r"(?:\x1b\[[0-9;]*m)*"
+"""As a transcript that was captured from a terminal has around its speakers."""
 _MARKER = re.compile(
-    rf"(?:\[?(?P<before>{_STAMP})\]? +)?(?P<open>#{{1,6}} +(?:\*\*)?|\*\*|\[)?"
+    rf"{_COLOUR}(?:\[?(?P<before>{_STAMP})\]? +)?(?P<open>#{{1,6}} +(?:\*\*)?|\*\*|\[)?"
     rf"(?P<name>{'|'.join(_ROLES)})(?: said)?(?: [(\[](?P<after>{_STAMP})[)\]])?"
-    r"(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$)(?:[ \t]|$|(?<=:)(?=\w))",
+    rf"{_COLOUR}(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$){_COLOUR}(?:[ \t\xa0]|$|(?<=:)(?=\w))",
     re.IGNORECASE,
 )
 _PROMPTS = ("> ", "❯ ", ">>> ")
@@ -49,7 +51,13 @@ def split_turns(text: str) -> list[Turn]:
     turns = [Turn("user", part, None) for part in re.split(r"\n[ \t]*\n", "\n".join(lines[: bounds[0]]))]
     for (number, start), end in zip(starts.items(), bounds[1:], strict=True):
         turns.append(Turn(start.role, "\n".join([start.rest, *lines[number + 1 : end]]), start.time))
-    return [turn._replace(text=turn.text.strip("\n")) for turn in turns if turn.text.strip()]
+    return [turn._replace(text=_trimmed(turn.text)) for turn in turns if turn.text.strip()]
+
+
+def _trimmed(text: str) -> str:
+    """Without the blank lines around it. The first and last line keep their own spaces."""
+    start, end = len(text) - len(text.lstrip()), text.find("\n", len(text.rstrip()))
+    return text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None]
 
 
 def _named_starts(lines: list[str]) -> dict[int, _Start]:
