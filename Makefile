@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-hosts lint docs
+.PHONY: run test test-hosts soak lint docs
 
 run: .venv/.installed
 	@$(BIN)/tallboy
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q
+
+soak: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m soak tests/faults
 
 # Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
 test-hosts: .venv/.installed-dev .hosts/codex/.installed .hosts/gemini/.installed \

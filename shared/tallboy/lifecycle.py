@@ -111,7 +111,8 @@ def connect() -> wire.Connection:
 
 def start() -> int:
     """The process id of the daemon, once it answers. Of many callers at once, one starts it."""
-    with _opened(os.path.join(paths.data_folder(), "starting.lock")) as turn:
+    folder = paths.data_folder()
+    with _opened(folder if _is_read_only(folder) else os.path.join(folder, "starting.lock")) as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
         deadline = time.monotonic() + START_SECONDS
         while not _answers():

@@ -29,15 +29,22 @@ class Daemon:
         self.data = Path(paths.data_folder())
         self.process = self.connection = None
         self.client = Client(timeout=timeout)
+        self.command = [sys.executable, "-m", "tallboy_daemon"]
 
     def start(self, config=KEYWORDS_ONLY):
-        """Start with this config.toml. `config=""` means the defaults, so the real model."""
-        self.config = config
-        self.data.mkdir(mode=0o700, exist_ok=True)
-        (self.data / "config.toml").write_text(config)
-        (self.data / "config.toml").chmod(0o600)
-        self.process = subprocess.Popen([sys.executable, "-m", "tallboy_daemon"], stdin=subprocess.DEVNULL)
+        """Start with this config.toml. `config=""` means the defaults, so the real model; None keeps the file."""
+        if config is not None:
+            self.config = config
+            self.data.mkdir(mode=0o700, exist_ok=True)
+            (self.data / "config.toml").write_text(config)
+            (self.data / "config.toml").chmod(0o600)
+        self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL)
         eventually(self._connect)
+        return self
+
+    def patched(self, code):
+        """From the next start on, run this Python in the daemon first."""
+        self.command = [sys.executable, "-c", f"{code}\nimport tallboy_daemon.__main__"]
         return self
 
     def _connect(self):

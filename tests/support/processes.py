@@ -1,0 +1,19 @@
+"""What Linux tells of a process."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and prlimit")
+
+
+def megabytes(daemon, field="RssAnon"):
+    """`RssAnon` is the memory in use now, `VmHWM` the most that was ever resident."""
+    lines = Path(f"/proc/{daemon.process.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def descriptors(daemon):
+    return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
