@@ -7,13 +7,13 @@ from tallboy_daemon.recall.pool import Floats, Pool, role_weight, slot_of
 
 KEYWORDS = 6
 """The points of a one-word query that is matched in full."""
-MEANING = 12
+MEANING = 13
 """The points of a vector equal to the query's."""
 TIMELY = 3.5
 """The points for lying in a period that the query names."""
 
-UNKNOWN = 0.5
-"""How much a term that no item holds lowers what the others are worth."""
+TOGETHER = 0.4
+"""The part of a keyword's worth that depends on the item having the query's other terms too."""
 LENGTH = 0.15
 """What a keyword loses in a full drawer, and gains in a very short one."""
 FULL_BYTES = 800
@@ -40,13 +40,14 @@ def of_items(pool: Pool) -> Floats:
     prominence = np.array([role_weight(item) for item in pool.facts])
     prominence[is_turn & np.array([item.continues for item in pool.facts])] *= CONTINUED
     prominence /= 1 + LENGTH * (2 * np.minimum(sizes / FULL_BYTES, 1) - 1)
-    weights, expected = _weights(pool)
+    weights, of_terms = _weights(pool)
+    share = of_terms @ pool.held / (of_terms.sum() or 1)
+    keywords = (weights @ pool.held) * prominence * (1 - TOGETHER + TOGETHER * share)
 
     meaning = _meaning(pool.cosine) * np.where(is_turn, np.minimum(sizes / TRIVIAL_BYTES, 1), 1)
     # An item with every term is on the subject. Without a vector, it is taken to be as near as the nearest.
-    share = np.where(expected > 0, weights, 0) @ pool.held / (expected.sum() or 1)
     meaning += (meaning.max() - meaning) * share**3 * np.where(np.isnan(pool.cosine), 1, TRUSTED)
-    points: Floats = KEYWORDS * (weights @ pool.held) * prominence + MEANING * meaning + TIMELY * pool.timely
+    points: Floats = KEYWORDS * keywords + MEANING * meaning + TIMELY * pool.timely
     return points
 
 
@@ -65,11 +66,11 @@ def of_sessions(pool: Pool, points: Floats) -> Floats:
 
 
 def _weights(pool: Pool) -> tuple[Floats, Floats]:
-    """Of each match, scaled so that queries compare; and what a perfect item would have of it, phrases aside."""
+    """Of each match, scaled so that queries compare; and the same with 0 for phrases."""
     weights = np.array([each.weight for each in pool.matches])
-    expected = weights * [0 if each.is_phrase else 1 if len(each.items) else UNKNOWN for each in pool.matches]
-    length = np.linalg.norm(expected) or 1
-    return weights / length, expected / length
+    of_terms = weights * [not each.is_phrase for each in pool.matches]
+    length = np.linalg.norm(of_terms) or 1
+    return weights / length, of_terms / length
 
 
 def _meaning(cosine: Floats) -> Floats:

@@ -13,6 +13,8 @@ MAX_QUOTED_WORDS = 16
 MAX_GAP = 1
 """Stop words between the two terms of a phrase."""
 
+CODE = 2
+"""The weight of a word that was pasted rather than said: `ECONNRESET`, `getUser`, `a1b2c3d`."""
 PART = 0.5
 """The weight of a part of an identifier, beside the whole."""
 ASIDE = 0.3
@@ -28,6 +30,7 @@ STOP_WORDS = frozenset(
 _UNSPACED_RUN = re.compile(f"[{words.UNSPACED}]+")
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./:]+[^\W_]+)*")
 _WORD = re.compile(r"[^\W_]+")
+_CODE = re.compile(r"(?=.{5})(?:[A-Z]+|.*[a-z][A-Z].*|.*[A-Za-z][0-9].*)")
 _WITH_SIGNS = re.compile(r"\b([a-z]+)(?:\+\+|#)(?!\w)")
 # "How long" and "what kind" ask for a sort of answer, which rarely holds the word.
 _ASKING = re.compile(r"\b(?:how (?:long|often|far)|(?:what|which) (?:kind|type|sort)s? of|in total)\b")
@@ -72,7 +75,8 @@ def _weights(query: str) -> dict[str, float]:
         found |= {" ".join(run[start : start + 2]): 1 for start in range(max(len(run) - 1, 1))}
     for compound in _COMPOUND.findall(_UNSPACED_RUN.sub(" ", query)):
         parts = _WORD.findall(compound)
-        found[" ".join(parts).lower()] = 1
+        is_code = len(parts) == 1 and _CODE.fullmatch(compound[: words.LONGEST_IDENTIFIER])
+        found[" ".join(parts).lower()] = CODE if is_code else 1
         if not compound[1:].islower():
             parts += words.identifier_parts(compound).split()
         for part in parts:

@@ -75,7 +75,7 @@ def test_conversation_leads_tool_output_but_a_rare_term_wins_without_a_vector(em
     daemon.say("s", trace := "at Socket.emit ECONNRESET " + "(node:events) " * 50, role="tool_result")
     daemon("sync", embeddings=True)
     assert daemon.found("retry backoff")[0] == decision
-    assert daemon.found("ECONNRESET")[0] == trace
+    assert daemon.found("ECONNRESET")[0] == daemon.found("what does ECONNRESET mean?")[0] == trace
     assert daemon.found("acknowledge network failures")[0] != "Ack."
     scores = [hit["score"] for hit in daemon("search", query="socket retry", limit=50)["hits"]]
     assert scores == sorted(scores, reverse=True) and 0 <= scores[-1] < scores[0] <= 1
