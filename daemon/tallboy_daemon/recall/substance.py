@@ -19,6 +19,8 @@ SMALL_TALK = STOP_WORDS | frozenset(
     don doesn didn isn aren wasn won cannot shall must may might its im thats dont whats remind remember recall
     appreciate understood agreed agree amazing brilliant job idea question option step steps bit little
     meant says seen between regarding often own ship helpful mind moment minute forget stuff
+    until till unless since though although however whether either neither nor without within through during against
+    around along across among toward towards above below under upon anyway whatever whenever anyone someone
     gracias danke merci ja oui si sí vale weiter""".split()  # noqa: SIM905
 )
 CHORES = frozenset(

@@ -6,7 +6,7 @@ import apsw
 
 from tallboy import matches
 from tallboy.words import Kind
-from tallboy_daemon.store import keywords
+from tallboy_daemon.store import keywords, postings
 from tallboy_daemon.store.candidates import phrase
 from tallboy_daemon.store.sql import EACH, Db, array, one
 
@@ -25,7 +25,7 @@ def count(db: Db, wings: Collection[int], kind: Kind) -> int:
 def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
     """The number of items, and about how many of them hold each term."""
     total = int(one(db, "SELECT total(drawers + memories) FROM tallies"))
-    newest = one(db, "SELECT max(id) FROM items")
+    newest = postings.newest_item(db)
     sql = """SELECT count(*), min(rowid)
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
     counts = [one(db, sql, (f"words: {phrase(term)}", COUNTED)) for term in terms]
