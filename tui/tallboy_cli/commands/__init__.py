@@ -72,6 +72,7 @@ COMMANDS = {
         "bench": "bench:bench",
         "bench recall": "bench:recall",
         "bench tokens": "bench:tokens",
+        "bench speed": "speed:speed",
     },
     "Connect agents": {
         "setup": "setup:setup",
