@@ -145,15 +145,24 @@ def _admit(
     db: Db, prepared: Prepared, wing: int | None, known: dict[int, Known], buried: set[int]
 ) -> list[Arrival]:
     """Leave out what was erased, and what was said before a flush or during a pause."""
-    if prepared.source:
+    agent_paused = prepared.agent in tombstones.paused_agents(db)
+    paused = agent_paused or tombstones.is_paused(db, prepared.user)
+    if agent_paused:
+        cutoffs = [tombstones.Cutoff(None, None)]
+    elif prepared.source:
         cutoffs = tombstones.cutoffs(db, prepared.user, wing)
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
-        cutoffs = [tombstones.Cutoff(None, None)] if tombstones.is_paused(db, prepared.user) else []
+        cutoffs = [tombstones.Cutoff(None, None)] if paused else []
     if cut := {
         arrival.uid for arrival in prepared.arrivals if any(c.covers(arrival.message.time) for c in cutoffs)
     }.difference(known):
         # An undated message would get a later time on its next reading.
         tombstones.bury(db, prepared.user, cut)
+    if paused:  # What a message gains now is said during the pause, whatever its time.
+        grown = {a.uid for a in prepared.arrivals if a.uid in known and a.body.hash != known[a.uid].hash}
+        tombstones.bury(db, prepared.user, grown)
+        buried |= grown
+        prepared.title = None
     return [a for a in prepared.arrivals if a.uid in known or not (a.uid in buried or a.uid in cut)]
 
 

@@ -29,12 +29,14 @@ class Restore(Method[Changed], kw_only=True):
 
 
 class Forget(Method[Receipt], kw_only=True):
-    """Erase for good what exactly one of `ids`, `session`, `source`, `text` and `before` selects."""
+    """Erase for good what exactly one of `ids`, `session`, `agent`, `source`, `text` and `before` selects."""
 
     method = "forget"
     ids: Ids | None = None
     """Drawers, memories or whole messages."""
     session: Name | None = None
+    agent: Name | None = None
+    """Every session with this agent."""
     source: FilePath | None = None
     text: Annotated[str, Meta(min_length=1, max_length=100_000)] | None = None
     """Every occurrence becomes `[forgotten]`."""
@@ -58,16 +60,20 @@ class Paused(Struct):
     paused: bool
 
 
-class Pause(Method[Paused]):
+class Pause(Method[Paused], kw_only=True):
     """Stop recording. What is said until `resume` is never recorded."""
 
     method = "pause"
+    agent: Name | None = None
+    """Only this agent's conversations. For the owner only."""
 
 
-class Resume(Method[Paused]):
+class Resume(Method[Paused], kw_only=True):
     """Record again."""
 
     method = "resume"
+    agent: Name | None = None
+    """Only this agent's conversations. For the owner only."""
 
 
 class AuditEntry(Struct, kw_only=True):

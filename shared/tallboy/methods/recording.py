@@ -50,6 +50,7 @@ class DaemonStatus(Struct, kw_only=True):
     pending_embeddings: int
     sources: list[SourceStatus]
     paused: bool = False
+    paused_agents: list[str] = []
     problems: list[str] = []
     """Background tasks that failed and are being retried."""
     running: list[Running] = []

@@ -49,6 +49,7 @@ def _only_selector(given: dict[str, tuple[Any, ...]], choices: str) -> tuple[str
 @api_command()
 @click.argument("ids", nargs=-1)
 @click.option("--session", metavar="ID", multiple=True, help="A whole conversation.")
+@click.option("--agent", metavar="NAME", multiple=True, help="Every conversation with this agent.")
 @click.option("--source", type=options.Source(), multiple=True, help="All that came from this log or file.")
 @click.option(
     "--text",
@@ -70,7 +71,7 @@ def forget(api: Api, ids: tuple[str, ...], wing: str | None, dry_run: bool, yes:
 
     It shows what would go, and asks. IDS are drawers, memories or whole messages.
     """
-    choices = "IDS, --session, --source, --text and --before"
+    choices = "IDS, --session, --agent, --source, --text and --before"
     name, value = _only_selector({"ids": (ids,) if ids else (), **given}, choices)
     if (name, value) == ("text", ASK):
         value = _unseen_text()

@@ -40,15 +40,18 @@ def sync(api: Api, embeddings: bool) -> None:
 
 
 @api_command()
-def pause(api: Api) -> None:
+@click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
+def pause(api: Api, agent: str | None) -> None:
     """Stop recording. What is said until `resume` is never recorded."""
-    api.report(api.call("pause"), "Paused. What is said until `tallboy resume` is never recorded.")
+    resuming = f"tallboy resume --agent {agent}" if agent else "tallboy resume"
+    api.report(api.call("pause", agent=agent), f"Paused. What is said until `{resuming}` is never recorded.")
 
 
 @api_command()
-def resume(api: Api) -> None:
+@click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
+def resume(api: Api, agent: str | None) -> None:
     """Record again."""
-    api.report(api.call("resume"), "Recording again.")
+    api.report(api.call("resume", agent=agent), "Recording again.")
 
 
 @api_command()

@@ -26,6 +26,7 @@ def show_status(status: Json, user: str | None) -> None:
             if is_backfilling(status)
             else None,
             "Recording": paused,
+            "Paused agents": ", ".join(status["paused_agents"]) or None,
         }
     )
     say()

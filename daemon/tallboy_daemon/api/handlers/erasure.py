@@ -18,7 +18,9 @@ from tallboy_daemon.store.visibility import Visibility
 
 @handles(Forget)
 async def forget(call: Call, asked: Forget) -> Receipt:
-    _require_one({name: getattr(asked, name) for name in ("ids", "session", "source", "text", "before")})
+    _require_one(
+        {name: getattr(asked, name) for name in ("ids", "session", "agent", "source", "text", "before")}
+    )
     before = times.parse(asked.before, "before") if asked.before else 0
     wing, size = asked.wing, call.settings.chunking.size
 
@@ -27,6 +29,8 @@ async def forget(call: Call, asked: Forget) -> Receipt:
             return plans.by_ids(db, seen, asked.ids, wing, size)
         if asked.session:
             return plans.by_session(db, seen, asked.session, wing)
+        if asked.agent:
+            return plans.by_agent(db, seen, asked.agent, wing)
         if asked.source:
             return plans.by_source(db, seen, _spellings(call, asked.source), wing)
         if asked.text:

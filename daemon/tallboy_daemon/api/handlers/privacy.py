@@ -34,24 +34,29 @@ async def _mark(call: Call, ids: list[str], *, archived: bool) -> Changed:
 
 
 @handles(Pause)
-async def pause(call: Call, _: Pause) -> Paused:
+async def pause(call: Call, asked: Pause) -> Paused:
     # An undated log is dated by its last change, so what it holds by now is read first. A backfill may go on.
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(call.services.recorder.sync(), CATCH_UP_SECONDS)
-    return await _switch(call, paused=True)
+    return await _switch(call, asked.agent, paused=True)
 
 
 @handles(Resume)
-async def resume(call: Call, _: Resume) -> Paused:
+async def resume(call: Call, asked: Resume) -> Paused:
     # What was said meanwhile is tombstoned now, before an undated log changes again.
     await call.services.recorder.sync()
-    return await _switch(call, paused=False)
+    return await _switch(call, asked.agent, paused=False)
 
 
-async def _switch(call: Call, *, paused: bool) -> Paused:
+async def _switch(call: Call, agent: str | None, *, paused: bool) -> Paused:
     """The owner pauses everyone; another user only themselves."""
+    if agent:
+        call.require_owner("pause or resume an agent")
 
     def write(db: Db, seen: Visibility) -> bool:
+        if agent:
+            tombstones.switch_agent(db, agent, paused=paused)
+            return paused
         (tombstones.pause if paused else tombstones.resume)(db, None if seen.is_owner else seen.user)
         return tombstones.is_paused(db, seen.user)
 
