@@ -69,9 +69,9 @@ def fill(daemon):
 
 
 async def photograph():
-    async with dashboard((150, 34)) as seat:
+    async with dashboard((160, 35)) as seat:
         await seat.press("/", *"index migration held a lock", "enter")
-        await seat.sees("Best first", "orders_by_berth", "kiln-log")
+        await seat.sees("Best first", "orders_by_berth", "kiln-log", "│ id ")
         return seat.app.export_screenshot(title="tallboy")
 
 
@@ -79,6 +79,7 @@ def self_contained(svg):
     """Without the web font, which no viewer of a README may fetch, and with its spaces kept."""
     svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
+    svg = svg.replace("font-size: 20px", "font-size: 20.26px")  # To the width of the cells it is laid out in.
     return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 

@@ -73,6 +73,15 @@ async def test_auto_tunnel_previews_before_it_links(embedding_daemon):
         assert len(daemon.all("tunnels")) == 1
 
 
+async def test_a_folded_twin_is_shown_with_its_drawer(embedding_daemon):
+    said = [f"Deploy migration {number} to the staging database tonight" for number in ("0047", "0048")]
+    embedding_daemon.say("deploys", *said)
+    embedding_daemon("sync", embeddings=True)
+    async with dashboard((160, 48)) as seat:
+        await seat.press("/", *"staging")
+        await seat.sees("Best first", "1 of 1", "1 twin folded", *said)
+
+
 async def test_the_context_is_the_agents_block_with_its_layers_coloured(stocked):
     stocked("remember", text="Glaze notes live in the blue binder", wing="kiln", pinned=True)
     async with dashboard((120, 40)) as seat:

@@ -5,8 +5,11 @@ import re
 import pytest
 
 from tallboy import lifecycle
+from tallboy.methods.recording import SourceStatus
+from tallboy_tui import empty
+from tallboy_tui.link import Link
 from tests.support.dashboard import dashboard
-from tests.support.logs import write_log
+from tests.support.logs import append, jsonl, write_log
 
 HOSTILE = (
     "[/etc/hosts] list[str] [@click=app.quit]x[/] \x1b[2J\x1b]0;title\x07\x9b31m &#x202e; 記憶 🐝 <b>kept</b>"
@@ -33,6 +36,35 @@ async def test_the_welcome_excludes_a_project_and_is_shown_once(stocked):
         await seat.sees("Activity")
 
 
+async def test_the_welcome_excludes_an_agent_until_it_is_included_again(unstarted, home):
+    def said(text):
+        message = {"role": "user", "content": text}
+        return {"type": "user", "uuid": text, "sessionId": "s", "cwd": "/src/kiln", "message": message}
+
+    def stored():
+        daemon("sync")
+        return {item["text"] for item in daemon.all("list")}
+
+    log = write_log(home / ".claude" / "projects" / "kiln" / "s.jsonl", said("before"))
+    daemon = unstarted.start()
+    daemon.say("other", "kept", agent="codex")
+    assert stored() == {"before", "kept"}
+    async with dashboard(first_run=True) as seat:
+        await seat.sees("[✓] claude-code")
+        await seat.press("tab", "space")
+        await seat.sees("Exclude this agent?", "cannot be undone")
+        await seat.press(*"claude-code", "enter")
+        await seat.sees("Receipt")
+        append(log, jsonl(said("during")))
+        assert stored() == {"kept"}
+        await seat.press("enter")
+        await seat.sees("[ ] claude-code")
+        await seat.press("space")
+        await seat.sees("[✓] claude-code")
+    write_log(log, said("after"), said("before"), said("during"))
+    assert stored() == {"kept", "after"}
+
+
 async def test_setup_shows_its_plan_before_it_changes_anything(daemon, home):
     (home / ".gemini").mkdir()
     settings = home / ".gemini" / "settings.json"
@@ -56,6 +88,17 @@ async def test_each_kind_of_nothing_has_its_own_message_and_the_daemon_comes_bac
         await seat.sees("● recording", "Recorded after")
         await seat.press("/", *"xylophone")
         await seat.sees("No matches")
+
+
+def test_an_empty_list_says_when_logs_are_still_being_read(daemon):
+    link = Link(None, print)
+    link.status = daemon.client.status()
+    assert "Nothing recorded yet" in empty.nothing_recorded(link).plain
+    link.status.sources = [
+        SourceStatus(agent="codex", root="/", state="backfilling", files=1, messages=0, unparsed=0, pending=9)
+    ]
+    for message in (empty.nothing_recorded(link), empty.no_matches(link)):
+        assert message.plain.startswith("Still indexing\n9 logs to go")
 
 
 async def test_a_missing_daemon_is_started_on_request(daemon):

@@ -12,12 +12,12 @@ from textual.binding import Binding
 
 from tallboy import lifecycle
 from tallboy.display import harmless
+from tallboy.wording import count
 from tallboy_tui import preferences, themes
 from tallboy_tui.background import writes
 from tallboy_tui.commands import stop_commands
 from tallboy_tui.dialogs.choose import Chooser, Option
 from tallboy_tui.dialogs.command import INSTALL, SETUP, CommandDialog
-from tallboy_tui.formats import count
 from tallboy_tui.home import Home
 from tallboy_tui.link import Changes, Link
 from tallboy_tui.ordered_keys import OrderedKeysApp

@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from tallboy_tui.formats import count
+from tallboy.wording import count
 from tallboy_tui.link import Link
 from tallboy_tui.text import hint, notice
 

@@ -5,13 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tallboy.display import shorten
-from tallboy.methods.privacy import Flush, Forget
+from tallboy.methods.organising import SetWing
+from tallboy.methods.privacy import Flush, Forget, Pause
+from tallboy.wording import count
 from tallboy.words import Scope
 from tallboy_tui.dialogs.ask import Ask
 from tallboy_tui.dialogs.choose import Chooser, Option
 from tallboy_tui.dialogs.erase import EraseDialog, Erasure
 from tallboy_tui.filters import wing_options
-from tallboy_tui.formats import count
 from tallboy_tui.subject import Subject
 from tallboy_tui.text import lines, muted, styled
 
@@ -53,9 +54,17 @@ def of_text(text: str) -> Erasure:
 def of_wing(wing: str, *, exclude: bool = False) -> Erasure:
     future = "It is not recorded from now on." if exclude else "New conversation there is still recorded."
     about = lines(styled("Everything in the wing ", (wing, "bold"), "."), muted(future))
+    exclusion = SetWing(wing=wing, excluded=True) if exclude else None
     return Erasure(
-        "Exclude this wing?" if exclude else "Flush this wing?", Flush(wing=wing), about, wing, exclude
+        "Exclude this wing?" if exclude else "Flush this wing?", Flush(wing=wing), about, wing, exclusion
     )
+
+
+def excluding_agent(agent: str) -> Erasure:
+    about = lines(
+        styled("Every conversation with ", (agent, "bold"), "."), muted("It is not recorded from now on.")
+    )
+    return Erasure("Exclude this agent?", Forget(agent=agent), about, agent, Pause(agent=agent))
 
 
 def _of_scope(scope: Scope, user: str) -> Erasure:

@@ -10,8 +10,8 @@ from textual.content import Content
 from tallboy import AsyncClient
 from tallboy.display import shorten
 from tallboy.methods.organising import Wing
+from tallboy.wording import count
 from tallboy_tui.dialogs.choose import Option
-from tallboy_tui.formats import count
 from tallboy_tui.text import styled
 
 PERIODS = {"today": 0, "last 7 days": 7, "last 30 days": 30}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
-from tallboy_tui.formats import count, path, size
+from tallboy.wording import count, short_path, size
 from tallboy_tui.text import bar, dotted, facts, fit, lines, muted, spread, styled
 from tallboy_tui.widgets.rows import Row
 
@@ -36,10 +36,13 @@ def health_row(health: Health) -> Row:
     return Row(text, icon=styled(_STATES[health.state]))
 
 
-def of_sources(status: DaemonStatus) -> list[Health]:
+def _of_sources(status: DaemonStatus) -> list[Health]:
     """The agents that were found, any in trouble first."""
     found = [source for source in status.sources if source.state != "missing"]
-    return [_of_source(s) for s in sorted(found, key=lambda s: (s.state != "failing", s.agent, s.root))]
+    return [
+        _of_source(s, paused=s.agent in status.paused_agents)
+        for s in sorted(found, key=lambda s: (s.state != "failing", s.agent, s.root))
+    ]
 
 
 def of_daemon(status: DaemonStatus, most_pending: int) -> list[Health]:
@@ -49,7 +52,7 @@ def of_daemon(status: DaemonStatus, most_pending: int) -> list[Health]:
     return [
         *problems,
         _of_embedder(status.embedder, status.pending_embeddings, most_pending),
-        *of_sources(status),
+        *_of_sources(status),
     ]
 
 
@@ -57,10 +60,12 @@ def _progress(share: float, label: str) -> Content:
     return styled(bar(share, 8, "$warning", track=True), " ", muted(label))
 
 
-def _of_source(source: SourceStatus) -> Health:
+def _of_source(source: SourceStatus, *, paused: bool) -> Health:
     unparsed = (f"{source.unparsed:,} unparsed", "$warning") if source.unparsed else None
     summary = dotted(muted(count(source.messages, "message")), unparsed)
-    if source.state == "backfilling":
+    if paused:
+        summary = muted("excluded")
+    elif source.state == "backfilling":
         summary = _progress(
             1 - source.pending / max(1, source.files, source.pending), f"{source.pending:,} to go"
         )
@@ -68,7 +73,7 @@ def _of_source(source: SourceStatus) -> Health:
         summary = styled(("failing: " + next(iter(source.problems), ""), "$error"))
     pairs = (
         ("state", source.state),
-        ("folder", path(source.root)),
+        ("folder", short_path(source.root)),
         ("read", f"{count(source.files, 'log')}, {size(source.bytes)}"),
         ("recorded", count(source.messages, "message")),
         ("noise", count(source.noise, "record")),
@@ -76,7 +81,12 @@ def _of_source(source: SourceStatus) -> Health:
     )
     details = lines(facts(pairs), *((problem, "$error") for problem in source.problems))
     return Health(
-        f"{source.agent} {source.root}", source.state, source.agent, summary, details, path(source.root)
+        f"{source.agent} {source.root}",
+        "missing" if paused else source.state,
+        source.agent,
+        summary,
+        details,
+        short_path(source.root),
     )
 
 

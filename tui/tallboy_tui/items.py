@@ -9,8 +9,9 @@ from textual.content import Content
 from tallboy import AsyncClient
 from tallboy.errors import NotFound
 from tallboy.records import Hit, Item
-from tallboy_tui.formats import full_time, path, short_time
+from tallboy.wording import short_path
 from tallboy_tui.text import Highlighter, bar, dotted, facts, muted, styled
+from tallboy_tui.times import full_time, short_time
 from tallboy_tui.widgets.rows import Row
 
 ALL_WINGS = "all wings"
@@ -67,7 +68,7 @@ def provenance(item: Item) -> Content:
             ("session", item.session),
             ("scope", item.scope),
             ("id", item.id),
-            ("source", path(item.source or "")),
+            ("source", short_path(item.source or "")),
         )
     )
 

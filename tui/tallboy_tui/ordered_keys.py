@@ -20,16 +20,25 @@ class OrderedKeysApp(App[None]):
     _follow_up: Callable[[], object] | None = None
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self.screen_stack:
-            self.app_focus = True
-            await self._run_follow_up()
-            await _drained(self.screen)
-            await _drained(self.focused)
-            typing = self.focused is not None and self.focused.check_consume_key(event.key, event.character)
-            active = None if typing else self.active_bindings.get(event.key)
-            if active and await self.run_action(active.binding.action, active.node):
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            await self._settle()
+            if not self.screen_stack or await self._run_binding(event):  # No screen: the app has closed.
                 return
         await super().on_event(event)
+
+    async def _settle(self) -> None:
+        """Let the keys before this one take their full effect."""
+        await self._run_follow_up()
+        for screen in self.screen_stack[-1:]:
+            self.app_focus = True
+            await _drained(screen)
+            await _drained(screen.focused)
+
+    async def _run_binding(self, key: events.Key) -> bool:
+        if self.focused and self.focused.check_consume_key(key.key, key.character):
+            return False
+        active = self.active_bindings.get(key.key)
+        return active is not None and await self.run_action(active.binding.action, active.node)
 
     def after_dialog(self, follow_up: Callable[[], object]) -> None:
         """Run `follow_up`, and await it if need be, before any further key."""

@@ -8,9 +8,9 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from tallboy import TallboyError
+from tallboy.wording import count
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.base import Choice, Dialog
-from tallboy_tui.formats import count
 from tallboy_tui.items import gauge
 from tallboy_tui.passages import Passage, passage_row, passages
 from tallboy_tui.text import dotted, hint, muted, notice, styled

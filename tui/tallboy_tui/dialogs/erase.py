@@ -12,12 +12,13 @@ from textual.widgets import Static
 
 from tallboy import TallboyError
 from tallboy.display import harmless
-from tallboy.methods.privacy import Flush, Forget
+from tallboy.methods.organising import SetWing
+from tallboy.methods.privacy import Flush, Forget, Pause
 from tallboy.records import Receipt
+from tallboy.wording import count, listed, short_path
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.base import Choice, Dialog
-from tallboy_tui.formats import count, path
-from tallboy_tui.text import Part, dotted, lines, muted, styled
+from tallboy_tui.text import Part, lines, muted, styled
 from tallboy_tui.widgets.fields import Field
 
 MAX_NAMED = 3
@@ -30,8 +31,8 @@ class Erasure:
     about: Content
     name: str | None = None
     """What the user must type first."""
-    exclude: bool = False
-    """Also stop recording the wing that is flushed."""
+    exclude: SetWing | Pause | None = None
+    """The call that stops recording what is erased."""
 
 
 class EraseDialog(Dialog[None]):
@@ -100,7 +101,7 @@ class EraseDialog(Dialog[None]):
         link, call = self.app.link, self._erasure.call
         try:
             if self._erasure.exclude:
-                await link.client.set_wing(wing=call.wing, excluded=True)
+                await link.client.call(self._erasure.exclude)
             receipt = await link.client.call(call)
         except TallboyError as error:
             self._finish("The erasure did not finish", styled((str(error), "$error")))
@@ -126,14 +127,14 @@ class EraseDialog(Dialog[None]):
 def _counts(receipt: Receipt) -> Content:
     numbers = (receipt.messages, receipt.drawers, receipt.memories, receipt.tunnels, receipt.others)
     pairs = zip(numbers, ("message", "drawer", "memory", "tunnel", "other record"), strict=True)
-    return dotted(*((count(number, noun), "bold") for number, noun in pairs if number))
+    return styled((listed([count(number, noun) for number, noun in pairs if number]), "bold"))
 
 
 def _consequences(receipt: Receipt) -> list[Part]:
     groups = (
         ("Forks that lose it too:", receipt.forks),
         ("Sessions that said the same, and keep it:", receipt.also_in),
-        ("Copies that are not Tallboy's to erase:", [path(copy) for copy in receipt.remaining]),
+        ("Copies that are not Tallboy's to erase:", [short_path(copy) for copy in receipt.remaining]),
     )
     parts: list[Part] = []
     for heading, names in groups:

@@ -9,14 +9,15 @@ from tallboy.display import shorten
 from tallboy.methods import METHODS
 from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item
+from tallboy.wording import count
 from tallboy_tui.background import reads
 from tallboy_tui.dialogs.choose import Chooser
 from tallboy_tui.filters import PERIODS
-from tallboy_tui.formats import clock, count, full_time
 from tallboy_tui.items import fetch_items, item_row
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject, of_item
 from tallboy_tui.text import dotted, fit, hint, lines, muted, notice, styled
+from tallboy_tui.times import clock, full_time
 from tallboy_tui.views.base import ON_ITEMS, View
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Pane
@@ -114,8 +115,9 @@ def _row(entry: AuditEntry) -> Row:
     return Row(
         styled(
             muted(clock(entry.time) + " "),
-            fit(styled((entry.method, "bold")), 10),
-            fit(muted(entry.client or ""), 12),
+            fit(styled((entry.method, "bold")), 11),
+            " ",
+            fit(muted(entry.client or ""), 11),
             " ",
             what,
         ),

@@ -8,11 +8,11 @@ from textual.containers import Container
 from textual.widget import Widget
 
 from tallboy import AsyncClient
+from tallboy.wording import count
 from tallboy_tui import erasing
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.choose import Chooser, Option
 from tallboy_tui.filters import Filters, wing_options
-from tallboy_tui.formats import count
 from tallboy_tui.link import Changes
 from tallboy_tui.saving import offer_to_save
 from tallboy_tui.subject import Subject

@@ -12,11 +12,11 @@ from textual.widgets import Static
 from tallboy import TallboyError
 from tallboy.display import harmless, shorten
 from tallboy.methods.memories import ContextBlock
+from tallboy.wording import count
 from tallboy_tui import empty, erasing
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.ask import Ask
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.formats import count
 from tallboy_tui.items import fetch_items
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject, of_item
@@ -26,6 +26,7 @@ from tallboy_tui.widgets.fields import Field, SearchBar
 from tallboy_tui.widgets.pane import Pane
 
 TYPING_SECONDS = 0.2
+ITEM_HEADING = r"(?m)^== .*"
 LAYERS = {"L0": "identity", "L1": "story", "L2": "memories", "L3": "drawers"}
 
 
@@ -44,6 +45,8 @@ class Context(View):
     )
     BINDINGS = [
         Binding("enter", "read", "read the block"),
+        Binding("down", "peek(3)"),
+        Binding("up", "peek(-3)"),
         Binding("enter,e", "type", "type a prompt"),
         Binding("w,ctrl+f", "wing", "wing", tooltip="Choose the wing the agent works in"),
         Binding("x,delete", "choose_item", "forget", tooltip="Forget one of the block's items"),
@@ -106,6 +109,19 @@ class Context(View):
         self._pane.show(
             _coloured(block), dotted(count(block.tokens, "token"), count(len(block.ids), "item"), omitted)
         )
+        if self.screen.focused is self._bar.field:
+            self.call_after_refresh(self._reveal_matches, block)
+
+    def _reveal_matches(self, block: ContextBlock) -> None:
+        """On a small screen the story alone fills the pane, and typing would seem to change nothing."""
+        matched = next(
+            (layer.text for layer in block.layers if layer.layer in ("L2", "L3") and layer.text), ""
+        )
+        above = styled(block.text[: max(0, block.text.find(matched))]).wrap(
+            max(1, self._pane.body.size.width)
+        )
+        height = self._pane.size.height
+        self._pane.scroll_to(y=len(above) - height // 3 if len(above) > height - 4 else 0, animate=False)
 
     def subject(self) -> Subject | None:
         wing = self.filters.values.get("wing")
@@ -113,13 +129,16 @@ class Context(View):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if self.screen.focused is self._bar.field:
-            return action in ("read", "wing")
+            return action in ("read", "wing", "peek")
         if action == "choose_item":
             return bool(self.block and self.block.ids)
         return action != "read" and super().check_action(action, parameters)
 
     def action_read(self) -> None:
         self.screen.set_focus(self._pane)
+
+    def action_peek(self, step: int) -> None:
+        self._pane.action_move(step)
 
     def action_type(self) -> None:
         self.screen.set_focus(self._bar.field)
@@ -159,7 +178,7 @@ def _coloured(block: ContextBlock) -> Content:
         if (start := text.find(part, position)) >= 0:
             position = start + len(part)
             spans.append(Span(start, position, f"$layer-{layer.layer[1]}"))
-    return Content(text, spans)
+    return Content(text, spans).highlight_regex(ITEM_HEADING, style="$muted")
 
 
 def _legend(block: ContextBlock) -> Content:

@@ -5,9 +5,9 @@ from textual.binding import Binding
 
 from tallboy.display import shorten
 from tallboy.records import Item, Session
+from tallboy.wording import count
 from tallboy_tui import erasing
 from tallboy_tui.background import reads
-from tallboy_tui.formats import count
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject
 from tallboy_tui.text import Highlighter, dotted, muted

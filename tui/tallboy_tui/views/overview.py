@@ -7,10 +7,10 @@ from textual.content import Content
 
 from tallboy.methods.reading import Statistics
 from tallboy.records import Item
+from tallboy.wording import count, size
 from tallboy.words import ROOMS
 from tallboy_tui import empty, health
 from tallboy_tui.dialogs.tell import Tell
-from tallboy_tui.formats import count, size
 from tallboy_tui.items import fetch_items, item_row
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject, of_item

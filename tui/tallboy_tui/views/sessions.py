@@ -7,13 +7,14 @@ from textual.content import Content
 
 from tallboy.display import shorten
 from tallboy.records import Session
+from tallboy.wording import count
 from tallboy_tui import empty, erasing
 from tallboy_tui.dialogs.choose import Chooser
 from tallboy_tui.filters import PERIODS
-from tallboy_tui.formats import count, full_time, short_time
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject
 from tallboy_tui.text import dotted, hint, muted, styled
+from tallboy_tui.times import full_time, short_time
 from tallboy_tui.views.base import WING, View
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.reader import Reader

@@ -1,5 +1,9 @@
 """The first run: what was found, what to leave out, and what to set up."""
 
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
@@ -7,17 +11,21 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tallboy.methods.organising import Wing
-from tallboy_tui import erasing, health
+from tallboy.methods.base import Method
+from tallboy.methods.organising import SetWing, Wing
+from tallboy.methods.privacy import Resume
+from tallboy.methods.recording import DaemonStatus
+from tallboy.wording import count
+from tallboy_tui import erasing
 from tallboy_tui.background import writes
 from tallboy_tui.filters import all_wings
-from tallboy_tui.formats import count
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject
 from tallboy_tui.text import lines, muted, notice, styled
 from tallboy_tui.views.base import View
 from tallboy_tui.widgets.rows import Row, RowList
 
+GENERIC_FORMATS = ("auto", "text", "jsonl")
 NEXT_STEPS = {
     "S": ("Connect your agents, so that they are given this memory", "setup"),
     "I": ("Keep recording after a logout or reboot", "daemon install"),
@@ -25,24 +33,32 @@ NEXT_STEPS = {
 }
 
 
+@dataclass
+class Agent:
+    name: str
+    messages: int
+    excluded: bool
+
+
 class Welcome(View):
     TITLE = "Welcome"
-    ABOUT = (
-        "The agents and projects found on this machine. Excluding a project erases what was taken from it."
-    )
+    ABOUT = "The agents and projects found on this machine. Excluding one erases what was taken from it."
     BINDINGS = [
         Binding("enter,escape", "screen.view('Overview')", "continue", tooltip="Open the dashboard"),
         Binding(
-            "space,x", "exclude", "exclude or include", tooltip="Exclude this project, or record it again"
+            "space,x",
+            "exclude",
+            "exclude or include",
+            tooltip="Exclude this agent or project, or record it again",
         ),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._agents: RowList[health.Health] = RowList(
-            health.health_row, lambda row: row.key, empty=lambda: notice("None yet", "Tallboy keeps looking.")
+        self._agents: RowList[Agent] = RowList(
+            _agent_row, lambda agent: agent.name, empty=lambda: notice("None yet", "Tallboy keeps looking.")
         )
-        self.projects: RowList[Wing] = RowList(_row, lambda wing: wing.name, empty=self._no_projects)
+        self.projects: RowList[Wing] = RowList(_project_row, lambda wing: wing.name, empty=self._no_projects)
         self._listed = False
 
     def compose(self) -> ComposeResult:
@@ -55,7 +71,7 @@ class Welcome(View):
             id="greeting",
         )
         self._agents.border_title, self.projects.border_title = "Agents found", "Projects found"
-        self.projects.border_subtitle = muted("space excludes and erases")
+        self._agents.border_subtitle = self.projects.border_subtitle = muted("space excludes and erases")
         yield Horizontal(self._agents, self.projects)
         steps = (
             styled((key.rjust(5), "bold $primary"), "  ", what, muted(f"  ({command})" if command else ""))
@@ -71,7 +87,7 @@ class Welcome(View):
 
     async def update(self, changes: Changes) -> None:
         if status := self.app.link.status:
-            self._agents.show(health.of_sources(status))
+            self._agents.show(_agents(status))
         if changes.stored or not self._listed:
             wings, self._listed = await all_wings(self.client), True
             # In the order they were found: the list must hold still while it is being ticked.
@@ -82,25 +98,41 @@ class Welcome(View):
         wing = self.projects.current
         return Subject("wing", wing.name, wing=wing.name) if wing else None
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action != "exclude" or (self.screen.focused is self.projects and bool(self.projects.entries))
-
     def action_exclude(self) -> None:
-        wing = self.projects.current
-        if wing and wing.excluded:
-            self._include(wing.name)
+        if self.screen.focused is self._agents:
+            if (agent := self._agents.current) and agent.excluded:
+                self._include(Resume(agent=agent.name))
+            elif agent:
+                erasing.ask(self.app, erasing.excluding_agent(agent.name))
+        elif (wing := self.projects.current) and wing.excluded:
+            self._include(SetWing(wing=wing.name, excluded=False))
         elif wing:
             erasing.ask(self.app, erasing.of_wing(wing.name, exclude=True))
 
     @writes
-    async def _include(self, wing: str) -> None:
-        await self.client.set_wing(wing=wing, excluded=False)
+    async def _include(self, call: Method[Any]) -> None:
+        await self.client.call(call)
         self.app.link.changed("changed")
 
 
-def _row(wing: Wing) -> Row:
-    if wing.excluded:
-        return Row(styled((wing.name, "strike $muted")), icon=muted("[ ]"), aside=muted("excluded"))
-    return Row(
-        styled(wing.name), icon=styled(("[✓]", "$success")), aside=muted(count(wing.sessions, "session"))
-    )
+def _agents(status: DaemonStatus) -> list[Agent]:
+    messages: Counter[str] = Counter()
+    for source in status.sources:
+        if source.agent not in GENERIC_FORMATS:
+            messages[source.agent] += source.messages
+    names = sorted({*messages, *status.paused_agents})
+    return [Agent(name, messages[name], name in status.paused_agents) for name in names]
+
+
+def _agent_row(agent: Agent) -> Row:
+    return _ticked(agent.name, count(agent.messages, "message"), excluded=agent.excluded)
+
+
+def _project_row(wing: Wing) -> Row:
+    return _ticked(wing.name, count(wing.sessions, "session"), excluded=wing.excluded)
+
+
+def _ticked(name: str, amount: str, *, excluded: bool) -> Row:
+    if excluded:
+        return Row(styled((name, "strike $muted")), icon=muted("[ ]"), aside=muted("excluded"))
+    return Row(styled(name), icon=styled(("[✓]", "$success")), aside=muted(amount))

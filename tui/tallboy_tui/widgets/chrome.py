@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from tallboy_tui.formats import count
+from tallboy.wording import count
 from tallboy_tui.keys import described_keys
 from tallboy_tui.link import Link
 from tallboy_tui.text import dotted, fit, hint, muted, spread, styled
@@ -47,8 +47,14 @@ class Header(Bar):
         link, marked = self.app.link, len(self.app.marked)
         left = styled(" ", ("▤ tallboy", "bold $primary"), "  ", _state(link))
         user = _clickable(styled(muted("user "), (link.user[:24], "bold")), "u") if link.user else None
-        right = dotted((f"✓ {marked} marked", "$primary") if marked else None, user)
+        # The tabs have no room for their numbers on a narrow screen.
+        views = hint("1-8", "views") if self.size.width < 100 and not link.trouble else None
+        right = dotted(_marks(marked) if marked else views, user)
         return spread(left, right + " ", self.size.width)
+
+
+def _marks(marked: int) -> Content:
+    return styled((f"✓ {marked} marked", "$primary"), styled("  ", hint("t", "links")) if marked == 2 else "")
 
 
 def _state(link: Link) -> Content:

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tallboy_tui.formats import count
+from tallboy.wording import count
 from tallboy_tui.text import bar, fit, lines, muted, styled
 from tallboy_tui.widgets.rows import Row, RowList
 
@@ -81,7 +81,7 @@ class Activity(Widget):
         eighths = [max(round(8 * height * n / most), n > 0) for n in self._columns][-width:]
 
         def cell(level: int, row: int) -> tuple[str, str]:
-            glyph = _LEVELS[max(0, min(8, level - 8 * row))] if level or row else "▁"
+            glyph = _LEVELS[max(0, min(8, level - 8 * row))] if level or row else "."
             return (glyph * max(1, step - 1)).ljust(step), "$primary" if level else "$track"
 
         rows = (styled(*(cell(level, row) for level in eighths)) for row in reversed(range(height)))

@@ -33,7 +33,7 @@ class Row:
         if height > 1:
             indent = Content.blank(lead.cell_length)
             return [self._line(lead, NOTHING, width), spread(indent + self.detail, self.aside, width)]
-        if self.label:
+        if self.label and width >= 48:
             lead += fit(self.label, min(16, width // 6)) + " "
         return [self._line(lead, self.aside, width)]
 
@@ -150,5 +150,8 @@ class RowList(Lines, Generic[T]):
         if self.key(entry) in self.app.marked:
             row.icon = styled(("✓", "bold $primary"))
         line = row.lines(self.columns - 2, self.row_height)[offset]
-        gutter = styled(("▌" if here and self.has_focus else " ", "$primary"))
-        return self.paint(gutter + line, self.get_visual_style("rows--cursor") if here else None)
+        active = here and (self.has_focus or not self.can_focus)
+        line = styled(("▌" if active else " ", "$primary")) + line
+        if active and self.app.current_theme.ansi:
+            line = line.stylize("reverse", 1)
+        return self.paint(line, self.get_visual_style("rows--cursor") if here else None)

@@ -1,11 +1,6 @@
-"""Numbers and times as people read them. Times are absolute, so an idle screen needs no redrawing."""
+"""Times as people read them. They are absolute, so an idle screen needs no redrawing."""
 
 from datetime import datetime
-
-from tallboy.wording import count, size
-from tallboy.wording import short_path as path
-
-__all__ = ["clock", "count", "full_time", "path", "short_time", "size"]
 
 
 def short_time(time: datetime) -> str:
