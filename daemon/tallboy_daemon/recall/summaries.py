@@ -39,15 +39,16 @@ def central(turns: Sequence[Turn]) -> list[Sentence]:
     prose = list(filter(_is_prose, everything))
     if not prose:
         return _fallback(turns, everything)
-    weights = _weights(everything)
-    ranked = sorted(prose, key=lambda sentence: -_centrality(sentence, weights))
+    uses = _uses(everything)
+    ranked = sorted(prose, key=lambda sentence: -_centrality(sentence, uses))
+    on_topic = [s for s in ranked if any(uses[word] > 1 for word in s.words)] or ranked
     request = next((s.turn for s in prose if s.turn.role == "user"), None)
     outcome = next(
         (s.turn for s in reversed(prose) if s.turn.role == "assistant" and not _is_intention(s)), None
     )
     ends = [next(s for s in ranked if s.turn is turn) for turn in (request, outcome) if turn]
     most = min(MAX_SENTENCES, max(len(prose) // 2, 2))
-    chosen = _without_repeats([*ends[: 1 if most < MAX_SENTENCES else 2], *ranked], most)
+    chosen = _without_repeats([*ends[: 1 if most < MAX_SENTENCES else 2], *on_topic], most)
     return [sentence for sentence in prose if sentence in chosen]
 
 
@@ -64,14 +65,15 @@ def _is_intention(sentence: Sentence) -> bool:
     return sentence.turn.role == "assistant" and bool(_ANNOUNCES.search(sentence.text))
 
 
-def _weights(sentences: Sequence[Sentence]) -> dict[str, float]:
-    """By the number of turns that use a word, so that one long message cannot set the topic."""
-    uses = Counter(word for word, _ in {(word, s.turn.message) for s in sentences for word in s.words})
-    return {word: math.log(turns + 0.2) for word, turns in uses.items()}
+def _uses(sentences: Sequence[Sentence]) -> Counter[str]:
+    """In how many turns each word occurs, so that one long message cannot set the topic."""
+    return Counter(word for word, _ in {(word, s.turn.message) for s in sentences for word in s.words})
 
 
-def _centrality(sentence: Sentence, weights: dict[str, float]) -> float:
-    score = math.fsum(weights[word] for word in sentence.words) / math.sqrt(len(sentence.words) + 4)
+def _centrality(sentence: Sentence, uses: Counter[str]) -> float:
+    score = math.fsum(math.log(uses[word] + 0.2) for word in sentence.words) / math.sqrt(
+        len(sentence.words) + 4
+    )
     return score / 3 if _is_intention(sentence) else score
 
 
