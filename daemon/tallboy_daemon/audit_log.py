@@ -129,6 +129,7 @@ class AuditLog:
             (isinstance(home, Project) and any(map(home.is_under, self._settings.recording.exclude)))
             or any(wings.is_excluded(db, wing) for wing in places)
             or tombstones.was_paused(db, entry.user, entry.time)
+            or any(entry.client == f"hook:{agent}" for agent in tombstones.paused_agents(db))
         )
 
     def _quotes_erased(self, db: Db, query: str) -> bool:

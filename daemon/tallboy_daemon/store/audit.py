@@ -100,8 +100,8 @@ def queries(db: Db, seen: Visibility) -> Iterator[tuple[int, str]]:
     return db.execute(f"SELECT id, query FROM audit a WHERE query IS NOT NULL AND {where.sql}", where.params)
 
 
-def with_queries(db: Db, seen: Visibility, wing: int | None = None) -> set[int]:
-    where = _visible(seen).also("query IS NOT NULL")
+def with_queries(db: Db, seen: Visibility, wing: int | None = None, before: int = times.LATEST) -> set[int]:
+    where = _visible(seen).also("query IS NOT NULL AND time < ?", before)
     if wing is not None:
         where = where.also("? IN (SELECT value FROM json_each(a.wings))", wing)
     return set(column(db, f"SELECT id FROM audit a WHERE {where.sql}", where.params))

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tallboy.errors import InvalidParams, NotFound
@@ -16,7 +18,7 @@ def test_an_entry_says_who_was_told_what(daemon):
     )["ids"]
     (entry,) = daemon.all("audit", session="t")
     assert served and entry.pop("duration_ms") > 0 and entry.pop("id")
-    assert daemon.all("audit", since=(time := entry.pop("time")), until=time, method="context")
+    assert daemon.all("audit", since=(moment := entry.pop("time")), until=moment, method="context")
     assert daemon.all("audit", until="2020-01-01") == daemon.all("audit", since="2199-01-01") == []
     who = {"method": "context", "client": "hook", "user": "default", "wing": "kiln", "session": "t"}
     assert entry == who | {"query": "When does the kiln cool?", "ids": served, "error": None}
@@ -74,12 +76,24 @@ def test_only_the_queries_about_what_is_erased_go(daemon):
     assert in_files(daemon, [b"zqkiln", b"ZQKILN"]) == set()
 
 
-def test_prompts_in_an_excluded_project_are_not_kept(unstarted):
+def test_forgetting_the_past_takes_its_queries(daemon):
+    daemon("search", query="early")
+    time.sleep(0.002)  # Times are whole milliseconds.
+    daemon("search", query="late")
+    before = daemon.all("audit")[0]["time"]
+    assert daemon("forget", before=before)["others"] == 1
+    assert queries(daemon) == [None, "late"]
+
+
+def test_prompts_of_an_excluded_project_or_a_paused_agent_are_not_kept(unstarted):
     daemon = unstarted.start(KEYWORDS_ONLY + '[recording]\nexclude = ["/src/client"]\n')
     daemon("set_wing", path="/src/diary", excluded=True)
     for cwd in ("/src/client/api", "/src/diary", "/src/open"):
         daemon("search", query=cwd, cwd=cwd)
-    assert queries(daemon) == [None, None, "/src/open"]
+    daemon("pause", agent="codex")
+    for client in ("hook:codex", "hook:pi"):
+        daemon("search", query=client, client=client)
+    assert queries(daemon) == [None, None, "/src/open", None, "hook:pi"]
 
 
 def test_entries_stay_hidden_when_their_wing_is_merged_into_a_private_one(daemon):

@@ -128,13 +128,16 @@ class Caller:
 
 
 @pytest.mark.parametrize(
-    ("victim", "who"),
-    [("alice", {"user": "al"}), ("default", {"user": "al"}), ("default", {"cwd": "/src/elsewhere"})],
-    ids=["another user", "the owner's", "a private wing"],
+    "who",
+    [{"user": "al"}, {"cwd": "/src/elsewhere"}],
+    ids=["another user", "a private wing"],
 )
-def test_no_method_reaches_over_a_wall(unstarted, home, victim, who):
+def test_no_method_reaches_over_a_wall(unstarted, home, who):
+    victim = "alice"  # The owner, whose wings also hold the global items that everyone reads.
     with EmbeddingServer() as server, contextlib.ExitStack() as stack:
-        daemon = unstarted.start(f'[embedding]\nprovider = "openai"\nmodel = "m"\nurl = "{server.url}/v1"\n')
+        daemon = unstarted.start(
+            f'user = "{victim}"\n[embedding]\nprovider = "openai"\nmodel = "m"\nurl = "{server.url}/v1"\n'
+        )
         caller = Caller(daemon, home, **who)
         caller.own()
         counts = [
@@ -154,6 +157,7 @@ def test_no_method_reaches_over_a_wall(unstarted, home, victim, who):
                 revealed = caller.reveals(method, params)
                 assert not [secret for secret in secrets if secret in revealed], (method, params)
             daemon("resume", **who)
+            daemon("resume", agent="claude-code")
             assert snapshot(daemon, victim) == before, method
 
         daemon("search", query="kiln", user=victim, wing=MARK)

@@ -23,6 +23,7 @@ TOPICS = {
     "note": "knead the sourdough bread",
     "shared": "inspect the bridge for rust",
     "durable": "translate the French poems",
+    "agent": "sharpen the chisels",
     "pasted": "book the ferry to Norway",
 }
 
@@ -59,14 +60,15 @@ class Victim:
         self.log = claude_log(home, self.name, *records, title)
         return self
 
-    def recorded(self):
+    def recorded(self, **more):
         self.session = self.name
         messages = [
             {"role": r, "text": t}
             for r, t in zip(("user", "assistant", "tool_result"), self.turns(), strict=True)
         ]
-        self.call("record", session=self.name, wing=self.name, messages=messages)
-        self.call("identity", text=f"I am {self.words[3]}.")
+        self.call("record", session=self.name, wing=self.name, messages=messages, **more)
+        if self.user != "default":
+            self.call("identity", text=f"I am {self.words[3]}.")
         return self
 
     def remembered(self, **where):
@@ -115,10 +117,11 @@ def test_each_selector_leaves_no_byte_and_all_else_intact(unstarted, home, subte
         Victim(daemon, "shared").remembered(scope="global"),
         Victim(daemon, "durable").remembered(),
     )
+    by_agent = Victim(daemon, "agent").recorded(agent="pi")
     pasted = Victim(daemon, "pasted").in_log(home)
     pasted.words = pasted.words[:1]
     daemon("sync", embeddings=True)
-    victims = [*logged.values(), old, alice, bystander, note, shared, durable, pasted]
+    victims = [*logged.values(), old, alice, bystander, note, shared, durable, by_agent, pasted]
     for victim in victims:
         victim.use()
     daemon("sync", embeddings=True)
@@ -131,6 +134,7 @@ def test_each_selector_leaves_no_byte_and_all_else_intact(unstarted, home, subte
         (logged["ids"], "forget", {"ids": messages}),
         (logged["session"], "forget", {"session": logged["session"].session}),
         (logged["source"], "forget", {"source": str(logged["source"].log)}),
+        (by_agent, "forget", {"agent": "pi"}),
         (pasted, "forget", {"text": pasted.words[0]}),
         (old, "forget", {"before": "2021-01-01"}),
         (logged["wing"], "flush", {"wing": "wing"}),

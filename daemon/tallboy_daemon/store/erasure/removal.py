@@ -127,7 +127,9 @@ def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
     )
     # While a log exists, the place where reading stopped must stay.
     db.executemany("DELETE FROM logs WHERE path = ?", [row for row in dropped if not os.path.exists(row[0])])
-    db.execute("DELETE FROM tallies WHERE wing AND NOT EXISTS (SELECT 1 FROM items WHERE wing = tallies.wing)")
+    db.execute(
+        "DELETE FROM tallies WHERE wing AND NOT EXISTS (SELECT 1 FROM items WHERE wing = tallies.wing)"
+    )
     db.execute("DELETE FROM tallies WHERE NOT wing AND memories = 0")
     db.execute("DELETE FROM activity WHERE drawers = 0")
     db.execute(

@@ -6,7 +6,6 @@ writing the whole store twice; zeroing those bytes in place writes little, and i
 never reads them. The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages.
 """
 
-import os
 from collections.abc import Iterator
 
 import apsw
@@ -37,7 +36,7 @@ def attempt(db: Db, patience_ms: int) -> bool:
         return False
     with db:
         db.execute("UPDATE meta SET value = value WHERE 0")  # Takes the write lock, and changes no page.
-        if os.path.getsize(db.filename_wal):
+        if wal.size(db.filename):
             return False
         _zero_gaps(db)
         db.release_memory()  # Cached pages still have their old bytes, and would write them back.
