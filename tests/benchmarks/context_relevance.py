@@ -1,7 +1,9 @@
 """How often related prompts get their passage from `context`, and unrelated ones get anything.
 
-Run it against a daemon that has recorded the sample home. The prompts are model-written and model-labelled;
-a related one names the session and time of the message that it was written for.
+Run it against a daemon that has recorded some logs: python -m tests.benchmarks.context_relevance PROMPTS
+
+Each line of PROMPTS is a JSON object with `prompt`, `wing`, `kind` and `half` ("tuning" or "held-out"). If
+its kind is "related", it also has the `session` and `time` of the message that it was written for.
 """
 
 import json
@@ -24,13 +26,13 @@ def outcomes(daemon, case, wing):
     return found
 
 
-def main(halves):
+def main(prompts):
     daemon, results = wire.Connection(timeout=600), defaultdict(list)
     daemon.call("sync", {"embeddings": True})
-    for line in Path(__file__).with_name("context_prompts.jsonl").read_text().splitlines():
-        if (case := json.loads(line))["half"] in halves:
-            for reach, wing in ("its wing", case["wing"]), ("all wings", None):
-                results[case["half"], case["kind"], reach].append(outcomes(daemon, case, wing))
+    for line in Path(prompts).read_text().splitlines():
+        case = json.loads(line)
+        for reach, wing in ("its wing", case["wing"]), ("all wings", None):
+            results[case["half"], case["kind"], reach].append(outcomes(daemon, case, wing))
     for key, found in sorted(results.items()):
         tokens = statistics.median(each.pop("tokens") for each in found)
         counts = ", ".join(f"{name} {sum(each[name] for each in found)}" for name in found[0])
@@ -38,4 +40,4 @@ def main(halves):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["tuning", "held-out"])
+    main(*sys.argv[1:])
