@@ -4,11 +4,12 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import msgspec
 
 from tallboy.errors import InvalidParams, StoreError
+from tallboy.methods.transfer import Export
 from tallboy_daemon import failures, times
 from tallboy_daemon.progress import Meter
 from tallboy_daemon.recording.drawers import storable
@@ -21,16 +22,10 @@ from tallboy_daemon.store.portable.records import Content, Record
 from tallboy_daemon.transfer import markdown
 
 
-async def export(
-    store: Store,
-    path: str,
-    extent: Extent,
-    format: Literal["jsonl", "markdown"],
-    user: str | None,
-    meter: Meter,
-) -> None:
-    """`user` is None for an export of every user."""
-    pages = await store.read(lambda db: Pages(db, extent))
+async def export(store: Store, path: str, extent: Extent, asked: Export, meter: Meter) -> int:
+    """Returns how many records a salvage passed over."""
+    user, format = None if asked.all_users else extent.seen.user, asked.format
+    pages = await store.read(lambda db: Pages(db, extent, salvage=asked.salvage))
     header = records.Header(
         format=records.FORMAT,
         time=times.to_datetime(times.now()),
@@ -39,14 +34,17 @@ async def export(
         secrets=pages.secrets,
     )
     render = _as_jsonl if format == "jsonl" else markdown.Renderer().render
+    # A transaction that has met damage cannot end in a commit, which only `read` attempts.
+    read = store.read_apart if asked.salvage else store.read
     meter.total = pages.items
     async with _new_file(store, path, user) as file:
         await _append(file, render, [header])
         for page in pages.everything() if format == "jsonl" else pages.for_reading():
-            found = await store.read(page)
+            found = await read(page)
             await _append(file, render, found)
             meter.done += sum(map(_items, found))
         await _append(file, render, [records.End()])
+    return pages.pager.lost
 
 
 async def back_up(store: Store, path: str, meter: Meter) -> None:

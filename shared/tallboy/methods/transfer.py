@@ -33,8 +33,13 @@ class Written(Struct, kw_only=True):
     bytes: int
 
 
-class Export(Method[Written], kw_only=True):
-    """Write what the user can see to a new file."""
+class Exported(Written, kw_only=True):
+    lost: int = 0
+    """About how many records `salvage` passed over."""
+
+
+class Export(Method[Exported], kw_only=True):
+    """Write the user's own items to a new file."""
 
     method = "export"
     path: FilePath
@@ -43,6 +48,8 @@ class Export(Method[Written], kw_only=True):
     session: Name | None = None
     all_users: bool = False
     """For the owner only."""
+    salvage: bool = False
+    """From a damaged store: pass over what cannot be read, in place of failing."""
 
 
 class Backup(Method[Written], kw_only=True):

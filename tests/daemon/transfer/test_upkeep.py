@@ -7,11 +7,11 @@ import apsw
 import pytest
 
 from tallboy import Client
-from tallboy.errors import Forbidden
+from tallboy.errors import Forbidden, StoreError
 from tallboy.methods.transfer import Backup, Verify
 from tallboy_daemon.store import opening
 from tests.support import remnants
-from tests.support.transfer import LONG, fill, view
+from tests.support.transfer import LONG, empty, export, fill, texts, view
 
 MENDABLE = {
     "INSERT INTO keywords (keywords) VALUES ('delete-all')": "items that the keyword index lacks",
@@ -127,3 +127,25 @@ def test_backup_and_verify_go_with_writing_and_erasing(daemon, home):
     daemon.stop()
     shutil.copy(home / "1.db", daemon.data / "tallboy.db")
     assert daemon.start()("verify")["ok"] and daemon("stats")["drawers"] >= 500
+
+
+def test_salvage_saves_what_ruined_pages_have_left(daemon, home):
+    said = {f"{number} {'word ' * 100}" for number in range(600)}
+    daemon.say("s", *said)
+    daemon("remember", text="a note")
+    daemon.stop()
+    store = daemon.data / "tallboy.db"
+    data = bytearray(store.read_bytes())
+    with closing(apsw.Connection(str(store))) as db:
+        uid = db.execute("SELECT uid FROM messages WHERE id = 500").get.to_bytes(8, signed=True)
+    for held in (b"300 word word", uid):  # A page of texts, and one of messages or their index.
+        start = data.rindex(held) // opening.PAGE_BYTES * opening.PAGE_BYTES
+        data[start : start + opening.PAGE_BYTES] = b"\xff" * opening.PAGE_BYTES
+    store.write_bytes(data)
+    with pytest.raises(StoreError, match="--salvage"):
+        export(daemon.start(), home)
+    result = daemon("export", path="~/out.jsonl", all_users=True, salvage=True)
+    empty(daemon)
+    saved = daemon("import", path=result["path"])["messages"]
+    assert 300 < saved < 600 and saved + result["lost"] >= 600
+    assert set(texts(daemon)) - said == {"a note"} and daemon("verify")["ok"]

@@ -30,8 +30,6 @@ def import_(api: Api, **params: Any) -> None:
     api.report(result, f"Imported {added}." if added else "Nothing new to import.")
     if result["erased"]:
         note(f"Erased {count(result['erased'], 'item')} here too, which the export says were forgotten.")
-    if result["erased"]:
-        note(f"Erased what the export had forgotten: {result['erased']:,} messages and memories.")
     if result["unparsed"]:
         note(f"{count(result['unparsed'], 'record')} could not be understood.")
     for problem in result["problems"]:
@@ -44,22 +42,30 @@ def import_(api: Api, **params: Any) -> None:
 @options.wing()
 @options.session()
 @options.flag("--all-users", "Every user's items. For the owner only.")
+@options.flag("--salvage", "From a damaged store: pass over what cannot be read.")
 def export(api: Api, file: str, **params: Any) -> None:
     """Write what is stored to standard output, or to a new FILE."""
-    status = reading.caught_up(api)
+    status = api.call("status") if params["salvage"] else reading.caught_up(api)
     if file == "-":
         with _exported(api, params) as export:
             _print_export(export, markdown=params["format"] == "markdown")
     else:
-        _report_written(api, progress.call(api, "Exporting", "export", path=file, **params))
+        _report_written(api, _export_to(api, file, params))
     reading.note_backfill(status)
+
+
+def _export_to(api: Api, path: str, params: Json) -> Json:
+    written = progress.call(api, "Exporting", "export", path=path, **params)
+    if written["lost"]:
+        note(f"About {count(written['lost'], 'record')} could not be read.", "red")
+    return written
 
 
 def _exported(api: Api, params: Json) -> BinaryIO:
     """The export, open and already unlinked: however slow or short-lived the reader, no copy stays."""
     with tempfile.TemporaryDirectory(prefix="export-", dir=os.path.dirname(paths.socket_file())) as folder:
         path = os.path.join(folder, "export")
-        progress.call(api, "Exporting", "export", path=path, **params)
+        _export_to(api, path, params)
         return open(path, "rb")
 
 

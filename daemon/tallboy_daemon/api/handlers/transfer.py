@@ -2,8 +2,8 @@
 
 import os
 
-from tallboy.errors import Forbidden
-from tallboy.methods.transfer import Backup, Export, Import, Imported, Written
+from tallboy.errors import Forbidden, InvalidParams
+from tallboy.methods.transfer import Backup, Export, Exported, Import, Imported, Written
 from tallboy_daemon.api.call import Call, handles, wing_to_write
 from tallboy_daemon.store import wings
 from tallboy_daemon.store.portable import extent
@@ -30,18 +30,20 @@ async def import_(call: Call, asked: Import) -> Imported:
 
 
 @handles(Export)
-async def export(call: Call, asked: Export) -> Written:
+async def export(call: Call, asked: Export) -> Exported:
     if asked.all_users:
         call.require_owner("export every user")
-    path, user = call.path(asked.path), None if asked.all_users else call.user
+    if asked.salvage and asked.format != "jsonl":
+        raise InvalidParams("`salvage` writes only the format `jsonl`")
+    path = call.path(asked.path)
     chosen = await call.read(
         lambda db, seen: extent.choose(
             db, seen, all_users=asked.all_users, wing=asked.wing, session=asked.session
         )
     )
     with call.services.progress.meter(asked.method, call.user) as meter:
-        await copies.export(call.services.store, path, chosen, asked.format, user, meter)
-    return Written(path=path, bytes=os.path.getsize(path))
+        lost = await copies.export(call.services.store, path, chosen, asked, meter)
+    return Exported(path=path, bytes=os.path.getsize(path), lost=lost)
 
 
 @handles(Backup)

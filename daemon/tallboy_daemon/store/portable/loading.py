@@ -27,11 +27,12 @@ class Loader:
             sql = "SELECT user, name, private, excluded, exact_refused, near_refused FROM wings WHERE id = ?"
             user, name, private, excluded, exact_refused, near_refused = one(db, sql, (wing,))
             folders = rows(db, "SELECT folder, repository FROM wing_folders WHERE wing = ?", (wing,))
+            aliases = column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,))
             self.wing_names[wing] = name
             yield records.Wing(
                 user=user,
                 name=name,
-                aliases=column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,)),
+                aliases=aliases,
                 folders={folder: bool(repository) for folder, repository in folders},
                 private=bool(private),
                 excluded=bool(excluded),

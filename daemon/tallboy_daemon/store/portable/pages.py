@@ -1,55 +1,51 @@
 """An export's records, a page at a time.
 
-Each page is a short read of its own, since one long snapshot would keep an erasure from finishing. What is
-forgotten meanwhile is either left out or followed by its tombstone.
+What is forgotten meanwhile is either left out or followed by its tombstone.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate
-from typing import Any
 
 from tallboy_daemon import times
 from tallboy_daemon.store import items, keys, tombstones, tunnels
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.extent import Extent
 from tallboy_daemon.store.portable.loading import Loader
+from tallboy_daemon.store.portable.pager import Page, Pager, Walk
 from tallboy_daemon.store.portable.records import Content
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
-
-PAGE_ROWS = 500
-PAGE_CHARACTERS = 1 << 20
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, next_id, one, rows
 
 _FIRST_DRAWER = "CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = m.id LIMIT 1)"
-_LOWEST = -(1 << 63)
-
-Page = Callable[[Db], list[Content]]
-"""Pages come from a generator, and each must have been read before the next is asked for."""
+_SUCCESSIONS = "memories m CROSS JOIN items i ON i.id = m.item AND m.superseded_by IS NOT NULL"
+_UIDS = range(-(1 << 63), 1 << 63, 1 << 52)
 
 
 class Pages:
-    def __init__(self, db: Db, extent: Extent) -> None:
-        self._extent, self._loader = extent, Loader(extent)
-        self._last = int(one(db, "SELECT max(id) FROM messages") or 0)
+    def __init__(self, db: Db, extent: Extent, *, salvage: bool) -> None:
+        self._extent, self._loader, self._last = extent, Loader(extent), next_id(db, "messages")
+        self.pager = Pager(salvage=salvage, highest_id=one(db, "SELECT max(seq) FROM sqlite_sequence") or 0)
         self.secrets = keys.secrets(db)
         where = extent.placed("t")
-        self.items = int(
-            one(db, f"SELECT total(drawers + memories) FROM tallies t WHERE {where.sql}", where.params)
-        )
+        sql = f"SELECT total(drawers + memories) FROM tallies t WHERE {where.sql}"
+        self.items = 0 if salvage else int(one(db, sql, where.params))
         """How many it will hold, at most."""
 
     def everything(self) -> Iterator[Page]:
         if self._extent.sessions is None:
-            yield from _paged("w.id", "wings w", self._extent.placed("w", "id"), self._loader.wings)
+            yield from self.pager.walk(
+                Walk("w.id", "wings w", self._extent.placed("w", "id"), self._loader.wings)
+            )
         yield from self._messages(self._extent.items())
         yield from self._memories()
-        yield from _paged("m.item", _SUCCESSIONS, self._extent.items(), _successions)
-        yield from _paged("t.id", "tunnels t", self._tunnels(), _tunnels)
-        yield from _paged("s.id", "sessions s", self._extent.conversations(), self._loader.sessions)
+        yield from self.pager.walk(Walk("m.item", _SUCCESSIONS, self._extent.items(), _successions))
+        yield from self.pager.walk(Walk("t.id", "tunnels t", self._tunnels(), _tunnels))
+        yield from self.pager.walk(
+            Walk("s.id", "sessions s", self._extent.conversations(), self._loader.sessions)
+        )
         if self._extent.is_whole:
-            yield self._identities
+            yield self.pager.single(self._identities)
         yield from self._tombstones()
-        yield self._cutoffs
+        yield self.pager.single(self._cutoffs)
 
     def for_reading(self) -> Iterator[Page]:
         """Each session followed by its messages in order, then the documents and memories."""
@@ -59,7 +55,9 @@ class Pages:
             yield partial(self._session, session)
             source = f"turns t CROSS JOIN messages m ON m.id = t.message {_FIRST_DRAWER}"
             where = self._extent.placed("i").also("t.session = ?", session)
-            yield from _paged("t.position, t.message", source, where, self._loader.messages, size="m.length")
+            yield from self.pager.walk(
+                Walk("t.position, t.message", source, where, self._loader.messages, size="m.length")
+            )
         yield from self._messages(self._extent.items().also("i.role IS NULL"))
         yield from self._memories()
 
@@ -73,13 +71,15 @@ class Pages:
         return list(self._loader.sessions(db, still))
 
     def _messages(self, where: Where) -> Iterator[Page]:
-        where = where.also("m.id <= ?", self._last)
-        return _paged("m.id", f"messages m {_FIRST_DRAWER}", where, self._loader.messages, size="m.length")
+        where = where.also("m.id < ?", self._last)
+        return self.pager.walk(
+            Walk("m.id", f"messages m {_FIRST_DRAWER}", where, self._loader.messages, size="m.length")
+        )
 
     def _memories(self) -> Iterator[Page]:
         source = "memories m CROSS JOIN items i ON i.id = m.item"
         size = "length(m.metadata) + (SELECT length(text) FROM texts WHERE id = i.text)"
-        return _paged("m.item", source, self._extent.items(), self._loader.memories, size=size)
+        return self.pager.walk(Walk("m.item", source, self._extent.items(), self._loader.memories, size=size))
 
     def _tunnels(self) -> Where:
         """Both ends are exported, or else global."""
@@ -98,7 +98,7 @@ class Pages:
     def _tombstones(self) -> Iterator[Page]:
         """Those of what is gone altogether. What was only blanked says so in its own record."""
         blanked: set[int] = set()
-        yield partial(_note_blanked, blanked)
+        yield self.pager.single(partial(_note_blanked, blanked))
 
         def load(db: Db, uids: list[int]) -> Iterator[Content]:
             sql = f"SELECT uid, user FROM tombstones WHERE uid IN {EACH}"
@@ -106,7 +106,7 @@ class Pages:
                 yield records.Tombstone(user=user, id=keys.message_id(uid))
 
         where = self._extent.owned("t").also("t.uid NOT IN (SELECT uid FROM messages)")
-        yield from _paged("t.uid", "tombstones t", where, load)
+        yield from self.pager.walk(Walk("t.uid", "tombstones t", where, load, keys=_UIDS))
 
     def _cutoffs(self, db: Db) -> list[Content]:
         """In an export of a part, they cover only its wings. A pause that is still on ends with the export."""
@@ -127,28 +127,6 @@ class Pages:
                 if each is None or each in own
             ]
         return found
-
-
-def _paged(
-    key: str, source: str, where: Where, load: Callable[[Db, list[int]], Iterable[Content]], size: str = "0"
-) -> Iterator[Page]:
-    """`key` lists the columns that order the rows; `load` is given the last of them."""
-    after: Any = (_LOWEST,) * (key.count(",") + 1)
-    sql = f"""SELECT {size}, {key} FROM {source} WHERE {where.sql} AND ({key}) > ({", ".join("?" * len(after))})
-              ORDER BY {key} LIMIT {PAGE_ROWS}"""
-
-    def page(db: Db) -> list[Content]:
-        nonlocal after
-        found = rows(db, sql, (*where.params, *after))
-        found = found[: 1 + sum(total < PAGE_CHARACTERS for total in accumulate(row[0] for row in found))]
-        after = found[-1][1:] if found else None
-        return list(load(db, [row[-1] for row in found]))
-
-    while after:
-        yield page
-
-
-_SUCCESSIONS = "memories m CROSS JOIN items i ON i.id = m.item AND m.superseded_by IS NOT NULL"
 
 
 def _successions(db: Db, ids: list[int]) -> Iterator[Content]:

@@ -62,7 +62,9 @@ def _count_messages(db: Db) -> int:
 
 def _integrity(db: Db, _: Report) -> Iterator[str]:
     faults = column(db, f"PRAGMA main.integrity_check({MOST_NAMED})")
-    return (f"SQLite: {' '.join(fault.split())}" for fault in faults if fault != "ok")
+    return (
+        f"SQLite: {line}" for line in "\n".join(faults).splitlines() if line != "ok" and "***" not in line
+    )
 
 
 def _references(db: Db, _: Report) -> Iterator[str]:
