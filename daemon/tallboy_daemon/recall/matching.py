@@ -15,7 +15,7 @@ from tallboy_daemon.store.sql import Db
 
 POSTINGS_BUDGET = 300_000
 """The most ids read for one query. A term too common for its share is known only in the latest items."""
-MAX_PHRASES = 6
+MAX_PAIRS = 5
 MAX_CORRECTIONS = 2
 
 PHRASE = 0.4
@@ -44,10 +44,14 @@ def match(db: Db, selection: Selection, query: str, *, filtered: bool) -> list[M
     lookup = _Lookup(db, selection, filtered)
     # Long words tend to be rare, and leave their share of the budget to the common ones.
     sought = sorted(terms.weighted(query), key=lambda term: -len(term.text))
-    found = {term: lookup.term(term, len(sought) - done) for done, term in enumerate(sought)}
-    by_text = {term.text: each for term, each in found.items()}
-    phrases = [text for text in terms.phrases(query) if text not in by_text and _may_occur(text, by_text)]
-    return [*found.values(), *map(lookup.phrase, phrases[:MAX_PHRASES])]
+    found = [lookup.term(term, len(sought) - done) for done, term in enumerate(sought)]
+    by_text = {term.text: each for term, each in zip(sought, found, strict=True)}
+    pairs = [text for text in terms.pairs(query) if _is_worth_seeking(text, by_text)][:MAX_PAIRS]
+    by_text |= {text: lookup.phrase(text) for text in pairs}
+    found += [by_text[text] for text in pairs]
+    if _is_worth_seeking(quoted := terms.quoted(query), by_text):
+        found.append(lookup.phrase(quoted))
+    return found
 
 
 def best_first(matches: list[Match]) -> tuple[Ids, NDArray[np.float64]]:
@@ -70,9 +74,10 @@ def _phrase_budget() -> int:
     return POSTINGS_BUDGET // 50
 
 
-def _may_occur(phrase: str, by_text: dict[str, Match]) -> bool:
-    """Whether some item has all of a phrase's terms, which costs far less to tell than to seek the phrase."""
-    if not (parts := [by_text[word] for word in phrase.split() if word in by_text]):
+def _is_worth_seeking(phrase: str, by_text: dict[str, Match]) -> bool:
+    """Whether it is new and some item has all its known parts, which is far cheaper to tell than to seek it."""
+    parts = [each for text, each in by_text.items() if f" {text} " in f" {phrase} "]
+    if phrase in by_text or not parts:
         return False
     if len(items := min((part.items for part in parts), key=len)) > _phrase_budget():
         return False

@@ -18,7 +18,7 @@ from tallboy_daemon.store.vectors import Vectors
 SCREENED = 500
 """Keyword matches whose role and time are read."""
 BY_KEYWORD = 150
-BY_VECTOR = 100
+BY_VECTOR = 160
 """Candidates that are scored in full."""
 IN_PERIOD = 2000
 """Of a named period's items, how many are compared with the query."""
@@ -125,7 +125,7 @@ class _Finder(Struct):
         found = []
         for period in self.named:
             items = candidates.during(self.db, self.selection, *period.milliseconds(), IN_PERIOD)
-            limit = BY_VECTOR // 2
+            limit = BY_VECTOR // 3
             near = [] if vector is None else candidates.nearest_among(self.db, vector, limit, items)
             found += near or items[:limit]
         return found

@@ -58,15 +58,21 @@ def weighted(query: str) -> list[Term]:
     return [*(Term(word, literal=literal) for literal, word in signed.items()), *found][:MAX_TERMS]
 
 
-def phrases(query: str) -> list[str]:
-    """Runs that count for more where they stand unchanged: the whole query, and from each term to the next."""
-    said = _WORD.findall(_UNSPACED_RUN.sub(" ", query).lower())[:MAX_TERMS]
+def pairs(query: str) -> list[str]:
+    """The phrases that lead from one term to the next."""
+    said = _spoken(query)[:MAX_TERMS]
     telling = [at for at, word in enumerate(said) if word not in STOP_WORDS]
-    pairs = [
-        " ".join(said[start : end + 1]) for start, end in pairwise(telling) if end - start <= MAX_GAP + 1
-    ]
-    whole = [" ".join(said)] if 1 < len(said) <= MAX_QUOTED_WORDS else []
-    return list(dict.fromkeys(whole + pairs))
+    spans = [(start, end) for start, end in pairwise(telling) if end - start <= MAX_GAP + 1]
+    return list(dict.fromkeys(" ".join(said[start : end + 1]) for start, end in spans))
+
+
+def quoted(query: str) -> str:
+    """The query as one phrase, since it may be an error message or a command."""
+    return " ".join(_spoken(query)[:MAX_QUOTED_WORDS])
+
+
+def _spoken(query: str) -> list[str]:
+    return _WORD.findall(_UNSPACED_RUN.sub(" ", query).lower())
 
 
 def _weights(query: str) -> dict[str, float]:
