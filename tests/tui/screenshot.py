@@ -1,15 +1,13 @@
 """Makes docs/dashboard.svg from invented conversations: `python -m tests.tui.screenshot`."""
 
 import asyncio
-import os
 import random
 import re
-import tempfile
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from tests.support.daemon import Daemon
+from tests.benchmarks.harness import scratch
 from tests.support.dashboard import dashboard
 
 PICTURE = Path(__file__).parents[2] / "docs" / "dashboard.svg"
@@ -84,17 +82,9 @@ def self_contained(svg):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as home:
-        kept = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "LANG"))}
-        kept.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-        os.environ.clear()
-        os.environ.update(kept, HOME=home, TALLBOY_HOME=home + "/data")
-        daemon = Daemon()
-        try:
-            fill(daemon.start(""))
-            PICTURE.write_text(self_contained(asyncio.run(photograph())))
-        finally:
-            daemon.stop()
+    with scratch() as (daemon, _):
+        fill(daemon.start(""))
+        PICTURE.write_text(self_contained(asyncio.run(photograph())))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The first run, an empty store, a missing daemon, and text that tries to be more than text."""
 
 import re
+import sys
 
 import pytest
 
@@ -75,6 +76,14 @@ async def test_setup_shows_its_plan_before_it_changes_anything(daemon, home):
         await seat.press("tab", "enter")
         await seat.sees("✓ Done")
         assert "tallboy" in settings.read_text()
+
+
+async def test_a_service_that_cannot_be_installed_says_why(daemon):
+    async with dashboard() as seat:
+        await seat.press("I")
+        await seat.sees("Run tallboy daemon install")
+        await seat.press("tab", "enter")
+        await seat.sees("It failed", "systemctl" if sys.platform == "linux" else "launchctl")
 
 
 async def test_each_kind_of_nothing_has_its_own_message_and_the_daemon_comes_back(daemon):

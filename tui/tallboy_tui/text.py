@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from textual.content import Content, Span
 
@@ -85,13 +86,17 @@ class Highlighter:
         return _marked(content, matches.find_matches(self.query, content.plain, exact=self.exact))
 
     def excerpt(self, text: str, width: int) -> Content:
-        text = text if self.query else text[:2000]
-        line, spans = matches.excerpt(self.query, text, max(width, 8), exact=self.exact)
-        return _marked(Content(line), spans)
+        return _excerpt(self, text if self.query else text[:2000], max(width, 8))
 
     def preview(self, text: str) -> Content:
         shown = self.mark(styled(text[:MAX_PREVIEW].strip("\n").expandtabs(4)))
         return shown + muted(left_out(text, MAX_PREVIEW))
+
+
+@lru_cache(maxsize=128)  # Every row in sight is drawn again with each move of the cursor.
+def _excerpt(words: Highlighter, text: str, width: int) -> Content:
+    line, spans = matches.excerpt(words.query, text, width, exact=words.exact)
+    return _marked(Content(line), spans)
 
 
 def left_out(text: str, shown: int) -> str:

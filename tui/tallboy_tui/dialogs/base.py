@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
+from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
@@ -18,7 +18,7 @@ R = TypeVar("R")
 
 class Dialog(ModalScreen[R]):
     app: "Dashboard"
-    BINDINGS = [Binding("escape", "cancel", "cancel")]
+    BINDINGS = [Binding("escape", "cancel"), Binding("pagedown", "page(1)"), Binding("pageup", "page(-1)")]
 
     def __init__(self, heading: Part, keys: str = "") -> None:
         super().__init__()
@@ -32,6 +32,10 @@ class Dialog(ModalScreen[R]):
 
     def contents(self) -> ComposeResult:
         raise NotImplementedError
+
+    def action_page(self, step: int) -> None:
+        for text in self.query(VerticalScroll):
+            text.scroll_relative(y=step * text.size.height, animate=False)
 
     def action_cancel(self) -> None:
         self.dismiss(None)

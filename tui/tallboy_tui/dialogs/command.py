@@ -36,7 +36,7 @@ INSTALL = Job(
 
 class CommandDialog(Dialog[None]):
     def __init__(self, job: Job) -> None:
-        super().__init__(job.heading, "tab next · esc close")
+        super().__init__(job.heading, "pgdn scroll · tab next · esc close")
         self._job = job
         self._pane = Pane()
         self._cancel = Choice("Cancel", "cancel")

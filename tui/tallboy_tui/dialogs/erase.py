@@ -36,10 +36,10 @@ class Erasure:
 
 
 class EraseDialog(Dialog[None]):
-    BINDINGS = [Binding("enter", "typed"), Binding("pagedown", "page(1)"), Binding("pageup", "page(-1)")]
+    BINDINGS = [Binding("enter", "typed")]
 
     def __init__(self, erasure: Erasure) -> None:
-        super().__init__(erasure.heading, "tab next · esc cancel")
+        super().__init__(erasure.heading, "pgdn scroll · tab next · esc cancel")
         self._erasure = erasure
         self.stage: Literal["counting", "asking", "erasing", "over"] = "counting"
         self._report = Static(classes="paragraph")
@@ -78,10 +78,6 @@ class EraseDialog(Dialog[None]):
             self._finish("Nothing to erase", lines(self._erasure.about, "", "Nothing stored matches."))
             return
         self.stage = "asking"
-
-    def action_page(self, step: int) -> None:
-        report = self.query_one(VerticalScroll)
-        report.scroll_relative(y=step * report.size.height, animate=False)
 
     def action_typed(self) -> None:
         self.action_erase() if self._field.value else self.action_cancel()

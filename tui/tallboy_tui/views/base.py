@@ -32,7 +32,6 @@ TAKE = [
 ON_ITEMS = [
     FORGET,
     Binding("space", "mark", "mark", tooltip="Mark, to forget several or link two"),
-    Binding("t", "link", "link", tooltip="Link the two marked items with a tunnel"),
     Binding("a", "archive", "archive", tooltip="Archive or restore"),
     *TAKE,
 ]
@@ -42,6 +41,7 @@ class View(Container):
     app: "Dashboard"
     TITLE: ClassVar[str]
     ABOUT: ClassVar[str]
+    BINDINGS = [Binding("t", "link", "link", tooltip="Link the two marked items with a tunnel")]
 
     def __init__(self) -> None:
         super().__init__()

@@ -60,9 +60,9 @@ class Conversation(View):
 
     def subject(self) -> Subject | None:
         message, wing = self.reader.current, self._session.wing if self._session else None
-        return message and Subject(
-            "message", message.text, message.id, session=self.reader.session, wing=wing
-        )
+        if message is None:
+            return None
+        return Subject("message", message.text, message.id, session=self.reader.session, wing=wing)
 
     def action_forget(self) -> None:
         if subject := self.subject():

@@ -40,7 +40,6 @@ class Tunnels(View):
     )
     BINDINGS = [
         Binding("A", "auto", "auto-tunnel", tooltip="Link similar items, after a preview"),
-        Binding("t", "link", "link marked", tooltip="Link the two marked items"),
         Binding("d", "remove", "remove", tooltip="Remove this tunnel; its items stay"),
         Binding("plus,equals_sign", "weigh(0.1)", "stronger", tooltip="Raise the weight"),
         Binding("minus", "weigh(-0.1)", "weaker", tooltip="Lower the weight"),
