@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import logging
 import logging.handlers
 import os
@@ -18,6 +19,7 @@ from tallboy_daemon.failures import log, report
 
 LOG_BYTES = 1_000_000
 THREADS = 12
+M_ARENA_MAX = -8
 SWITCH_SECONDS = 0.0005
 """SQLite gives up the GIL at every row; at the default of 5 ms, a backfill would make each search crawl."""
 
@@ -30,10 +32,17 @@ def run() -> None:
     with lifecycle.daemon_lock():
         _open_log()
         sys.setswitchinterval(SWITCH_SECONDS)
+        _share_heaps()
         asyncio.run(_serve(chosen))
     if any(thread.daemon for thread in threading.enumerate()):
         # All is saved. Python's own way out would abort the process if a thread is still inside the model.
         os._exit(0)
+
+
+def _share_heaps() -> None:
+    """glibc gives each thread a heap of its own, and each heap keeps the most that its thread ever needed."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_ARENA_MAX, 2)
 
 
 def _make_private(folder: str) -> None:

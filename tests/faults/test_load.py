@@ -62,14 +62,15 @@ def one_client(number, stop, pause):
 
 def write_old_logs(home, stop):
     """About 130 KB a second, so that the backfill lasts as long as the test. Returns the bytes written."""
-    chance, size = random.Random(0), 0
-    for number in itertools.count():
+    chance, size, numbers = random.Random(0), 0, itertools.count()
+    while not stop.is_set():
+        number = next(numbers)
         results = [tool_result(prose(chance, 600), f"{number}-{turn}") for turn in range(40)]
         size += (
             claude_log(home, number, *(said(prose(chance, 60)) for _ in range(20)), *results).stat().st_size
         )
-        if stop.wait(2):
-            return size
+        stop.wait(2)
+    return size
 
 
 @on_linux

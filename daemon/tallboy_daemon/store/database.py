@@ -30,6 +30,7 @@ class Store:
         self._db: Db | None = None
         self._stand_in: Db | None = None
         self._reading: dict[int, Db] = {}
+        self._reading_apart: set[Db] = set()
         self._trimmer = wal.Trimmer()
         self._damage: str | None = None
         self._unwritable: str | None = None
@@ -71,12 +72,12 @@ class Store:
         def run() -> T:
             connect = opening.for_reading if self._db else opening.without_writing
             with self._explained(), closing(connect(self.path)) as db:
-                self._reading[id(db)] = db
+                self._reading_apart.add(db)
                 try:
                     db.execute("BEGIN")
                     return work(db)
                 finally:
-                    del self._reading[id(db)]
+                    self._reading_apart.remove(db)
 
         threads = self._long_readers if self._db else self._writer
         return await asyncio.get_running_loop().run_in_executor(threads, run)
@@ -85,7 +86,8 @@ class Store:
         """Run `work` in one transaction. Work that is redone after a power cut need not be `durable`."""
 
         def transaction(db: Db) -> T:
-            self._trimmer.trim(db)
+            if not self._reading_apart:
+                self._trimmer.trim(db)
             db.pragma("synchronous", "full" if durable else "normal")
             db.execute("BEGIN IMMEDIATE")
             try:
@@ -131,7 +133,7 @@ class Store:
         return os.path.getsize(self.path) + wal.size(self.path)
 
     def close(self) -> None:
-        for db in list(self._reading.values()):
+        for db in [*self._reading.values(), *self._reading_apart]:
             db.interrupt()
         for threads in (self._readers, self._long_readers, self._writer):
             threads.shutdown(cancel_futures=True)

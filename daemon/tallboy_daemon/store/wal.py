@@ -1,5 +1,6 @@
 """The write-ahead log, which SQLite lets grow for as long as readers overlap."""
 
+import contextlib
 import os
 
 import apsw
@@ -7,7 +8,8 @@ import apsw
 from tallboy_daemon.store.sql import Db
 
 KEPT_BYTES = 16 << 20
-PATIENCE_MS = 250
+PATIENCE_MS = 5000
+TRY_MS = 50
 
 
 def size(store: str) -> int:
@@ -18,27 +20,30 @@ def size(store: str) -> int:
 
 
 def empty(db: Db, patience_ms: int) -> bool:
-    """On the writing connection, outside a transaction. False if a reader still needs the old pages."""
+    """On the writing connection, outside a transaction. False if a reader still needs the old pages.
+
+    In short tries: SQLite waits for a reader's slot to be vacant, even once newer readers have taken it over.
+    """
     usual = db.pragma("busy_timeout")
-    db.set_busy_timeout(patience_ms)
+    db.set_busy_timeout(min(patience_ms, TRY_MS))
     try:
-        db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-    except apsw.BusyError:
+        for _ in range(max(patience_ms // TRY_MS, 1)):
+            with contextlib.suppress(apsw.BusyError):
+                db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+                return True
         return False
     finally:
         db.set_busy_timeout(usual)
-    return True
 
 
 class Trimmer:
-    """Behind a long reader it tries only now and then, since each try holds up the writer."""
+    """Behind a reader that outlasts its patience, it waits for the WAL to double: each try holds up the writer."""
 
     def __init__(self) -> None:
-        self._tried_at = 0
+        self._failed_at = 0
 
     def trim(self, db: Db) -> None:
-        now = size(db.filename)
-        self._tried_at = min(self._tried_at, now)
-        if now > max(KEPT_BYTES, self._tried_at + KEPT_BYTES // 4):
-            self._tried_at = now
-            empty(db, PATIENCE_MS)
+        if (now := size(db.filename)) <= KEPT_BYTES:
+            self._failed_at = 0
+        elif now > 2 * self._failed_at and not empty(db, PATIENCE_MS):
+            self._failed_at = now
