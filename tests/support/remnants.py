@@ -18,7 +18,7 @@ COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08", b"P
 def planted(seed, count):
     """Without vowels, so that the index keeps each word as it is."""
     chance = random.Random(seed)
-    return [STEM + "".join(chance.choices("bcdfghjkmnpqrtvwxz", k=12)) for _ in range(count)]
+    return [STEM + "".join(chance.choices("bcdfghjkmnpqrtvwxz", k=17)) for _ in range(count)]
 
 
 @contextlib.contextmanager
@@ -43,7 +43,7 @@ def in_files(daemon, needles):
 
 def words_left(daemon, words):
     """By their ends, since the index leaves out what a term shares with the one before it."""
-    ends = {word[-8:].encode(): word for word in words}
+    ends = {word[-13:].encode(): word for word in words}
     found = {ends[end] for end in in_files(daemon, ends)}
     with opened(daemon) as db:
         db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, keywords, row)")

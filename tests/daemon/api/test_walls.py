@@ -199,3 +199,13 @@ def test_a_fork_elsewhere_does_not_show_what_it_inherited_from_a_private_wing(da
     for method in ("transcript", "list", "sessions", "compact", "context", "forget"):
         assert MARK not in json.dumps(daemon(method, **fork)), method
     assert len(daemon.found(MARK, wing="vault")) == 1
+
+
+@pytest.mark.parametrize("mark", ["private", "excluded"])
+def test_a_session_of_another_wing_carries_nothing_out_of_a_guarded_one(daemon, mark):
+    daemon("remember", text="Dear diary", wing="diary")
+    daemon("set_wing", wing="diary", **{mark: True})
+    daemon("record", session="s", wing="shop", messages=[{"role": "user", "text": "The till is slow"}])
+    with pytest.raises(InvalidParams, match="another wing"):
+        daemon("record", session="s", wing="diary", messages=[{"role": "user", "text": "I sold the llama"}])
+    assert [message["text"] for message in daemon.all("transcript", session="s")] == ["The till is slow"]

@@ -11,7 +11,7 @@ from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.logs import append, jsonl
 from tests.support.remnants import in_files, planted, words_left
 
-LONG = " ".join(planted("long", 190))  # Four drawers.
+LONG = " ".join(planted("long", 142))  # Four drawers.
 
 
 def texts(daemon, **filters):

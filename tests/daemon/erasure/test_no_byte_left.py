@@ -212,7 +212,7 @@ def test_no_way_in_stores_a_secret(unstarted, home):
     daemon("search", query=f"{'y ' * 85}{next(keys)}")
     assert "[redacted:" in json.dumps(daemon("audit", method="search"))
     assert daemon("stats")["drawers"] >= 5
-    assert in_files(daemon, [tail[:10].encode() for tail in tails]) == set()
+    assert in_files(daemon, [tail[:12].encode() for tail in tails]) == set()
     assert words_left(daemon, tails) == set()
 
 

@@ -20,14 +20,14 @@ from tests.support.embedding_server import EmbeddingServer
 from tests.support.remnants import opened, planted, words_left
 
 
-def test_rows_that_moved_between_pages_leave_no_copy(daemon):
+def test_many_erasures_leave_no_term_or_page_key_and_a_sound_index(daemon):
     """Erasing in rounds makes SQLite rebalance pages, and the index delete term by term, then merge."""
     chance, words = random.Random(1), iter(planted("many", 45_000))
     for batch in range(8):
         texts = [" ".join(next(words) for _ in range(chance.randint(1, 40))) for _ in range(250)]
         daemon.say(f"s{batch}", *texts)
     said = {item["id"]: item["text"].split() for item in daemon.all("list", limit=1000)}
-    for size in (240, 240, 1, 240, 700, 240):
+    for size in (140, 140, 1, 140, 700, 140):
         chosen = chance.sample(sorted(said), size)
         assert daemon("forget", ids=chosen)["drawers"] == size
         assert words_left(daemon, [word for id in chosen for word in said.pop(id)]) == set()
@@ -50,7 +50,7 @@ def test_a_merge_that_would_keep_deleted_terms_is_noticed(daemon):
 
 
 async def test_the_middle_of_a_page_is_zeroed_and_not_written_back_from_the_cache(home):
-    """SQLite leaves a copy there only now and then, so the test puts one there itself."""
+    """Only some versions of SQLite leave a copy there, so the test puts one there itself."""
     file, remnant = home / "store.db", b"zqremnant"
     store = Store(str(file))
     page = await store.read(

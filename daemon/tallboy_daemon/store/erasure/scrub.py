@@ -1,9 +1,10 @@
 """Takes what a committed erasure leaves behind out of the store's files.
 
-Old pages stay in the WAL until it is truncated. And `secure_delete` zeroes a deleted row, but not the copies
-that SQLite left in the unallocated middle of a page when it moved the row earlier. VACUUM would cure that by
-writing the whole store twice; zeroing those bytes in place writes little, and is as safe, because SQLite
-never reads them. The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages.
+Old pages stay in the WAL until it is truncated. And `secure_delete` zeroes a deleted row, but some versions of
+SQLite leave copies in the unallocated middle of a page when they move rows: 3.40 does, 3.55 was not seen to.
+VACUUM would cure that by writing the whole store twice; zeroing those bytes in place writes little, and is as
+safe, because SQLite never reads them.
+The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages.
 """
 
 from collections.abc import Iterator
