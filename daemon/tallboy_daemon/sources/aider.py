@@ -14,6 +14,7 @@ from tallboy_daemon.sources.base import Batch, Cursor, FileChange, Source
 from tallboy_daemon.sources.records import RecordParser, from_start
 from tallboy_daemon.sources.streams import LineStream, open_log
 from tallboy_daemon.sources.text_keys import digest
+from tallboy_daemon.sources.text_turns import trimmed
 
 _HEADER = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\s*")
 _THINKING = re.compile(r"<(thinking-content-\w+)>\n*(.*?)\n*(?:</\1>|\Z)", re.DOTALL)
@@ -79,7 +80,7 @@ class AiderParser(RecordParser):
         return "reply", line
 
     def end_block(self) -> None:
-        kind, text, grown = self._kind, "\n".join(self._lines).strip("\n"), self._grown
+        kind, text, grown = self._kind, trimmed("\n".join(self._lines)), self._grown
         self._lines, self._grown = [], False
         if kind == "prompt":
             self._end_prompt(text, grown)

@@ -51,10 +51,10 @@ def split_turns(text: str) -> list[Turn]:
     turns = [Turn("user", part, None) for part in re.split(r"\n[ \t]*\n", "\n".join(lines[: bounds[0]]))]
     for (number, start), end in zip(starts.items(), bounds[1:], strict=True):
         turns.append(Turn(start.role, "\n".join([start.rest, *lines[number + 1 : end]]), start.time))
-    return [turn._replace(text=_trimmed(turn.text)) for turn in turns if turn.text.strip()]
+    return [turn._replace(text=trimmed(turn.text)) for turn in turns if turn.text.strip()]
 
 
-def _trimmed(text: str) -> str:
+def trimmed(text: str) -> str:
     """Without the blank lines around it. The first and last line keep their own spaces."""
     start, end = len(text) - len(text.lstrip()), text.find("\n", len(text.rstrip()))
     return text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None]

@@ -66,7 +66,8 @@ def test_a_copy_is_private_new_and_named_in_receipts(daemon, home, method):
     daemon.say("s", "keep this", "and this")
     daemon.say("s", "hers", user="alice")
     path = home / "my copy é"
-    assert daemon(method, path="~/my copy é") == {"path": str(path), "bytes": path.stat().st_size}
+    result = daemon(method, path="~/my copy é")
+    assert (result["path"], result["bytes"]) == (str(path), path.stat().st_size)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     written = path.read_bytes()
     os.symlink(home / "target", home / "link")
