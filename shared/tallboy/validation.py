@@ -6,9 +6,13 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+LONGEST = 200
+"""Characters of a problem, which may repeat a key or value of any size."""
+
 
 def explain(error: msgspec.ValidationError, declared: type) -> str:
     problem, _, place = str(error).partition(" - at `$")
+    problem = problem if len(problem) <= LONGEST else f"{problem[:LONGEST]}…"
     place = place.strip(".`")
     expected = _type_at(inspect.type_info(declared), re.findall(r"[a-z_]+", place))
     problem = re.sub(r"^Object (contains|missing) (\w+) field", r"\2 key", problem)

@@ -99,7 +99,7 @@ def test_a_read_only_disk_at_the_start(unstarted, small_disk, home, monkeypatch,
     daemon.say("s", "the glaze recipe")
     daemon.stop(kill=killed)
     subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
-    with pytest.raises(Unavailable, match="Read-only file system. Set TALLBOY_SOCKET"):
+    with pytest.raises(Unavailable, match=r"Read-only file system\. Set TALLBOY_SOCKET"):
         lifecycle.start()
     monkeypatch.setenv("TALLBOY_SOCKET", str(home / "tallboy.sock"))
     daemon.start(None)

@@ -13,8 +13,9 @@ from tallboy.methods import METHODS
 from tests.support.claude import claude_log, said
 
 TEXTS = [
-    *("", " ", "\n", "\0", "a\0b", "\ud800", "\U0010ffff", "\u202e", "İßǅ", "索引", "²", "٣", ".", "..", "~", "~\0", "~nobody/x"),
-    *("%", "_", "\\", '"', "'", "*", "(", "NEAR(a", "a OR", "-", "{0}", "%s", "$.", "[forgotten]", "<private>", "\x1b[2J"),
+    *("", " ", "\n", "\0", "a\0b", "\ud800", "\U0010ffff", "\u202e", "İßǅ", "索引", "²", "٣", ".", ".."),
+    *("%", "_", "\\", '"', "'", "*", "(", "NEAR(a", "a OR", "-", "{0}", "%s", "$."),
+    *("[forgotten]", "<private>", "\x1b[2J", "~", "~\0", "~nobody/x"),
     *("0", "-1", "1.1", "9" * 30, "²:²", "1:1", "-1:-1", "0:0:0", f"{'9' * 18}:{'9' * 18}", f"{'0' * 16}.{'9' * 30}"),
     *("last week", "in 99999999999 days", "999999 years ago", "on 31 February 0000", "glaze", "kiln"),
 ]  # fmt: skip
@@ -61,7 +62,7 @@ class Extremes:
             memory["id"],
             *(item[key] for item in daemon("list", session=fresh)["items"] for key in ("id", "message")),
         ]
-        self.known |= dict.fromkeys(("id", "ids", "a", "b", "at", "supersedes"), list(filter(None, ids)))
+        self.known |= dict.fromkeys(("id", "ids", "a", "b", "at", "supersedes"), tuple(filter(None, ids)))
         self.known |= dict.fromkeys(("since", "until", "before", "now", "time"), TIMES)
 
     def params(self, struct):

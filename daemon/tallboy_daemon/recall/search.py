@@ -13,6 +13,8 @@ from tallboy_daemon.store.vectors import Vectors
 from tallboy_daemon.store.visibility import Visibility
 
 MAX_TWINS = 50
+RANKED_CHARACTERS = 20_000
+"""Only a query's first terms count, and finding those of a megabyte takes seconds."""
 
 Hits = dict[int, Hit]
 """In order, by item."""
@@ -37,7 +39,15 @@ def _ranked(
     db: Db, seen: Visibility, selection: Selection, asked: Search, vector: Vectors | None, now: int
 ) -> tuple[Hits, Scores]:
     wanted = asked.limit if asked.group else asked.limit * 4  # Distinct texts may yet be folded together.
-    ranked = rank(db, selection, asked.query, vector, wanted=wanted, now=now, by_session=bool(asked.group))
+    ranked = rank(
+        db,
+        selection,
+        asked.query[:RANKED_CHARACTERS],
+        vector,
+        wanted=wanted,
+        now=now,
+        by_session=bool(asked.group),
+    )
     ranked = slots.demoted(db, ranked)
     taken = (slots.by_session(ranked) if asked.group else slots.by_twins(ranked))[: asked.limit]
     items = reading.load(db, seen, [best.facts.id for best, *_ in taken])

@@ -7,7 +7,7 @@ import uuid
 import msgspec
 
 from tallboy import __version__
-from tallboy.errors import NotFound
+from tallboy.errors import InvalidParams, NotFound
 from tallboy.methods.recording import (
     DaemonStatus,
     Record,
@@ -56,12 +56,7 @@ async def sync(call: Call, asked: Sync) -> Synced:
 
 @handles(Record)
 async def record(call: Call, asked: Record) -> Recorded:
-    now, said = times.now(), dict[str, Message]()
-    for number, message in enumerate(asked.messages):
-        key = f"{len(asked.session)}:{asked.session}{message.id or uuid.uuid4()}"
-        time = times.parse(message.time, f"messages[{number}].time") if message.time else now
-        said.setdefault(key, Message(key, message.role, message.text, time))
-    conversation = Conversation(session=asked.session, messages=list(said.values()))
+    conversation = await asyncio.to_thread(_conversation, asked)
     reader = call.services.reader
     prepared = await asyncio.to_thread(
         intake.prepare, conversation, reader.cutter, user=call.user, agent=asked.agent, source=None
@@ -69,14 +64,30 @@ async def record(call: Call, asked: Record) -> Recorded:
 
     def check(db: Db, seen: Visibility) -> None:
         prepared.place = seen.place(asked.wing) or DEFAULT_WING
-        if sessions.wing_of(db, seen.session) in seen.hidden:
+        home, named = sessions.wing_of(db, seen.session), wings.find(db, seen.user, prepared.place)
+        if home in seen.hidden:
             raise NotFound(f"no session has the id {asked.session!r}")
-        if wings.find(db, seen.user, prepared.place) in seen.hidden:
+        if named in seen.hidden:
             raise NotFound(f"no wing is named {asked.wing!r}")
+        # A session keeps its first wing, which would carry these messages past the other one's wall.
+        if home and named != home and seen.place(asked.wing) and wings.is_guarded(db, named):
+            raise InvalidParams(
+                f"`session`: {asked.session!r} is in another wing, and this one is private or excluded; "
+                "use a new session"
+            )
 
     await call.read(check)
     (outcome,) = await reader.commit([prepared])
     return Recorded(outcome.recorded, len(asked.messages) - outcome.recorded)
+
+
+def _conversation(asked: Record) -> Conversation:
+    now, said = times.now(), dict[str, Message]()
+    for number, message in enumerate(asked.messages):
+        key = f"{len(asked.session)}:{asked.session}{message.id or uuid.uuid4()}"
+        time = times.parse(message.time, f"messages[{number}].time") if message.time else now
+        said.setdefault(key, Message(key, message.role, message.text, time))
+    return Conversation(session=asked.session, messages=list(said.values()))
 
 
 @handles(Subscribe)
