@@ -69,3 +69,11 @@ def test_secrets_are_redacted_in_every_field(daemon):
     )
     assert token not in repr(item)
     assert "x9!kq2Lmz" not in repr(item)
+
+
+def test_a_blank_memory_is_refused(daemon):
+    kept = daemon("remember", text="Tabs, not spaces")
+    for method, params in (("remember", {"text": ""}), ("update", {"id": kept["id"], "text": " \n"})):
+        with pytest.raises(InvalidParams, match="`text`"):
+            daemon(method, **params)
+    assert [item["text"] for item in daemon.all("list")] == ["Tabs, not spaces"]

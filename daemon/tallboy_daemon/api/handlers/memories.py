@@ -98,7 +98,8 @@ def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
         raise InvalidParams(
             f"`metadata`: the limit is {MAX_METADATA_BYTES} bytes and {MAX_METADATA_DEPTH} levels"
         )
-    text = cutter.clean(asked.text)
+    if not (text := cutter.clean(asked.text)).strip():
+        raise InvalidParams("`text`: a memory cannot be blank")
     return NewMemory(
         piece=whole(text, room or rooms.classify(text, None)),
         type=asked.type,
