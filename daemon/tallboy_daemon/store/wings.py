@@ -76,3 +76,7 @@ def _free_name(db: Db, user: str, project: Project) -> str:
         for name in chain(names, (f"{names[-1]} ({number})" for number in count(2)))
         if not one(db, "SELECT 1 FROM wing_folders WHERE wing = ? LIMIT 1", (named(db, user, name),))
     )
+
+
+def is_guarded(db: Db, wing: int | None) -> bool:
+    return bool(one(db, "SELECT private OR excluded FROM wings WHERE id = ?", (wing,)))
