@@ -9,6 +9,7 @@ from tallboy import wire
 from tallboy.errors import InvalidParams, NotFound
 from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.embedding_server import LoopbackServer, QuietHandler
+from tests.support.logs import write_log
 
 REQUEST = "The checkout cache returns stale prices after a deploy."
 CAUSE = "The cache key for checkout prices leaves out the currency."
@@ -68,6 +69,29 @@ def test_deleting_the_turns_keeps_the_summary_and_what_was_promoted_for_good(dae
     record(daemon, turns=[("user", "Next we translate the invoice templates.")])
     assert daemon("compact", session="s")["text"] == "Next we translate the invoice templates."
     assert daemon("get", id=summary["id"])["text"] == summary["text"]
+
+
+def test_deleting_the_turns_spares_those_that_a_fork_shares(daemon, home):
+    def log(session, *texts):
+        said = ({"uuid": text, "message": {"role": "user", "content": text}} for text in texts)
+        records = (each | {"type": "user", "sessionId": session} for each in said)
+        write_log(home / f".claude/projects/shop/{session}.jsonl", *records)
+
+    log("parent", REQUEST)
+    log("fork", REQUEST, CAUSE)
+    daemon("sync")
+    daemon("compact", session="fork", delete_turns=True)
+    assert [message["text"] for message in daemon.all("transcript", session="parent")] == [REQUEST]
+    assert [drawer["text"] for drawer in daemon.all("list", kind="drawer")] == [REQUEST]
+
+
+def test_a_compacted_session_can_be_told_what_it_said_before(daemon):
+    record(daemon)
+    asked = {"query": "stale checkout prices", "wing": "shop", "session": "s"}
+    assert REQUEST not in daemon("context", **asked)["text"]
+    daemon("compact", session="s")
+    assert REQUEST in daemon("context", **asked)["text"]
+    assert daemon("context", **asked)["text"] == ""
 
 
 def test_what_cannot_be_summarised_is_named_and_kept(daemon):

@@ -3,8 +3,10 @@
 from tallboy.errors import InvalidParams, NotFound
 from tallboy.methods.memories import Compact
 from tallboy.records import Item
+from tallboy_daemon import times
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.store import reading, story, transcripts
+from tallboy_daemon.store.served import Serving
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
 
@@ -24,5 +26,9 @@ async def compact(call: Call, asked: Compact) -> Item:
         raise NotFound(f"no session has the id {asked.session!r}")
     if asked.delete_turns:
         await call.services.eraser.erase_turns(call.user, session=session)
+    # Whoever asks may now hold only the summary, so the session can be told again what it knew.
+    await call.services.usage.note(
+        [], Serving(user=call.user, session=asked.session, texts={}, compacted=times.now())
+    )
     await call.services.embeddings.embed_soon([item])
     return loaded[item]

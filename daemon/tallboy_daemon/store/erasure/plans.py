@@ -166,6 +166,9 @@ def of_turns(db: Db, seen: Visibility, *, session: int | None = None, before: in
     where = erasable(db, seen, None).also("i.scope = 'turns' AND +i.message IS NOT NULL")
     if session is not None:
         where = where.also("i.message IN (SELECT message FROM turns WHERE session = ?)", session)
+        # What a fork shares is its history too, and nobody asked to compact that.
+        others = "SELECT 1 FROM turns INDEXED BY turns_by_message WHERE message = i.message AND session <> ?"
+        where = where.also(f"NOT EXISTS ({others})", session)
     if before is not None:
         where = where.also("i.time < ?", before)
     plan = _of(db, seen, where)
