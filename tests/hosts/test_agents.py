@@ -109,6 +109,8 @@ def test_codex_is_told_again_after_a_compaction(agents, model, daemon, shop):
 
     assert "the story in brief" in model.heard() and framed(model).count(IDENTITY) == 1
     assert len(daemon.all("audit", method="context")) == 3  # The start, the prompt, the compaction.
+    replies = [text for role, text in recorded(daemon, codex) if role == "assistant"]
+    assert "[compacted]" in replies and "the story in brief" not in replies
 
 
 def test_doctor_knows_whether_codex_trusts_the_hooks(agents, model, daemon, shop):

@@ -28,6 +28,9 @@ from tallboy_daemon.sources.text_keys import bucket, occurrence_key
 COPYING_GAP_MS = 1000
 """A fork copies its history in one burst. Where turns are not dated, the first longer pause ends it."""
 
+COMPACTED = "[compacted]"
+"""Replaces the summary that Codex writes for itself, which may restate what Tallboy told it."""
+
 _NOISE_RECORDS = ("world_state", "token_usage_record")
 _NOISE_ITEMS = ("ghost_snapshot", "compaction", "compaction_summary", "tool_search_output", "other")
 _THREAD_IN_NAME = re.compile(r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)")
@@ -45,10 +48,14 @@ class CodexParser(LineParser):
             self.session = named[1]
         self.state = self.state or {"threads": [], "owner": 0, "turn": None, "counts": {}, "media": []}
         self._inherited = False
+        self._previous: dict[str, int] = {}
+        """What the record before this one noted of itself."""
 
     def parse(self, record: Line) -> None:
         self._advance(record)
         kind, item = record.type, record.payload
+        if kind not in _NOISE_RECORDS and not (item and item.type == "token_count"):
+            self._previous = self.state.pop("previous", {})
         if record.record_type or kind in _NOISE_RECORDS:
             self.noise += 1
         elif item is None:
@@ -63,9 +70,7 @@ class CodexParser(LineParser):
             self.cwd = self.cwd or text_of(item.cwd) or None
             self._begin_turn(item.turn_id)
         elif kind == "compacted":
-            self.noise += 1
-            if not self._inherited:
-                self.conversation.compacted = self.time
+            self._compacted(text_of(item.message))
         else:
             self.unparsed += 1
 
@@ -115,6 +120,9 @@ class CodexParser(LineParser):
             self._confirm(text_of(event.message))
         elif event.type == "item_completed" and event.item and event.item.type == "UserMessage":
             self._confirm("\n".join(block["text"] for block in event.item.content if "text" in block))
+        elif event.type == "agent_message" or (event.item and event.item.type == "AgentMessage"):
+            self.state["previous"] = {"shown": True}
+            self.noise += 1
         elif event.type in ("task_started", "turn_started"):
             self.state["has_events"] = True
             self._begin_turn(event.turn_id)
@@ -135,7 +143,7 @@ class CodexParser(LineParser):
         if kind == "message" and item.role == "user":
             self._user_item(item)
         elif kind == "message" and item.role == "assistant":
-            self._say_text("assistant", text_of(item.content))
+            self._say_reply(text_of(item.content))
         elif kind == "agent_message":
             self._say_text("brief", text_of([block for block in item.content if "text" in block]))
         elif kind == "reasoning":
@@ -182,6 +190,21 @@ class CodexParser(LineParser):
         self.state["media"] = []
         self.say(key, "brief" if spawned else "user", whole, key_from_text=True, inherited=self._inherited)
 
+    def _say_reply(self, text: str) -> None:
+        self._say_text("assistant", text)
+        if text and not self._previous.get("shown"):
+            self.state["previous"] = {"length": len(text), "bucket": bucket(text)}
+
+    def _compacted(self, message: str) -> None:
+        """A summary is logged as a reply that the user is not shown, and only this record gives it away."""
+        self.noise += 1
+        if not self._inherited:
+            self.conversation.compacted = self.time
+        summary = message[-self._previous.get("length", 0) :]
+        if bucket(summary) == self._previous.get("bucket"):
+            key = self._key("assistant", summary, again=True)
+            self.say(key, "assistant", COMPACTED, key_from_text=True, inherited=self._inherited)
+
     def _say_text(self, role: Role, text: str) -> None:
         if text:
             self.say(self._key(role, text), role, text, key_from_text=True, inherited=self._inherited)
@@ -197,12 +220,13 @@ class CodexParser(LineParser):
         else:
             self.say_result(key, text, item.call_id, inherited=self._inherited)
 
-    def _key(self, kind: str, identity: str) -> str:
+    def _key(self, kind: str, identity: str, *, again: bool = False) -> str:
+        """`again` asks for the key of the latest occurrence, not of a new one."""
         threads, turn = self.state["threads"], self.state["turn"]
         # Short turn ids, such as "1", are counted per thread.
         if not turn or len(turn) < 32:
             turn = f"{threads[self.state['owner']]['id'] if threads else self.session}:{turn or ''}"
-        return f"{turn}:{occurrence_key(f'{kind}:{identity}', self.state['counts'])}"
+        return f"{turn}:{occurrence_key(f'{kind}:{identity}', self.state['counts'], again=again)}"
 
 
 def _identity(prompt: str) -> str:

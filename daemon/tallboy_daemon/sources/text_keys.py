@@ -14,10 +14,10 @@ def bucket(text: str, bits: int = 12) -> int:
     return zlib.crc32(text.encode(errors="surrogatepass")) >> (32 - bits)
 
 
-def occurrence_key(text: str, counts: dict[str, int]) -> str:
+def occurrence_key(text: str, counts: dict[str, int], *, again: bool = False) -> str:
     """Tells a second "yes" from the first. `counts` is updated, and can be kept in a cursor."""
     name = str(bucket(text))
-    counts[name] = counts.get(name, 0) + 1
+    counts[name] = counts.get(name, 0) + (not again)
     return f"{digest(text)}:{counts[name]}"
 
 

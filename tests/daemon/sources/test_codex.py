@@ -94,6 +94,27 @@ def test_each_message_is_recorded_once_and_repeats_are_kept(rollout):
     assert_same_in_pieces(SOURCE, log)
 
 
+def test_the_summary_of_a_compaction_is_not_conversation_but_a_reply_is(rollout):
+    def compaction(summary):
+        return [
+            line("event_msg", type="token_count"),
+            line("compacted", message=f"Go on from this:\n{summary}"),
+        ]
+
+    shown = [line("event_msg", type="agent_message", message="Fired."), message("assistant", "Fired.")]
+    records = [
+        *HISTORY,
+        *[message("assistant", "Kim fires the kiln."), *compaction("Kim fires the kiln.")],
+        *[*shown, *compaction("Fired.")],
+        *[message("assistant", "Cooling."), *compaction("Something else.")],
+    ]
+    log = rollout(PARENT, records)
+    assert read_log(SOURCE, log).said[len(HISTORY_SAID) :] == [
+        ("assistant", text) for text in ("[compacted]", "Fired.", "Cooling.")
+    ]
+    assert_same_in_pieces(SOURCE, log)
+
+
 def test_keys_survive_migration_archiving_and_compression(rollout):
     keys = read_log(SOURCE, rollout(PARENT, HISTORY)).keys
     labelled = paginated(HISTORY)
