@@ -35,3 +35,11 @@ def test_verify_exits_0_only_for_a_sound_store(daemon):
     daemon.start()
     assert "not sound" in run("verify", code=1).stderr
     assert as_json("verify", code=1)["ok"] is False
+
+
+def test_export_holds_every_user_unless_it_is_narrowed(daemon):
+    daemon.say("s", "the owner's words")
+    daemon.say("s", "words of alice", user="alice")
+    everything, hers = run("export").stdout, run("export", "--user", "alice").stdout
+    assert "the owner's words" in everything and "words of alice" in everything
+    assert "the owner's words" not in hers and "words of alice" in hers

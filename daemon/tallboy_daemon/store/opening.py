@@ -20,7 +20,7 @@ class Damaged(StoreError):
     def __init__(self, path: str, cause: object) -> None:
         super().__init__(
             f"the store {path} is damaged ({cause}). Tallboy will not replace it. If the daemon still starts, "
-            "save what can be read with `tallboy export --all-users --salvage FILE`, to import later. Stop the "
+            "save what can be read with `tallboy export --salvage FILE`, to import later. Stop the "
             "daemon, move every tallboy.db* file to a safe folder, and put a backup in the store's place if you "
             "have one."
         )

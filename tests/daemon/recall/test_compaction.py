@@ -142,7 +142,7 @@ def test_ollama_writes_the_summary_if_it_can(unstarted, ollama):
     ollama.answer = lambda _: (200, '{"response": " A cache key was fixed. "}')
     summary = unstarted("compact", session="s")
     assert (summary["text"], summary["metadata"]["method"]) == ("A cache key was fixed.", "ollama/tiny")
-    assert ollama.requests[0]["model"] == "tiny" and f"\n  {REQUEST}\n" in ollama.requests[0]["prompt"]
+    assert ollama.requests[0]["model"] == "tiny" and f"\n{REQUEST}\n" in ollama.requests[0]["prompt"]
     for failure in [(404, "{}"), (200, "<html>"), (200, '{"response": ""}')]:
         ollama.answer = lambda _, failure=failure: failure
         assert unstarted("compact", session="s")["text"].startswith(REQUEST)

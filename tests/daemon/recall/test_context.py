@@ -38,7 +38,7 @@ def test_four_labelled_layers(daemon):
     assert layers["L0"]["text"] == "=== L0 identity\n  Kim maintains the shop."
     assert layers["L1"]["ids"][0] == pinned["id"] and "invoice layout" in layers["L1"]["text"]
     assert layers["L2"]["ids"] == [memory["id"]] and "| semantic | score 0." in layers["L2"]["text"]
-    assert f"| user | session old\n  {FACT}" in layers["L3"]["text"]
+    assert f"| user | session old\n{FACT}" in layers["L3"]["text"]
     assert block["text"].split("\n")[1:-1] == "\n".join(part["text"] for part in layers.values()).split("\n")
     assert list(layers_of(daemon("context", query=QUESTION, wing="shop", layers=["L3", "L0"]))) == [
         "L0",

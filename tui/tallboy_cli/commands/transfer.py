@@ -41,10 +41,13 @@ def import_(api: Api, **params: Any) -> None:
 @options.choice("--format", ("jsonl", "markdown"), "jsonl can be imported again, and is the default")
 @options.wing()
 @options.session()
-@options.flag("--all-users", "Every user's items. For the owner only.")
 @options.flag("--salvage", "From a damaged store: pass over what cannot be read.")
 def export(api: Api, file: str, **params: Any) -> None:
-    """Write what is stored to standard output, or to a new FILE."""
+    """Write what is stored to standard output, or to a new FILE.
+
+    It holds everything, of every user, unless --user, --wing or --session narrows it.
+    """
+    params["all_users"] = not (api.user or params["wing"] or params["session"])
     status = api.call("status") if params["salvage"] else reading.caught_up(api)
     if file == "-":
         with _exported(api, params) as export:
