@@ -144,6 +144,8 @@ def open_database(path: Path) -> Iterator[Database]:
             yield Database(connection)
     except apsw.Error as error:
         raise Unreadable(f"SQLite cannot read it ({error})") from error
+    except UnicodeDecodeError as error:  # An id or the schema; what was said is decoded leniently.
+        raise Unreadable("it is damaged: a name in it is not UTF-8") from error
 
 
 def has_columns(path: Path, table: str, *columns: str) -> bool:
