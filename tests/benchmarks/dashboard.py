@@ -1,17 +1,19 @@
-"""How long each view takes to show its content as a store grows. Run: python -m tests.benchmarks.dashboard
+"""The CPU time it takes to open each view as a store grows. Run: python -m tests.benchmarks.dashboard
 
-Times run from the key press, under Textual's pilot at 160x48, against a daemon with no embedder.
+Under Textual's pilot at 160x48, against a daemon with no embedder.
 """
 
 import asyncio
 import sys
 import time
 
-from tests.benchmarks.harness import scratch
+from tests.benchmarks.harness import cpu_seconds, scratch
 from tests.support.dashboard import dashboard
 
 SESSION = 5000
-ROUNDS = 5
+ROUNDS = 3
+SETTLE_SECONDS = 2
+"""Waited out, since watching the screen for the content would cost more than drawing it."""
 STEPS = {
     "drawers": (["2"], ["Newest first", "scope"]),
     "search": (["/", *"berth 42", "enter"], ["Best first", "score"]),
@@ -27,16 +29,17 @@ def grow(daemon, start, end):
         daemon.say(f"s{first}", *(f"Vessel {n} is **moored** at berth {n % 977}." for n in numbers))
 
 
-async def visit():
-    """The wall time and the dashboard's own CPU time of each step."""
+async def visit(daemon):
+    """The CPU time of each step, in the dashboard and in the daemon."""
     times = {}
     async with dashboard((160, 48)) as seat:
         await seat.sees("on disk")
         for name, (keys, texts) in STEPS.items():
-            wall, cpu = time.perf_counter(), time.process_time()
+            here, there = time.process_time(), cpu_seconds(daemon)
             await seat.press(*keys)
+            await asyncio.sleep(SETTLE_SECONDS)
             await seat.sees(*texts)
-            times[name] = time.perf_counter() - wall, time.process_time() - cpu
+            times[name] = time.process_time() - here, cpu_seconds(daemon) - there
     return times
 
 
@@ -47,11 +50,13 @@ def main(sizes):
         for size in sizes:
             grow(daemon, stored, stored + size)
             stored += size
-            rounds = [asyncio.run(visit()) for _ in range(ROUNDS)]
+            rounds = [asyncio.run(visit(daemon)) for _ in range(ROUNDS)]
             print(f"{stored:,} drawers, best of {ROUNDS}:", flush=True)
             for name in STEPS:
-                wall, cpu = (min(times[name][kind] for times in rounds) * 1000 for kind in (0, 1))
-                print(f"  {name:<13}{wall:5.0f} ms, {cpu:4.0f} ms of the dashboard's CPU", flush=True)
+                here, there = (min(times[name][kind] for times in rounds) * 1000 for kind in (0, 1))
+                print(
+                    f"  {name:<13}{here:5.0f} ms in the dashboard, {there:4.0f} ms in the daemon", flush=True
+                )
 
 
 if __name__ == "__main__":

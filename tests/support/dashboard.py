@@ -37,7 +37,7 @@ class Seat:
         while not (value := condition()):
             assert self.app.is_running, "the dashboard exited"
             assert time.monotonic() < deadline, f"the condition never held. The screen:\n{self.text}"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.03)
         return value
 
     async def sees(self, *texts):
