@@ -20,6 +20,8 @@ _COUNTS = {"a": 1, "an": 1, "couple": 2, "couple of": 2, "few": 3, "several": 4}
 }
 
 _MONTH = f"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)"
+_NO_VERB = "(?!may [a-z])"
+"""For where "may" is likelier a verb: "option 3 may fail", "this may help"."""
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
 _COUNT = f"(?P<count>[0-9]{{1,3}}|{'|'.join(_COUNTS)})"
@@ -114,10 +116,10 @@ _PATTERNS: list[tuple[re.Pattern[str], Callable[[Parts, int], Iterator[Period]]]
     (re.compile(rf"\b(?:{pattern})\b"), read)
     for pattern, read in (
         (rf"{_YEAR}-(?P<month>[01][0-9])(?:-(?P<day>[0-3][0-9]))?", _calendar),
-        (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
+        (rf"{_DAY} (?:of |{_NO_VERB}){_MONTH}(?:,? ?{_YEAR})?", _calendar),
         (rf"{_MONTH}\.? {_DAY}(?:,? ?{_YEAR})?", _calendar),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
-        (rf"(?:in|during|last|this|of|from|early|late|mid)[ -]{_MONTH}", _calendar),
+        (rf"(?:(?:in|during|last|of|from|early|late|mid)[ -]|this {_NO_VERB}){_MONTH}", _calendar),
         (rf"(?:in|during|of|from) {_YEAR}", _calendar),
         (rf"{_COUNT} {_UNIT} (?:ago|back)", _ago),
         (rf"(?:last|past) {_COUNT} {_UNIT}", _past),

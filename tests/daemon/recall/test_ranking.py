@@ -1,11 +1,17 @@
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallboy_daemon.recall import periods, spelling, terms
+from tallboy import paths
+from tallboy.methods.reading import Search
+from tallboy_daemon.recall import matching, periods, spelling, terms
 from tallboy_daemon.recall.pool import SCREENED
+from tallboy_daemon.recall.ranking import rank
+from tallboy_daemon.store import filters, opening
+from tallboy_daemon.store.visibility import Visibility
 
 NOW = "2026-04-15T12:00:00Z"  # A Wednesday.
 
@@ -70,15 +76,31 @@ def test_repeats_and_one_long_session_crowd_nothing_out(daemon):
 
 def test_conversation_leads_tool_output_but_a_rare_term_wins_without_a_vector(embedding_daemon):
     daemon, decision = embedding_daemon, "We capped the retry backoff at thirty seconds."
-    daemon.say("s", decision, "Socket errors and connection resets keep breaking the upload.", "Ack.")
+    daemon.say("s", decision, "Socket errors and connection resets keep breaking the upload.")
     daemon.say("s", *(f"retry {n}: backoff {n * 7} ms" for n in range(200)), role="tool_result")
     daemon.say("s", trace := "at Socket.emit ECONNRESET " + "(node:events) " * 50, role="tool_result")
     daemon("sync", embeddings=True)
     assert daemon.found("retry backoff")[0] == decision
     assert daemon.found("ECONNRESET")[0] == daemon.found("what does ECONNRESET mean?")[0] == trace
-    assert daemon.found("acknowledge network failures")[0] != "Ack."
     scores = [hit["score"] for hit in daemon("search", query="socket retry", limit=50)["hits"]]
     assert scores == sorted(scores, reverse=True) and 0 <= scores[-1] < scores[0] <= 1
+
+
+def test_a_trivial_turn_does_not_win_on_cosine(embedding_daemon):
+    answer = "The reviewer approved the plan for the cache, so we can start on Monday."
+    embedding_daemon.say("s", answer, "Yes.")
+    embedding_daemon("sync", embeddings=True)
+    first, second = embedding_daemon("search", query="was it accepted?")["hits"]
+    assert first["text"] == answer and first["similarity"] < second["similarity"]
+
+
+def test_the_budget_is_not_spent_on_what_the_caller_cannot_see(daemon, monkeypatch):
+    daemon.say("s", "the quota is ten", *(f"filler {number}" for number in range(60)))
+    daemon.say("s", *(f"quota {number}" for number in range(10)), user="guest")
+    monkeypatch.setattr(matching, "POSTINGS_BUDGET", 5)
+    with closing(opening.for_reading(paths.store_file())) as db:
+        selection = filters.select(db, Visibility(user="default", owner="default"), Search(query="quota"))
+        assert [each.facts.id for each in rank(db, selection, "quota", None, wanted=1, now=0)] == [1]
 
 
 def test_a_memory_competes_with_whole_sessions(daemon):
@@ -107,7 +129,9 @@ def test_periods(query, inside, outside):
     assert not start <= f"{outside}T12" <= end
 
 
-@pytest.mark.parametrize("query", ["it may fail", "30 February", "the last commit", "port 2024", "2024-13"])
+@pytest.mark.parametrize(
+    "query", ["this may fail", "option 3 may fail", "30 February", "the last commit", "port 2024", "2024-13"]
+)
 def test_what_names_no_period(query):
     assert periods.named(query, 0) == []
 
