@@ -153,9 +153,11 @@ def sentence(word):
     return f"The kiln log mentions {word} once."
 
 
-@pytest.mark.parametrize("kills", [6, pytest.param(180, marks=pytest.mark.soak)])
-def test_kills_lose_nothing_double_nothing_and_resurrect_nothing(daemon, home, kills):
-    history = History(daemon, home, seed=kills)
+@pytest.mark.parametrize(
+    ("kills", "seed"), [(6, 0), *(pytest.param(30, n, marks=pytest.mark.soak) for n in range(1, 7))]
+)
+def test_kills_lose_nothing_double_nothing_and_resurrect_nothing(daemon, home, kills, seed):
+    history = History(daemon, home, seed)
     works = [
         history.embedding,
         history.append,
