@@ -35,7 +35,7 @@ def test_four_labelled_layers(daemon):
     block = daemon("context", query=QUESTION, wing="shop")
     layers = layers_of(block)
     assert list(layers) == ["L0", "L1", "L2", "L3"]
-    assert layers["L0"]["text"] == "=== L0 identity\n  Kim maintains the shop."
+    assert layers["L0"]["text"] == "=== L0 identity\nKim maintains the shop."
     assert layers["L1"]["ids"][0] == pinned["id"] and "invoice layout" in layers["L1"]["text"]
     assert layers["L2"]["ids"] == [memory["id"]] and "| semantic | score 0." in layers["L2"]["text"]
     assert f"| user | session old\n{FACT}" in layers["L3"]["text"]

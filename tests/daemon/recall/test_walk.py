@@ -34,7 +34,7 @@ def test_from_documents_to_a_context_that_crosses_wings(embedding_daemon, home):
     (lesson,) = daemon("chunk", text=LESSON, wing="billing")["ids"]
     alone = daemon("context", query=QUERY, wing="shop")
     for passage in (INCIDENT, RUNBOOK, ARCHITECTURE):
-        assert passage.replace("\n", "\n  ") in layer(alone, "L3")["text"]
+        assert passage in layer(alone, "L3")["text"]
     assert not {freeze, lesson} & set(alone["ids"])
 
     by_hand = daemon("tunnel", a=runbook["ids"][0], b=freeze)
