@@ -19,7 +19,7 @@ from tallboy_daemon.store import audit, vectors
 from tallboy_daemon.store.database import Store
 from tests.benchmarks.harness import cpu_seconds, peak_megabytes, report, scratch
 
-SESSIONS = {"short": 140, "typical": 200, "large": 2000}
+SESSIONS = {"short": 48, "typical": 200, "large": 2000}
 """Sizes in drawers of the sessions that are forgotten. All others are typical."""
 VOCABULARY = 300_000
 CHARACTERS = 1300  # Two drawers.

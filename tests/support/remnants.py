@@ -56,12 +56,13 @@ def words_left(daemon, words):
 
 
 def vectors_of(daemon, words):
-    """The stored vector, and its signs, of every text that holds one of the words."""
+    """The stored vector, and both halves of its signs, of every text that holds one of the words."""
     words = set(words)
     with opened(daemon) as db:
         found = db.execute("SELECT t.text, vector FROM texts t JOIN vectors v ON v.text = t.id").fetchall()
     blobs = [vector for text, vector in found if words & set(text.replace(".", " ").split())]
-    return blobs + [vectors.signs(np.frombuffer(blob, np.int8)) for blob in blobs]
+    signs = [vectors.signs(np.frombuffer(blob, np.int8)) for blob in blobs]
+    return blobs + [half for each in signs for half in (each[: len(each) // 2], each[len(each) // 2 :])]
 
 
 def compressed_values(daemon):

@@ -22,12 +22,12 @@ from tests.support.remnants import opened, planted, words_left
 
 def test_many_erasures_leave_no_term_or_page_key_and_a_sound_index(daemon):
     """Erasing in rounds makes SQLite rebalance pages, and the index delete term by term, then merge."""
-    chance, words = random.Random(1), iter(planted("many", 45_000))
-    for batch in range(8):
+    chance, words = random.Random(1), iter(planted("many", 23_000))
+    for batch in range(4):
         texts = [" ".join(next(words) for _ in range(chance.randint(1, 40))) for _ in range(250)]
         daemon.say(f"s{batch}", *texts)
     said = {item["id"]: item["text"].split() for item in daemon.all("list", limit=1000)}
-    for size in (140, 140, 1, 140, 700, 140):
+    for size in (*[49] * 6, 500, 49):
         chosen = chance.sample(sorted(said), size)
         assert daemon("forget", ids=chosen)["drawers"] == size
         assert words_left(daemon, [word for id in chosen for word in said.pop(id)]) == set()

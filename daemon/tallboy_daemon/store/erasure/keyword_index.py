@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from tallboy_daemon.store import keywords
 from tallboy_daemon.store.sql import Db, column, one
 
-MERGE_FROM = 150
+MERGE_FROM = 50
 """From so many items on, rewriting the index once is faster than deleting from it term by term."""
 
 _STRUCTURE = 10
