@@ -209,7 +209,7 @@ def test_a_spoilt_log_is_read_or_refused_and_the_store_stays_sound(
             with path.open("r+b") as file:
                 file.seek(int(noise[0] * path.stat().st_size))
                 file.write(noise[1]) or file.truncate()
-        with contextlib.suppress(Unreadable):
+        with contextlib.suppress(Unreadable, OSError):  # All that `Source.read` may raise.
             detect(path)
             runner.run(record(reader, SOURCES[format], path))
 

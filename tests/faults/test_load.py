@@ -85,18 +85,17 @@ def test_many_clients_get_no_errors_and_nothing_grows(unstarted, home, seconds, 
             time.sleep(0.25)
             samples.append((megabytes(daemon), descriptors(daemon), wal.size(paths.store_file()) / 2**20))
     calls = sum(client.result() for client in clients)
-    daemon("sync")
-    verified = daemon("verify")
-    assert (verified["problems"], daemon("status")["problems"]) == ([], [])
-    assert " ERROR " not in (daemon.data / "tallboy.log").read_text()
-
     size = len(samples) // 5
     fifths = [list(zip(*samples[start * size : (start + 1) * size], strict=True)) for start in range(5)]
-    print(f"\n{calls} calls, {logs.result() / 1e6:.0f} MB of logs, {verified['messages']} messages")
+    print(f"\n{calls} calls, {logs.result() / 1e6:.0f} MB of logs")
     for memory, opened, logged in fifths:
         print(
             f"memory {median(memory):.0f} MiB, {median(opened):.0f} descriptors, WAL up to {max(logged):.1f} MiB"
         )
+    daemon("sync")
+    verified = daemon("verify")
+    assert (verified["problems"], daemon("status")["problems"]) == ([], [])
+    assert " ERROR " not in (daemon.data / "tallboy.log").read_text()
     assert max(logged for _, _, logged in samples) < 2 * wal.KEPT_BYTES / 2**20
     assert max(opened for _, opened, _ in samples) < CLIENTS + 50
     if seconds > 60:  # Until then, caches are filling.

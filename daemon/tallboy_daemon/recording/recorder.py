@@ -25,6 +25,8 @@ from tallboy_daemon.store.sql import Db
 
 SECOND_LOOK_SECONDS = 0.3
 """Files made in a new folder before its watch is in place send no event."""
+MOST_BEGUN = 4
+"""A job that a newer log overtook holds an open file and a batch. Beyond this, it starts again from its cursor."""
 
 
 class Job(Struct):
@@ -43,6 +45,7 @@ class Recorder:
         self._projects: dict[str, Root] = {}
         self._jobs: dict[str, list[Job]] = {}  # By path: the current job, and at most one after it.
         self._newest: list[tuple[int, str]] = []
+        self._begun: list[Job] = []
         self._hints: set[str] = set()
         self._failures: dict[str, tuple[Root, str]] = {}
         self._scanning = asyncio.Lock()
@@ -174,6 +177,9 @@ class Recorder:
                 source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing
             )
             afresh = cursor is None
+            self._begun = [*(other for other in self._begun if not other.done.done()), job]
+            if len(self._begun) > MOST_BEGUN:
+                self._begun.pop(0).batches = None
         if not (step := await self._reader.next_batch(job.batches)):
             await self._store.write(
                 lambda db: logs.finish(db, saved, job.stamp.text, job.stamp.size), durable=False
