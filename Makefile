@@ -1,16 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-hosts soak lint docs
+.PHONY: run test test-hosts soak bench lint docs
 
 run: .venv/.installed
 	@$(BIN)/tallboy
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 8
 
 soak: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m soak tests/faults
+
+# About half an hour, on Linux. LOGS may name a copy of a home folder with real logs.
+bench: .venv/.installed-dev
+	$(BIN)/python -m tests.benchmarks.recording $(LOGS)
+	$(BIN)/python -m tests.benchmarks.scale
+	$(BIN)/python -m tests.benchmarks.erasure
+	$(BIN)/python -m tests.benchmarks.auto_tunnel
 
 # Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
 test-hosts: .venv/.installed-dev .hosts/codex/.installed .hosts/gemini/.installed \

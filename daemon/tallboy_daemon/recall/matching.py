@@ -54,24 +54,26 @@ def match(db: Db, selection: Selection, query: str, *, filtered: bool) -> list[M
     return found
 
 
-def best_first(matches: list[Match]) -> tuple[Ids, NDArray[np.float64]]:
-    """Every matched item with the sum of its terms' weights. The later comes first on a tie."""
-    if not (held := [each for each in matches if len(each.items)]):
-        return np.empty(0, np.int64), np.empty(0)
-    first = min(each.items[0] for each in held)
-    sums = np.zeros(max(each.items[-1] for each in held) - first + 1, np.float32)
-    for each in held:
-        sums[each.items - first] += each.weight
+def sums(matches: list[Match]) -> NDArray[np.float32]:
+    """Indexed by item, the weight of the terms that it holds, scaled so that queries compare. The last is 0."""
+    total = np.zeros(max((each.items[-1] for each in matches if len(each.items)), default=0) + 2, np.float32)
+    length = math.hypot(*(each.weight for each in matches if not each.is_phrase)) or 1
+    for each in matches:
+        total[each.items] += each.weight / length
+    return total
+
+
+def best_first(sums: NDArray[np.float32]) -> Ids:
+    """Every matched item. The later comes first on a tie."""
     matched = np.flatnonzero(sums > 0)
     # A stable sort of 16-bit keys is a radix sort.
-    levels = (sums[matched] * (0xFFFF / sums.max())).astype(np.uint16)
-    order = matched[np.argsort(levels, kind="stable")[::-1]]
-    return order + first, sums[order].astype(np.float64)
+    levels = (sums[matched] * (0xFFFF / (sums.max() or 1))).astype(np.uint16)
+    return matched[np.argsort(levels, kind="stable")[::-1]]
 
 
 def _phrase_budget() -> int:
     """The most items that a phrase's rarest term may have. Each costs many times what an id does."""
-    return POSTINGS_BUDGET // 50
+    return POSTINGS_BUDGET // 10
 
 
 def _is_worth_seeking(phrase: str, by_text: dict[str, Match]) -> bool:

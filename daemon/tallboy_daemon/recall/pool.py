@@ -15,11 +15,13 @@ from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.vectors import Vectors
 
-SCREENED = 500
+SCREENED = 2000
 """Keyword matches whose role and time are read."""
 BY_KEYWORD = 150
 BY_VECTOR = 160
 """Candidates that are scored in full."""
+LIFT = 0.4
+"""About what a one-word query's keyword is worth in cosine, for choosing candidates by both at once."""
 IN_PERIOD = 2000
 """Of a named period's items, how many are compared with the query."""
 MAX_PERIODS = 3
@@ -62,13 +64,13 @@ def gather(
     finder = _Finder(db, selection, named, wanted, by_session)
     filtered = postings.needs_filter(db, selection)
     matches = matching.match(db, selection, query, filtered=filtered)
-    found = finder.by_keyword(matches)
+    found = finder.by_keyword(sums := matching.sums(matches))
     if not filtered and finder.lacks(found) and not all(each.complete for each in matches):
         # The budget went on items that are archived or someone else's.
         matches = matching.match(db, selection, query, filtered=True)
-        found = finder.by_keyword(matches)
+        found = finder.by_keyword(sums := matching.sums(matches))
     if vector is not None:
-        found += finder.by_vector(vector, found)
+        found += finder.by_vector(vector, found, sums * np.float32(LIFT))
     facts, matrix = candidates.facts(db, {*(item.id for item in found), *finder.by_time(vector)})
 
     ids = np.array([item.id for item in facts], np.int64)
@@ -99,23 +101,22 @@ class _Finder(Struct):
                 return False
         return True
 
-    def by_keyword(self, matches: list[Match]) -> list[Outline]:
-        ids, sums = matching.best_first(matches)
+    def by_keyword(self, sums: NDArray[np.float32]) -> list[Outline]:
+        ids = matching.best_first(sums)
         found, read = list[Outline](), 0
         while read < len(ids) and self.lacks(found):
             end = max(4 * read, SCREENED, self.wanted)
             found += candidates.outlines(self.db, self.selection, ids[read:end].tolist())
             read = end
-        sum_of = dict(zip(ids[:read].tolist(), sums[:read].tolist(), strict=True))
         timely = periods.closeness(self.named, np.array([item.time for item in found], np.int64))
-        scores = np.array([sum_of[item.id] * role_weight(item) for item in found]) * (1 + timely)
+        scores = sums[[item.id for item in found]] * [role_weight(item) for item in found] * (1 + timely)
         order = np.lexsort(([item.time for item in found], scores))[::-1]
         return self._spread([found[index] for index in order.tolist()], BY_KEYWORD)
 
-    def by_vector(self, vector: Vectors, others: list[Outline]) -> list[Outline]:
+    def by_vector(self, vector: Vectors, others: list[Outline], lift: Vectors) -> list[Outline]:
         limit = max(BY_VECTOR, self.wanted)
         while True:
-            near = candidates.by_vector(self.db, self.selection, vector, limit)
+            near = candidates.by_vector(self.db, self.selection, vector, limit, lift)
             found = candidates.outlines(self.db, self.selection, near)
             if len(near) < limit or limit >= candidates.MAX_NEAREST or not self.lacks(others + found):
                 return found

@@ -1,5 +1,6 @@
 """The items that may answer a query, and what ranking needs to know of them. Filters apply before any cut."""
 
+import re
 from collections.abc import Collection
 
 import msgspec
@@ -7,13 +8,15 @@ import numpy as np
 from msgspec import Struct
 
 from tallboy.words import Role
-from tallboy_daemon.store import keywords, vectors
+from tallboy_daemon.store import keywords, signs, vectors
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import EACH, Db, Where, array, one
 from tallboy_daemon.store.vectors import Vectors
 
 MAX_NEAREST = 4096
 """The most that sqlite-vec gives."""
+
+_LIKE_A_SHELF = re.compile(r"(?<![a-z])w[0-9]", re.IGNORECASE)
 
 
 class Outline(Struct, array_like=True, gc=False):
@@ -42,30 +45,35 @@ def phrase(text: str) -> str:
 
 
 def on_shelves(expression: str, selection: Selection) -> str:
+    """Naming a column makes FTS5 decode every position, so it is done only for a word that looks like a shelf."""
+    words = f"words: ({expression})" if _LIKE_A_SHELF.search(expression) else f"({expression})"
     if not selection.one_wing:
-        return f"words: ({expression})"
+        return words
     shelves = " OR ".join(map(keywords.shelf, (*selection.wings, keywords.MEMORIES)))
-    return f"words: ({expression}) AND shelf: ({shelves})"
+    return f"{words} AND shelf: ({shelves})"
 
 
-def by_vector(db: Db, selection: Selection, query: Vectors, limit: int) -> list[int]:
-    """The nearest items by the signs of their vectors, to be scored again exactly."""
-    chosen, found = selection.where.also("i.embedded = 1"), []
-    if not selection.narrowed:
-        chosen = chosen.also("i.message IS NULL")
-        if selection.wings:
-            found = _nearest(db, query, limit, "shelf", selection.wings)
-    return found + nearest_among(db, query, limit, _ids(db, chosen))
+def by_vector(db: Db, selection: Selection, query: Vectors, limit: int, lift: Vectors) -> list[int]:
+    """The nearest items by the signs of their vectors, to be scored again exactly.
+
+    Of drawers, as many again are the best once `lift`, which is indexed by item, is added to their cosine.
+    """
+    chosen = selection.where.also("i.embedded = 1")
+    if selection.narrowed:
+        return nearest_among(db, query, limit, _ids(db, chosen))
+    ids, cosines = signs.cosines(db, selection.wings, query)
+    if len(ids) > limit:
+        lifted = cosines + lift.take(ids, mode="clip")
+        ids = np.union1d(*(ids[np.argpartition(score, -limit)[-limit:]] for score in (cosines, lifted)))
+    return [*ids.tolist(), *nearest_among(db, query, limit, _ids(db, chosen.also("i.message IS NULL")))]
 
 
 def nearest_among(db: Db, query: Vectors, limit: int, items: list[int]) -> list[int]:
-    return items if len(items) <= limit else _nearest(db, query, limit, "rowid", items)
-
-
-def _nearest(db: Db, query: Vectors, limit: int, key: str, among: Collection[int]) -> list[int]:
+    if len(items) <= limit:
+        return items
     sql = f"""SELECT json_group_array(rowid) FROM (
-                  SELECT rowid FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = ? AND {key} IN {EACH})"""
-    found = one(db, sql, (vectors.signs(query), min(limit, MAX_NEAREST), array(among)))
+                  SELECT rowid FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = ? AND rowid IN {EACH})"""
+    found = one(db, sql, (vectors.signs(query), min(limit, MAX_NEAREST), array(items)))
     return msgspec.json.decode(found, type=list[int])
 
 
