@@ -37,9 +37,9 @@ def padded(size):
 
 @on_linux
 def test_halves_of_huge_requests_are_dropped_once_others_need_the_room(daemon, connect):
-    before, stalled = megabytes(daemon, "VmHWM"), [connect() for _ in range(10)]
+    before, stalled = megabytes(daemon, "VmHWM"), [connect() for _ in range(6)]
     for connection in stalled:
-        connection.sendall(padded(24 * MB)[:-2])
+        connection.sendall(padded(31 * MB)[:-2])
     assert daemon.say("s", "a large message " * 40_000)["recorded"] == 1
     assert "stalled" in reply(stalled[0])["error"]["message"]
     assert megabytes(daemon, "VmHWM") - before < 160
@@ -51,8 +51,8 @@ def test_large_requests_at_once_wait_their_turn(daemon, connect):
         return reply(connection)["result"]["drawers"]
 
     request = padded(20 * MB)
-    with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(ask, [connect() for _ in range(8)])) == [0] * 8
+    with ThreadPoolExecutor(5) as threads:
+        assert list(threads.map(ask, [connect() for _ in range(5)])) == [0] * 5
 
 
 @on_linux

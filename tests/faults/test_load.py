@@ -10,10 +10,11 @@ from statistics import median
 
 import pytest
 
-from tallboy import Client, paths
+from tallboy import Client, paths, wire
+from tallboy_daemon.recording.recorder import MOST_BEGUN
 from tallboy_daemon.store import wal
 from tests.support.claude import claude_log, said, tool_result
-from tests.support.processes import descriptors, megabytes, on_linux
+from tests.support.processes import descriptors, megabytes, on_linux, open_files
 
 CLIENTS = 50
 VOCABULARY = [f"{a}{b}{c}" for a in ("ki", "gla", "cla", "fi", "sli") for b in "lzyrp" for c in "aeiou"]
@@ -100,3 +101,30 @@ def test_many_clients_get_no_errors_and_nothing_grows(unstarted, home, seconds, 
     assert max(opened for _, opened, _ in samples) < CLIENTS + 50
     if seconds > 60:  # Until then, caches are filling.
         assert median(fifths[4][0]) < 1.15 * median(fifths[1][0])
+
+
+SLOW_READING = """
+import asyncio
+from tallboy_daemon.recording.reader import Reader
+next_batch = Reader.next_batch
+async def slowly(self, batches):
+    await asyncio.sleep(0.04)
+    return await next_batch(self, batches)
+Reader.next_batch = slowly
+"""
+
+
+@on_linux
+def test_logs_that_newer_ones_overtake_are_not_all_kept_open(unstarted, home):
+    claude_log(home, "first", said("the first"))
+    daemon, opened = unstarted.patched(SLOW_READING).start(), []
+    daemon("sync")
+    for number in range(40):
+        claude_log(home, number, said(f"log {number}"))
+        with wire.connect() as connection:  # Has the folder scanned at once.
+            connection.sendall(wire.request("sync", {}))
+        time.sleep(0.03)
+        opened.append(sum(path.endswith(".jsonl") for path in open_files(daemon)))
+    daemon("sync")
+    assert max(opened) <= MOST_BEGUN + 1
+    assert daemon("stats")["drawers"] == 41

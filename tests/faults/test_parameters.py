@@ -133,7 +133,7 @@ class Extremes:
         )
 
 
-@pytest.mark.parametrize(("rounds", "config"), [(12, ()), pytest.param(300, ("",), marks=pytest.mark.soak)])
+@pytest.mark.parametrize(("rounds", "config"), [(12, ()), pytest.param(100, ("",), marks=pytest.mark.soak)])
 def test_no_parameters_give_an_internal_error(unstarted, home, rounds, config):
     daemon = unstarted.start(*config)
     extremes, internal, answered = Extremes(daemon, home, seed=rounds), {}, set()

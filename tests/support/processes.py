@@ -1,5 +1,6 @@
 """What Linux tells of a process."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -17,3 +18,11 @@ def megabytes(daemon, field="RssAnon"):
 
 def descriptors(daemon):
     return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+
+
+def open_files(daemon):
+    found = []
+    for link in Path(f"/proc/{daemon.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # Closed meanwhile.
+            found.append(os.readlink(link))
+    return found
