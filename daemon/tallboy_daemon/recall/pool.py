@@ -110,7 +110,7 @@ class _Finder(Struct):
             read = end
         timely = periods.closeness(self.named, np.array([item.time for item in found], np.int64))
         scores = sums[[item.id for item in found]] * [role_weight(item) for item in found] * (1 + timely)
-        order = np.lexsort(([item.time for item in found], scores))[::-1]
+        order = np.lexsort((np.array([item.time for item in found]), scores))[::-1]
         return self._spread([found[index] for index in order.tolist()], BY_KEYWORD)
 
     def by_vector(self, vector: Vectors, others: list[Outline], lift: Vectors) -> list[Outline]:
