@@ -21,6 +21,7 @@ _THINKING = re.compile(r"<(thinking-content-\w+)>\n*(.*?)\n*(?:</\1>|\Z)", re.DO
 _EDIT = re.compile(r"^Applied edit to (.+)$", re.MULTILINE)
 _RUNS = ("!", "/run ", "/test", "/git ", "/lint")
 _ASKS = re.compile(r"/(?:ask|code|architect|context|help)\s+(.*)", re.DOTALL)
+_CR_ENDED = re.compile(rb"(?:^|\r)(?:# aider chat started at |#### )[^\r]*\r+[^\r]")
 
 
 class AiderParser(RecordParser):
@@ -113,6 +114,13 @@ class AiderParser(RecordParser):
                 self.say(f"{key}:{index}", "tool_result", edit[0], (FileChange(edit[1]),), key_from_text=True)
 
 
+def _split_at_cr(line: bytes | None, length: int) -> list[tuple[bytes | None, int]]:
+    """The lines in it and their lengths, if a lone CR ends a header or prompt. Elsewhere a CR is text."""
+    if line and b"\r" in line and _CR_ENDED.search(line):
+        return [(part, len(part) + 1) for part in line.split(b"\r")]
+    return [(line, length)]
+
+
 def _read(path: Path, cursor: Cursor, stream: LineStream, finished: bool) -> Iterator[Batch]:
     """The cursor's `start` is where the last session begins, and `offset` where reading stopped."""
     parser = AiderParser(path, cursor.get("project") or path.absolute().parent.name)
@@ -135,11 +143,13 @@ def _read(path: Path, cursor: Cursor, stream: LineStream, finished: bool) -> Ite
         # Only a chunk's first line can be too long to have been kept, so its length is what remains.
         lengths = [len(line or b"") + 1 for line in lines[1:]]
         for line, length in zip(lines, [stream.offset - offset - sum(lengths), *lengths], strict=True):
-            take(line, length)
+            for part in _split_at_cr(line, length):
+                take(*part)
         if parser.full:
             yield parser.take_batch(position(0, 0))
     if finished and stream.rest:
-        take(stream.rest, len(stream.rest) + 1)
+        for part in _split_at_cr(stream.rest, len(stream.rest) + 1):
+            take(*part)
     parser.end_block()
     yield parser.take_batch(position(stream.offset, stream.guard))
 

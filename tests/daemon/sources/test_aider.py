@@ -2,7 +2,7 @@ import pytest
 
 from tallboy_daemon.sources.aider import Aider
 from tallboy_daemon.sources.registry import detect
-from tests.support.logs import assert_same_in_pieces, read_log
+from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
 
 HISTORY = """
 # aider chat started at 2026-05-01 10:00:00
@@ -59,7 +59,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_however_it_is_saved(path, encoding, newline):
     copy = path.with_name("copy.md")
     copy.write_text(HISTORY.rstrip(), encoding, newline=newline)
@@ -81,3 +81,19 @@ def test_deleting_a_turn_moves_no_key(path):
 def test_no_header_and_no_trailing_spaces(path):
     path.write_text("#### hi\n\nHello.\n\n> Tokens: 5\n")
     assert read_log(Aider(), path).said == [("user", "hi"), ("assistant", "Hello.")]
+
+
+def test_a_history_saved_with_lone_carriage_returns_goes_on_with_newlines(path):
+    path.write_text(HISTORY, newline="\r")
+    recording = Recording(Aider())
+    recording.read(path, finished=True)
+    for word in ("more", "again"):
+        append(path, f"\n#### {word}  \n\nFine.\n".encode())
+        recording.read(path)
+    later = [("user", "more"), ("assistant", "Fine."), ("user", "again"), ("assistant", "Fine.")]
+    assert recording.said == SAID + later
+
+
+def test_a_carriage_return_within_a_line_is_text(path):
+    path.write_bytes(b"#### /run make  \n> 10%\r100%  \n")
+    assert read_log(Aider(), path).said[-1] == ("tool_result", "10%\r100%")
