@@ -71,7 +71,7 @@ def running_pid() -> int | None:
             if _try_lock(descriptor, fcntl.LOCK_SH):
                 return None
             written = b"" if _is_read_only(paths.lock_file()) else os.pread(descriptor, 32, 0).strip()
-            if pid := int(written) if written.isdigit() and _is_alive(int(written)) else _asked_pid():
+            if pid := int(written) if written.isdigit() and is_alive(int(written)) else _asked_pid():
                 return pid
             time.sleep(_POLL_SECONDS)
     raise Unavailable(f"{paths.lock_file()} is locked by a process of another machine or container.")
@@ -80,11 +80,11 @@ def running_pid() -> int | None:
 def _asked_pid() -> int | None:
     with contextlib.suppress(Unavailable), contextlib.closing(wire.Connection(timeout=5)) as connection:
         pid = int(connection.call("status", {})["pid"])
-        return pid if _is_alive(pid) else None
+        return pid if is_alive(pid) else None
     return None
 
 
-def _is_alive(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except (ProcessLookupError, PermissionError):

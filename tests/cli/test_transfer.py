@@ -1,8 +1,14 @@
 import json
+import signal
+import subprocess
+import sys
 
 import apsw
+import pytest
 
+from tallboy import staging
 from tests.support.cli import as_json, run
+from tests.support.daemon import eventually
 
 
 def test_export_goes_to_standard_output_and_leaves_no_copy(daemon, home, monkeypatch):
@@ -16,6 +22,29 @@ def test_export_goes_to_standard_output_and_leaves_no_copy(daemon, home, monkeyp
     assert "out.jsonl" in run("export", "~/out.jsonl", code=1).stderr
     assert run("import", "out.jsonl").stdout == "Nothing new to import.\n"
     assert "~/copy.db" in run("backup", "copy.db").stdout
+
+
+KILLED_ONCE_WRITTEN = """
+import os
+from tallboy_cli.commands import transfer
+transfer.open = lambda *_: os.kill(os.getpid(), 9)
+transfer.export(["-"])
+"""
+
+
+@pytest.mark.parametrize("occasion", ["erasure", "start"])
+def test_the_export_of_a_killed_command_is_removed(daemon, occasion):
+    daemon.say("s", "worth forgetting")
+    assert subprocess.run([sys.executable, "-c", KILLED_ONCE_WRITTEN]).returncode == -signal.SIGKILL
+    [copy] = daemon.data.glob("*/export")
+    assert "worth forgetting" in copy.read_text()
+    with staging.new_folder() as in_use:
+        if occasion == "erasure":
+            assert daemon("forget", session="s")["remaining"] == []
+        else:
+            daemon.restart()
+            eventually(lambda: not copy.parent.exists())
+        assert [str(path) for path in daemon.data.glob("*export*")] == [in_use]
 
 
 def test_import_says_what_it_added(daemon, home):

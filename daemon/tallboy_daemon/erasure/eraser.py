@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from tallboy import staging
 from tallboy.errors import StoreError
 from tallboy.records import Receipt
 from tallboy.settings import Settings
+from tallboy_daemon import failures
 from tallboy_daemon.audit_log import AuditLog
 from tallboy_daemon.events import Events
 from tallboy_daemon.store.database import Store
@@ -50,6 +52,7 @@ class Eraser:
             return plan.seen.user, receipt, losses
 
         async with self._busy:
+            await _remove_abandoned_exports()
             self._unfinished.set()
             async with self._audit.erasing():
                 user, receipt, losses = await self._store.write(commit)
@@ -73,6 +76,8 @@ class Eraser:
 
     async def keep_finishing(self) -> None:
         """Scrub for an erasure that a crash or a stubborn reader interrupted."""
+        async with self._busy:
+            await _remove_abandoned_exports()
         while True:
             await self._unfinished.wait()
             async with self._busy:
@@ -89,3 +94,10 @@ class Eraser:
             "another program is reading the store. Tallboy removes them as soon as that reader has finished; "
             "`tallboy status` shows a problem until then."
         )
+
+
+async def _remove_abandoned_exports() -> None:
+    try:
+        await asyncio.to_thread(staging.remove_abandoned)
+    except OSError as error:  # The erasure goes on, and its receipt names the copy that remains.
+        failures.report("removing an abandoned export", error)

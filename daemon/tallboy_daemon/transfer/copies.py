@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import BinaryIO
 
 import msgspec
@@ -84,7 +84,8 @@ async def _new_file(store: Store, path: str, user: str | None) -> AsyncIterator[
             await asyncio.to_thread(file.flush)
             await asyncio.to_thread(os.fsync, descriptor)
     except BaseException as error:
-        os.unlink(path)
+        with suppress(FileNotFoundError):  # An erasure removes the export of a command that was killed.
+            os.unlink(path)
         if isinstance(error, OSError):
             raise StoreError(f"cannot write {path}: {error.strerror}. Nothing of it was kept.") from error
         raise

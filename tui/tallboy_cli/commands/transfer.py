@@ -3,12 +3,11 @@
 import os
 import shutil
 import sys
-import tempfile
 from typing import Any, BinaryIO
 
 import click
 
-from tallboy import paths, words
+from tallboy import staging, words
 from tallboy.display import harmless, harmless_json
 from tallboy.wording import count, counted, listed, short_path, size
 from tallboy_cli import options, progress, reading
@@ -66,7 +65,7 @@ def _export_to(api: Api, path: str, params: Json) -> Json:
 
 def _exported(api: Api, params: Json) -> BinaryIO:
     """The export, open and already unlinked: however slow or short-lived the reader, no copy stays."""
-    with tempfile.TemporaryDirectory(prefix="export-", dir=os.path.dirname(paths.socket_file())) as folder:
+    with staging.new_folder() as folder:
         path = os.path.join(folder, "export")
         _export_to(api, path, params)
         return open(path, "rb")
