@@ -318,3 +318,11 @@ def test_it_exits_when_its_input_closes():
     done = subprocess.run([TALLBOY, "mcp"], input=b"not json\n", capture_output=True, timeout=60)
     assert done.returncode == 0 and b"Traceback" not in done.stderr
     assert lifecycle.running_pid() is None
+
+
+async def test_a_memory_may_have_no_content(daemon, shop):
+    async with in_process() as agent:
+        assert (await agent.store(""))["content"] == ""
+        assert (await agent.store(" ", summary="Pool of 20"))["content"] == " "
+        await agent.store("", type="file_change", file_path="pool.py")
+    assert {item["text"] for item in daemon.all("list")} == {"(empty)", "Pool of 20", "pool.py"}

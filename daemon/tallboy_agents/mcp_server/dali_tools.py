@@ -15,6 +15,7 @@ from tallboy_agents.mcp_server.link import PAGE, Link
 from tallboy_agents.mcp_server.tool import Tool, about
 
 OWN_PROJECT_BOOST = 1.15
+NO_CONTENT = "(empty)"
 
 Type = Annotated[MemoryType, about("What kind of memory it is.")]
 Project = Annotated[str | None, about("Only this project. The default is every project.")]
@@ -44,7 +45,7 @@ class StoreMemory(Tool, kw_only=True):
         change = self._file_change()
         memory = await link.call(
             Remember(
-                text=self.content,
+                text=self._text(),
                 type=self.type,
                 summary=self.summary or None,
                 session=self.session_id or None,
@@ -56,7 +57,14 @@ class StoreMemory(Tool, kw_only=True):
         # Dali's reply has the metadata that was given, without the file's fields.
         added = change.keys() - self.metadata.keys()
         memory.metadata = {key: value for key, value in (memory.metadata or {}).items() if key not in added}
+        if not self.content.strip():
+            memory.text = self.content
         return indented(record(memory))
+
+    def _text(self) -> str:
+        """Dali takes blank content and `remember` does not, so the next best description stands in."""
+        texts = (self.content, self.summary, self.diff_summary, self.file_path)
+        return next((text for text in texts if text and text.strip()), NO_CONTENT)
 
     def _file_change(self) -> dict[str, Any]:
         if self.type != "file_change" or not self.file_path:
