@@ -112,3 +112,11 @@ class Source(ABC):
         `finished` says that nobody is writing, so a last line counts even without its newline.
         Raises `Unreadable` or `OSError` when the file as a whole cannot be read.
         """
+
+
+def named_folder(home: Path, environment: Mapping[str, str], variable: str, default: Path) -> Path:
+    """The path in an agent's environment variable, which may begin with `~`."""
+    value = environment.get(variable, "").strip()
+    if value == "~" or value.startswith("~/"):
+        return home / value[2:]
+    return Path(value) if value else default

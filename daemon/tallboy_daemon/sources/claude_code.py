@@ -1,6 +1,5 @@
 """Claude Code: a JSONL file for each session, and one for each of its subagents."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import Cursor
+from tallboy_daemon.sources.base import Cursor, named_folder
 from tallboy_daemon.sources.claude_code_text import (
     classify_prompt,
     whole_output,
@@ -16,7 +15,7 @@ from tallboy_daemon.sources.claude_code_text import (
     words_in_result,
 )
 from tallboy_daemon.sources.content import text_of
-from tallboy_daemon.sources.decoding import head_records
+from tallboy_daemon.sources.decoding import UUID, head_records
 from tallboy_daemon.sources.lines import LineParser, LineSource
 from tallboy_daemon.sources.text_keys import digest
 
@@ -28,7 +27,6 @@ _NOISE_TYPES = {
 _TITLE_TYPES = ("summary", "ai-title", "custom-title")
 """From the weakest claim to the strongest."""
 _PEOPLE = (None, "human", "channel")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class _Body(msgspec.Struct, gc=False):
@@ -76,7 +74,7 @@ class _Parser(LineParser):
         owner = next((folder.parent for folder in path.parents[:3] if folder.name == "subagents"), None)
         self._session_folder = owner or path.with_name(path.name.partition(".")[0])
         # A file can open with another session's records, so its name counts, unless it was renamed.
-        self._named_by_path = bool(_UUID.fullmatch(self._session_folder.name))
+        self._named_by_path = bool(UUID.fullmatch(self._session_folder.name))
         if owner and not saved:
             self.session = owner.name
         self._flags: dict[str, bool] = {}
@@ -179,7 +177,7 @@ class _Parser(LineParser):
 
     def _folder_name(self) -> str:
         """Subagents of the older layout lie beside their session's folder, not in it."""
-        return self.session if _UUID.fullmatch(self.session) else self._session_folder.name
+        return self.session if UUID.fullmatch(self.session) else self._session_folder.name
 
     def _assistant_block(self, key: str, block: dict[str, Any]) -> None:
         kind = block["type"]
@@ -202,9 +200,8 @@ class ClaudeCode(LineSource):
     parser = _Parser
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
-        folders = [home / ".claude", home / ".config" / "claude"]
-        if named := environment.get("CLAUDE_CONFIG_DIR"):
-            folders.insert(0, Path(named).expanduser())
+        usual = home / ".claude"
+        folders = named_folder(home, environment, "CLAUDE_CONFIG_DIR", usual), usual, home / ".config/claude"
         return [folder / "projects" for folder in dict.fromkeys(folders)]
 
     def descends(self, folder: Path) -> bool:

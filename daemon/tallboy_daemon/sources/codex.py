@@ -9,7 +9,7 @@ import msgspec
 
 from tallboy.errors import InvalidParams
 from tallboy.textfiles import read_text
-from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, Unreadable
+from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, Unreadable, named_folder
 from tallboy_daemon.sources.codex_parser import CodexParser
 from tallboy_daemon.sources.decoding import BAD_RECORD, head_records, loads
 from tallboy_daemon.sources.lines import read_lines
@@ -39,9 +39,8 @@ class Codex(Source):
     agent = "codex"
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
-        folders = [home / ".codex"]
-        if named := environment.get("CODEX_HOME"):
-            folders.insert(0, Path(named).expanduser())
+        usual = home / ".codex"
+        folders = named_folder(home, environment, "CODEX_HOME", usual), usual
         return [folder / tree for folder in dict.fromkeys(folders) for tree in _TREES]
 
     def matches(self, path: Path) -> bool:

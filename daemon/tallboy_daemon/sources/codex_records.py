@@ -32,7 +32,6 @@ class Item(msgspec.Struct, gc=False):
     timestamp: Any = None
     cwd: Any = None
     source: Any = None
-    forked_from_id: Any = None
     subagent_history_start_ordinal: int | None = None
     turn_id: Any = None
     thread_name: Any = None

@@ -79,6 +79,11 @@ def media_of(block: dict[str, Any]) -> str | None:
     return placeholder(header.partition(";")[0], data, kind)
 
 
+def error_text(error: object) -> str:
+    """A tool's error, which is logged as a string or as an object with a message."""
+    return text_of(error.get("message", error) if isinstance(error, dict) else error)
+
+
 def compact_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 

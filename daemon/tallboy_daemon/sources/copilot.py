@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tallboy_daemon.sources.base import Cursor
-from tallboy_daemon.sources.content import text_of
-from tallboy_daemon.sources.decoding import head_records
+from tallboy_daemon.sources.base import Cursor, named_folder
+from tallboy_daemon.sources.content import error_text, text_of
+from tallboy_daemon.sources.decoding import head_records, identifier, string
 from tallboy_daemon.sources.lines import LineParser, LineSource
-from tallboy_daemon.sources.records import identifier, named_folder, string
 from tallboy_daemon.sources.text_keys import digest
 
 Event = dict[str, Any]
@@ -88,7 +87,7 @@ def _outcome(data: Event) -> str:
     result, error = data.get("result"), data.get("error")
     if isinstance(result, dict):
         result = result.get("content") or result.get("detailedContent")
-    return text_of([result, error.get("message", error) if isinstance(error, dict) else error])
+    return text_of([result, error_text(error)])
 
 
 class Copilot(LineSource):

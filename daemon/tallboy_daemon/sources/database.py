@@ -69,7 +69,7 @@ class Database:
         return rows
 
     def find(self, table: str, column: str, value: object, *columns: str) -> list[Row]:
-        """The rows in which `column` has a value, oldest first. None if the table or column is absent."""
+        """The rows in which `column` has a value, oldest first. Empty if the table or column is absent."""
         if column not in self.columns(table):
             return []
         selected = self.select(table, *columns)

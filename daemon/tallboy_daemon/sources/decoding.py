@@ -18,6 +18,7 @@ RecursionError is the limit on nesting: the interpreter's own, of several hundre
 """
 ANY_JSON: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -60,3 +61,13 @@ def nesting(value: Any) -> int:
         level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
         depth += 1
     return depth
+
+
+def string(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def identifier(value: object) -> str:
+    if not isinstance(value, str | int) or value == "":
+        raise TypeError("not an id")
+    return str(value)

@@ -8,19 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.content import cut_spans, text_of
-from tallboy_daemon.sources.decoding import BAD_RECORD, head_records, loads
+from tallboy_daemon.sources.decoding import BAD_RECORD, head_records, identifier, loads, string
 from tallboy_daemon.sources.lines import read_lines
-from tallboy_daemon.sources.records import (
-    RecordParser,
-    from_start,
-    identifier,
-    named_folder,
-    optional_document,
-    read_document,
-    string,
-)
+from tallboy_daemon.sources.records import RecordParser, from_start, optional_document, read_document
 from tallboy_daemon.sources.streams import LineStream, open_log, read_head
 from tallboy_daemon.sources.tools import is_own_tool
 
@@ -125,9 +117,8 @@ class GeminiParser(RecordParser):
             self.say_call(key, call["name"], call["args"], None)
         result = call.get("result")
         text = text_of([_response(part) for part in (result if isinstance(result, list) else [result])])
-        if not text.startswith(
-            "<tool_output_masked>"
-        ):  # a stub that saves context must not replace the output
+        # A stub that saves context must not replace the output.
+        if not text.startswith("<tool_output_masked>"):
             self.say(f"{key}:result", "tool_result", text)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tallboy_daemon.sources.base import named_folder
 from tallboy_daemon.sources.content import compact_json, epoch_ms, text_of
-from tallboy_daemon.sources.decoding import head_records
+from tallboy_daemon.sources.decoding import head_records, identifier, string
 from tallboy_daemon.sources.lines import LineSource
-from tallboy_daemon.sources.records import Flags, RecordParser, identifier, named_folder, string
+from tallboy_daemon.sources.records import Flags, RecordParser
 from tallboy_daemon.sources.text_keys import digest
 from tallboy_daemon.sources.tools import is_own_tool
 

@@ -1,6 +1,6 @@
 """For logs that are not read by the line: database rows and whole JSON documents."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -84,21 +84,3 @@ def optional_document(path: Path) -> dict[str, Any]:
         return dict(read_document(path, dict))
     except (OSError, Unreadable):
         return {}
-
-
-def string(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def identifier(value: object) -> str:
-    if not isinstance(value, str | int) or value == "":
-        raise TypeError("not an id")
-    return str(value)
-
-
-def named_folder(home: Path, environment: Mapping[str, str], variable: str, default: Path) -> Path:
-    """The path in an agent's environment variable, which may begin with `~`."""
-    value = environment.get(variable, "").strip()
-    if value == "~" or value.startswith("~/"):
-        return home / value[2:]
-    return Path(value) if value else default

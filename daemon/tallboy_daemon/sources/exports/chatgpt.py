@@ -8,8 +8,9 @@ from typing import Any
 from tallboy.words import Role
 from tallboy_daemon.sources.base import Conversation
 from tallboy_daemon.sources.content import text_of
+from tallboy_daemon.sources.decoding import identifier, string
 from tallboy_daemon.sources.exports.archive import Export
-from tallboy_daemon.sources.records import RecordParser, identifier, string
+from tallboy_daemon.sources.records import RecordParser
 from tallboy_daemon.sources.tools import is_own_tool
 
 Node = dict[str, Any]

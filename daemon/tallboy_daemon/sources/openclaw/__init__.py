@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.database import has_columns, is_database, write_ahead_log
 from tallboy_daemon.sources.lines import read_lines
 from tallboy_daemon.sources.openclaw.entries import OpenClawParser
 from tallboy_daemon.sources.openclaw.events import read_database
 from tallboy_daemon.sources.openclaw.sessions import DATABASE, damaged_index
 from tallboy_daemon.sources.pi import session_header
-from tallboy_daemon.sources.records import named_folder
 from tallboy_daemon.sources.streams import read_head
 
 _TRANSCRIPT = re.compile(r".+\.jsonl(\.(reset|deleted)\.[\w.-]+|\.zst)?")

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from tallboy_daemon.sources.base import Conversation, Cursor
 from tallboy_daemon.sources.content import cut_spans, epoch_ms, text_of
+from tallboy_daemon.sources.decoding import identifier, string
 from tallboy_daemon.sources.openclaw.sessions import Sessions, parent_of
 from tallboy_daemon.sources.pi import Entry, PiParser
-from tallboy_daemon.sources.records import Flags, identifier, string
+from tallboy_daemon.sources.records import Flags
 from tallboy_daemon.sources.tools import is_own_tool
 
 MAX_FORK_DEPTH = 32

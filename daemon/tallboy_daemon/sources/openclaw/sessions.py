@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.database import Database, Row, open_database
+from tallboy_daemon.sources.decoding import UUID, string
 from tallboy_daemon.sources.pi import session_header
-from tallboy_daemon.sources.records import read_document, string
+from tallboy_daemon.sources.records import read_document
 from tallboy_daemon.sources.streams import read_head
 
 DATABASE = "openclaw-agent.sqlite"
-
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_LISTED = ("session_key", "spawned_by", "display_name")
 
 
 class Listing(NamedTuple):
@@ -62,13 +62,10 @@ class Sessions:
 
     def _listing(self, folder: Path, column: str, value: str) -> Listing | None:
         with self._opened(folder) as database:
-            for table in ("session_windows", "session_transcript_archives") if database else ():
-                assert database is not None
-                for row in database.find(table, column, value, "session_key", "spawned_by", "display_name")[
-                    -1:
-                ]:
-                    if listing := _listed(row):
-                        return listing
+            for table in ("session_windows", "session_transcript_archives"):
+                rows = database.find(table, column, value, *_LISTED) if database else []
+                if rows and (listing := _listed(rows[-1])):
+                    return listing
         return _index(folder / "sessions.json").get((column, value))
 
     def _folder_of(self, key: str) -> Path:
@@ -92,7 +89,7 @@ class Sessions:
 def parent_of(header: dict[str, Any]) -> str | None:
     """The session that a fork was made from. Its header names it by id or by path."""
     name = PureWindowsPath(string(header.get("parentSession")) or "").name
-    uuid = _UUID.search(name)
+    uuid = UUID.search(name)
     return uuid[0] if uuid else name.partition(".jsonl")[0] or None
 
 

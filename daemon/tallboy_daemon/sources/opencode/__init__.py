@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.database import has_columns, is_database, write_ahead_log
 from tallboy_daemon.sources.opencode.tables import read_database
 from tallboy_daemon.sources.opencode.tree import live_files, read_session
-from tallboy_daemon.sources.records import from_start, named_folder
+from tallboy_daemon.sources.records import from_start
 from tallboy_daemon.sources.streams import read_head
 
 

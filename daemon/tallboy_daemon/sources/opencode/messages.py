@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from tallboy_daemon.sources.content import placeholder, text_of
-from tallboy_daemon.sources.decoding import loads
-from tallboy_daemon.sources.records import RecordParser, string
+from tallboy_daemon.sources.content import error_text, placeholder, text_of
+from tallboy_daemon.sources.decoding import loads, string
+from tallboy_daemon.sources.records import RecordParser
 
 Data = dict[str, Any]
 
@@ -107,8 +107,7 @@ class OpenCodeParser(RecordParser):
             self.unparsed += 1
         elif (state := part["state"]).get("status") not in ("pending", "streaming"):
             self.say_call(key, part.get("tool") or part["name"], state.get("input"), key, inherited=inherited)
-            error = state.get("error")
-            error = error.get("message", error) if isinstance(error, dict) else error
+            error = error_text(state.get("error"))
             result = text_of([state.get("output") or state.get("content"), error])
             self.say_result(f"{key}:result", result, key, inherited=inherited)
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tallboy_daemon.sources.base import Batch, Cursor
 from tallboy_daemon.sources.database import Database, Row, Tail, open_database
-from tallboy_daemon.sources.decoding import BAD_RECORD, loads
+from tallboy_daemon.sources.decoding import BAD_RECORD, identifier, loads
 from tallboy_daemon.sources.opencode.messages import Data, OpenCodeParser, Part, Stored
-from tallboy_daemon.sources.records import from_start, identifier
+from tallboy_daemon.sources.records import from_start
 
 RECENT_ROWS = 2000
 COMMIT_DELAY_MILLISECONDS = 2000

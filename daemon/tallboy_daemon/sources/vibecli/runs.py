@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.content import epoch_ms
 from tallboy_daemon.sources.database import Database, Row
-from tallboy_daemon.sources.decoding import head_records
-from tallboy_daemon.sources.records import optional_document, read_document, string
+from tallboy_daemon.sources.decoding import head_records, string
+from tallboy_daemon.sources.records import optional_document, read_document
 from tallboy_daemon.sources.text_keys import digest
 
 TRACE = "-messages.json"
