@@ -14,7 +14,7 @@ from tallboy_daemon.recall.picks import PART, WHOLE, Pick
 from tallboy_daemon.recall.ranking import rank
 from tallboy_daemon.recall.relevance import MEMORY_LEEWAY, STRONG, Judge, Query
 from tallboy_daemon.recall.slots import Slot
-from tallboy_daemon.recall.substance import has_subjects, is_chore
+from tallboy_daemon.recall.substance import has_subjects
 from tallboy_daemon.store import evidence, story
 from tallboy_daemon.store.sql import Db
 
@@ -82,7 +82,7 @@ def _matches(db: Db, listener: Listener, query: Query, judge: Judge, kind: Kind)
         if (best := slot[0].facts)
     ]
     of_drawers, of_memories = (evidence.count(db, selection.wings, each) for each in KINDS)
-    said_bar = math.inf if is_chore(query.text) else relevance.bar(of_drawers)
+    said_bar = math.inf if query.is_chore else relevance.bar(of_drawers)
     kept_bar = relevance.bar(of_drawers) if kind == "drawer" else relevance.bar(of_memories) - MEMORY_LEEWAY
     return [match for match in matches if match.evidence >= (said_bar if match.is_said else kept_bar)]
 

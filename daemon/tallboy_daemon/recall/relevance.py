@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from tallboy_daemon.recall import terms
 from tallboy_daemon.recall.ranking import Ranked
 from tallboy_daemon.store import evidence
 from tallboy_daemon.store.sql import Db
@@ -34,6 +35,7 @@ class Query(Struct, frozen=True):
     vector: Vectors | None
     baseline: float
     """The cosine that the embedder gives to unrelated texts."""
+    is_chore: bool
 
 
 def bar(items: int) -> float:
@@ -49,13 +51,26 @@ class Judge:
         self._rarities = [max(math.log(total / max(count, 1), total), 0.01) for count in counts]
 
     def weigh(self, ranked: Sequence[Ranked]) -> dict[int, float]:
-        held = evidence.held(self._db, self._query.terms, [each.facts.id for each in ranked])
-        return {each.facts.id: self._evidence(each, held[each.facts.id]) for each in ranked}
+        query = self._query
+        sought, weigh = (
+            (terms.pairs(query.text), self._for_chore) if query.is_chore else (query.terms, self._for_subject)
+        )
+        held = evidence.held(self._db, sought, [each.facts.id for each in ranked])
+        return {each.facts.id: weigh(each, held[each.facts.id]) for each in ranked}
 
-    def _evidence(self, candidate: Ranked, held: list[bool]) -> float:
+    def _for_chore(self, candidate: Ranked, phrases_held: list[bool]) -> float:
+        """Single words prove nothing: "the marathon run" does not bear on "run the tests"."""
+        if candidate.similarity is None:
+            return float(any(phrases_held))
+        return self._cosine(candidate.similarity)
+
+    def _for_subject(self, candidate: Ranked, held: list[bool]) -> float:
         rarity = sum(rarity for rarity, has in zip(self._rarities, held, strict=True) if has)
         share = rarity / max(sum(self._rarities), TELLING)
         if candidate.similarity is None:
             return share if candidate.facts.role in _CONVERSATION else share - WORKINGS
-        cosine = (candidate.similarity - self._query.baseline) / (1 - self._query.baseline)
+        cosine = self._cosine(candidate.similarity)
         return max(cosine + SHARE_WEIGHT * share, share - WORDS_ALONE if rarity >= TELLING else 0)
+
+    def _cosine(self, similarity: float) -> float:
+        return (similarity - self._query.baseline) / (1 - self._query.baseline)

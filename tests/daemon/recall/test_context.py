@@ -58,6 +58,24 @@ def test_only_what_bears_on_the_prompt(embedding_daemon):
     assert told(daemon, f"{told(daemon)}\nthanks") == ""
 
 
+@pytest.mark.parametrize("running", ["daemon", "embedding_daemon"])
+def test_a_chore_recalls_only_what_is_about_it(running, request):
+    daemon = request.getfixturevalue(running)
+    for text in (
+        "The nightly export job runs at 02:00 UTC.",
+        "The load tests showed that the cache halves latency.",
+        "We commit to answering support tickets within a day.",
+        "We fixed the login bug by refreshing tokens earlier.",
+    ):
+        daemon("remember", text=text)
+    daemon("sync", embeddings=True)
+    for prompt in ("run the tests", "commit that", "fix it"):
+        assert told(daemon, prompt) == "", prompt
+    about = daemon("remember", text="Run the tests with make check.")
+    daemon("sync", embeddings=True)
+    assert daemon("context", query="please run the tests", layers=ANSWERS)["ids"] == [about["id"]]
+
+
 def test_an_embedder_that_finds_everything_alike_serves_nothing_unrelated(unstarted):
     def alike(texts):
         return 200, {"embeddings": [[*vector_of(text, 256), 14] for text in texts]}

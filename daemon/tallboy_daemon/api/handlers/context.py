@@ -11,7 +11,7 @@ from tallboy_daemon import times
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.recall import context as contexts
 from tallboy_daemon.recall.relevance import Query
-from tallboy_daemon.recall.substance import telling
+from tallboy_daemon.recall.substance import is_chore, telling
 from tallboy_daemon.store import file_changes, story
 from tallboy_daemon.store.served import Serving
 
@@ -46,7 +46,7 @@ async def _query(call: Call, asked: Context) -> Query | None:
         return None
     baseline = await call.services.baseline.cosine()
     vector = None if baseline is None else await call.services.embeddings.query(text)
-    return Query(text, terms, vector, baseline or 0)
+    return Query(text, terms, vector, baseline or 0, is_chore(text))
 
 
 @handles(Identity)
