@@ -1,7 +1,7 @@
 """The daemon's parts, put together."""
 
 import asyncio
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 from tallboy.errors import StoreError
@@ -24,67 +24,57 @@ from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
 
 
-@dataclass(frozen=True)
 class Services:
-    settings: Settings
-    store: Store
-    events: Events
-    embeddings: Embeddings
-    reader: Reader
-    recorder: Recorder
-    supervisor: Supervisor
-    usage: Usage
-    audit: AuditLog = field(kw_only=True)
-    eraser: Eraser = field(kw_only=True)
-    compactor: Compactor = field(kw_only=True)
-    baseline: Baseline = field(kw_only=True)
-    linking: asyncio.Lock = field(default_factory=asyncio.Lock, kw_only=True)
-    """Held by `auto_tunnel`: two at once would double its memory and overrun its cap."""
-    progress: Progress = field(default_factory=Progress, kw_only=True)
+    """`__init__` wires the parts together, and `start` sets them to work."""
+
+    def __init__(self, settings: Settings, store: Store, scanner: Scanner) -> None:
+        self.settings, self.store = settings, store
+        self.events = Events()
+        self.supervisor = Supervisor()
+        self.progress = Progress()
+        self.audit = AuditLog(store, settings)
+
+        self.embeddings = Embeddings(store, settings, self.events)
+        self.reader = Reader(store, settings, self.events, self.embeddings.wake)
+        self.recorder = Recorder(store, settings, self.reader, scanner)
+        self.eraser = Eraser(store, settings, self.events, self.audit, self.embeddings.wake)
+
+        self.usage = Usage(store)
+        self.baseline = Baseline(self.embeddings)
+        self.compactor = Compactor(
+            store, settings.compaction, self.reader.cutter, self.embeddings, self.events
+        )
+        self.linking = asyncio.Lock()
+        """Held by `auto_tunnel`: two at once would double its memory and overrun its cap."""
 
     @classmethod
     async def start(cls, settings: Settings, store: Store) -> Self:
-        def apply_settings(db: Db) -> None:
-            vectors.use_roles(db, settings.embedding.roles)
-            salience.use_half_life(db, settings.memories.half_life_days)
-
-        events, supervisor = Events(), Supervisor()
+        services = cls(settings, store, Scanner(await store.read(logs.stamps), settings.recording.exclude))
         try:
-            await store.write(apply_settings, durable=False)
+            await services._apply_settings()
         except StoreError:  # On a full disk, reads must go on.
-            supervisor.keep("applying the settings", lambda: store.write(apply_settings, durable=False))
-        embeddings = Embeddings(store, settings, events)
-        reader = Reader(store, settings, events, embeddings.wake)
-        scanner = Scanner(await store.read(logs.stamps), settings.recording.exclude)
-        recorder = Recorder(store, settings, reader, scanner)
-        audit = AuditLog(store, settings)
-        eraser = Eraser(store, settings, events, audit, embeddings.wake)
-        supervisor.keep("finishing an erasure", eraser.keep_finishing)
-        supervisor.keep("writing the audit log", audit.keep_flushing)
-        supervisor.keep(
-            "erasing old turns", lambda: retention.keep_expiring(store, eraser, settings.recording)
-        )
-        compactor = Compactor(store, settings.compaction, reader.cutter, embeddings, events)
-        if settings.compaction.automatic:
-            supervisor.keep("summarising quiet sessions", compactor.keep_compacting)
-        supervisor.keep("embedding", embeddings.run)
-        supervisor.keep("reading logs", recorder.keep_reading)
-        supervisor.keep("scanning for logs", recorder.keep_scanning)
-        if settings.recording.auto_record:
-            supervisor.keep("following file events", recorder.keep_following)
-            for watcher in recorder.watchers:
-                supervisor.keep("watching folders", watcher.run)
-        return cls(
-            settings,
-            store,
-            events,
-            embeddings,
-            reader,
-            recorder,
-            supervisor,
-            Usage(store),
-            audit=audit,
-            eraser=eraser,
-            compactor=compactor,
-            baseline=Baseline(embeddings),
-        )
+            services.supervisor.keep("applying the settings", services._apply_settings)
+        services._start_background_work()
+        return services
+
+    async def _apply_settings(self) -> None:
+        def write(db: Db) -> None:
+            vectors.use_roles(db, self.settings.embedding.roles)
+            salience.use_half_life(db, self.settings.memories.half_life_days)
+
+        await self.store.write(write, durable=False)
+
+    def _start_background_work(self) -> None:
+        keep, recording = self.supervisor.keep, self.settings.recording
+        keep("finishing an erasure", self.eraser.keep_finishing)
+        keep("writing the audit log", self.audit.keep_flushing)
+        keep("erasing old turns", partial(retention.keep_expiring, self.store, self.eraser, recording))
+        if self.settings.compaction.automatic:
+            keep("summarising quiet sessions", self.compactor.keep_compacting)
+        keep("embedding", self.embeddings.run)
+        keep("reading logs", self.recorder.keep_reading)
+        keep("scanning for logs", self.recorder.keep_scanning)
+        if recording.auto_record:
+            keep("following file events", self.recorder.keep_following)
+            for watcher in self.recorder.watchers:
+                keep("watching folders", watcher.run)
