@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Literal
 
 import msgspec
@@ -53,11 +54,8 @@ def _settings() -> Check:
 def _daemon() -> Iterator[Check]:
     try:
         # Untyped, since another version's status may have another shape.
-        connection = wire.Connection(timeout=STATUS_SECONDS)
-        try:
+        with closing(wire.Connection(timeout=STATUS_SECONDS)) as connection:
             reply = connection.call("status", {"client": CLIENT})
-        finally:
-            connection.close()
         version = reply.get("version") if isinstance(reply, dict) else None
         if version != __version__:
             yield Check("version", "failed", f"the daemon is {version}, this command {__version__}", RESTART)

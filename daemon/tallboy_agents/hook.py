@@ -12,7 +12,7 @@ import signal
 import sys
 
 from tallboy import __version__, errors, wire
-from tallboy_agents.host_files import loaded_files
+from tallboy_agents.instructions import loaded_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

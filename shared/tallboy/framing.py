@@ -17,7 +17,9 @@ MAX_CHARACTERS = 9500
 """Hosts cut or refuse a longer block."""
 
 _MARKER = re.compile(r"=(?===\s*(?:end\s+)?tallboy\s+memory)", re.IGNORECASE)
-_LIKE_OURS = re.compile(r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*={2,3}(?!=)")  # Also behind what is invisible.
+_LIKE_OURS = re.compile(
+    r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*={2,3}(?!=)"
+)  # Also behind what is invisible.
 
 
 class Quote(NamedTuple):
@@ -60,9 +62,9 @@ def _quoted(line: str) -> str:
 def cut_blocks(text: str) -> str:
     """The text without any complete framed block. Only a marker that opens its line counts."""
     kept, start = [], 0
-    while (opening := _marker(text, OPENING, start)) >= 0 and (
-        closing := _marker(text, CLOSING, opening)
-    ) >= 0:
+    while (opening := _marker(text, OPENING, start)) >= 0:
+        if (closing := _marker(text, CLOSING, opening)) < 0:
+            break
         kept.append(text[start:opening])
         start = closing + len(CLOSING)
         while text[start : start + 1] in (" ", "="):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
+MAX_LIMIT = 1000
+"""The most items in one page, or hits in one search."""
 MAX_ADDRESS_BYTES = 103  # The smallest sun_path, on macOS.
 
 

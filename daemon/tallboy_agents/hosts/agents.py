@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 
 from tallboy_agents import launcher
-from tallboy_agents.hosts.files import SettingsFile, lookup
+from tallboy_agents.hosts.documents import lookup
+from tallboy_agents.hosts.files import SettingsFile
 from tallboy_agents.hosts.host import Host
 from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer
+from tallboy_agents.instructions import personal_folder
 
 HOOK_SECONDS = 5
 
@@ -29,7 +31,7 @@ class ClaudeCode(Host):
     name, title, program = "claude-code", "Claude Code", "claude"
 
     def __init__(self) -> None:
-        self.folder = Path(launcher.folder("CLAUDE_CONFIG_DIR", "~/.claude"))
+        self.folder = Path(personal_folder(self.name))
         self.settings = SettingsFile(self.folder / "settings.json", "json")
         self.state = SettingsFile(Path(launcher.folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json"), "json")
         self.wirings = [(self.state, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS))]
@@ -47,7 +49,7 @@ class Codex(Host):
     name, title, program = "codex", "Codex CLI", "codex"
 
     def __init__(self) -> None:
-        self.folder = Path(launcher.folder("CODEX_HOME", "~/.codex"))
+        self.folder = Path(personal_folder(self.name))
         self.config = SettingsFile(self.folder / "config.toml", "toml")
         self.hook_file = SettingsFile(self.folder / "hooks.json", "json")
         self.hooks = Hooks(self.name, HOOK_SECONDS)
@@ -89,7 +91,7 @@ class GeminiCli(Host):
     name, title, program = "gemini-cli", "Gemini CLI", "gemini"
 
     def __init__(self) -> None:
-        self.folder = Path(launcher.folder("GEMINI_CLI_HOME", "~"), ".gemini")
+        self.folder = Path(personal_folder(self.name))
         self.settings = SettingsFile(self.folder / "settings.json", "json with comments")
         self.wirings = [(self.settings, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS * 1000))]
 

@@ -4,7 +4,6 @@ import copy
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -15,12 +14,8 @@ import tomlkit
 
 from tallboy.errors import SettingsError
 from tallboy_agents.hosts import json_editing
-
-Document = dict[str, Any]
-
-
-class WrongShape(ValueError):
-    """A setting that we would add to is not the table or list that its agent expects."""
+from tallboy_agents.hosts.documents import Document, WrongShape
+from tallboy_agents.replacing import replace_file
 
 
 @dataclass(frozen=True)
@@ -78,16 +73,7 @@ class SettingsFile:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             backup = self._back_up() if target.exists() else None
-            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".tallboy-") as folder:
-                draft = Path(folder, target.name)
-                draft.touch(0o600)
-                with draft.open("wb") as file:
-                    file.write(text.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                if backup:
-                    shutil.copymode(target, draft)
-                draft.replace(target)
+            replace_file(target, text.encode(), like=target if backup else None)
         except OSError as error:
             raise SettingsError(f"cannot write {self.path}: {error.strerror}") from error
         return backup
@@ -133,37 +119,3 @@ def _differences(place: str, old: Any, new: Any) -> Iterator[str]:
         yield from (f"+ {place}[] = {json.dumps(member)}" for member in new if member not in old)
     elif old != new:
         yield f"- {place}" if new is None else f"+ {place} = {json.dumps(new)}"
-
-
-def table(document: Document, *keys: str) -> Document:
-    """The table under `keys`, which is made if it is missing."""
-    for key in keys:
-        document = document.setdefault(key, {})
-        if not isinstance(document, dict):
-            raise WrongShape(f"`{key}` should be a table of names and values")
-    return document
-
-
-def array(document: Document, *keys: str) -> list[Any]:
-    """The list under `keys`, which is made if it is missing."""
-    found = table(document, *keys[:-1]).setdefault(keys[-1], [])
-    if not isinstance(found, list):
-        raise WrongShape(f"`{keys[-1]}` should be a list")
-    return found
-
-
-def lookup(document: Any, *keys: str) -> Any:
-    """What is under `keys`, or None."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
-
-
-def remove(document: Document, *keys: str) -> None:
-    """Takes out what is under `keys`, and the tables that held nothing else."""
-    if lookup(document, *keys) is None:
-        return
-    if len(keys) > 1:
-        remove(document[keys[0]], *keys[1:])
-    if len(keys) == 1 or not document[keys[0]]:
-        del document[keys[0]]

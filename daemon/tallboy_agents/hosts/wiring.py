@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tallboy_agents import hook, launcher
-from tallboy_agents.hosts.files import Document, array, lookup, remove, table
+from tallboy_agents.hosts.documents import Document, array, lookup, remove, table
 
 NAME = "tallboy"
 

@@ -9,9 +9,10 @@ from tallboy.methods.memories import Remember
 from tallboy.methods.privacy import Archive, Forget
 from tallboy.methods.reading import Get, List, Search, Sessions
 from tallboy.records import Hit, Item
+from tallboy.wire import MAX_LIMIT
 from tallboy.words import MemoryType
 from tallboy_agents.mcp_server.dali_text import entry, indented, preview, record, timestamp
-from tallboy_agents.mcp_server.link import PAGE, Link
+from tallboy_agents.mcp_server.link import Link
 from tallboy_agents.mcp_server.tool import Tool, about
 
 OWN_PROJECT_BOOST = 1.15
@@ -92,10 +93,7 @@ class SearchMemory(Tool, kw_only=True):
         hits = await self._hits(link) if self.limit else []
         favoured = None if self.project else await link.wing_called(None)
         scored = [
-            (
-                min(1, round(relevance * (OWN_PROJECT_BOOST if favoured and hit.wing == favoured else 1), 3)),
-                hit,
-            )
+            (_boosted(relevance) if favoured and hit.wing == favoured else min(1, relevance), hit)
             for hit in hits
             if (relevance := _relevance(hit)) >= self.min_relevance
         ]
@@ -109,7 +107,7 @@ class SearchMemory(Tool, kw_only=True):
             kind="memory",
             wing=self.project or None,
             strict=True,
-            limit=min(self.limit, PAGE),
+            limit=min(self.limit, MAX_LIMIT),
         )
         return (await link.call(search)).hits
 
@@ -117,6 +115,10 @@ class SearchMemory(Tool, kw_only=True):
 def _relevance(hit: Hit) -> float:
     """Dali's scale. A hit without a vector matched by keyword, so it too counts as better than unrelated."""
     return round((1 + (hit.score if hit.similarity is None else hit.similarity)) / 2, 3)
+
+
+def _boosted(relevance: float) -> float:
+    return min(1, round(relevance * OWN_PROJECT_BOOST, 3))
 
 
 class SearchByType(Tool, kw_only=True):

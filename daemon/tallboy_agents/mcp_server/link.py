@@ -12,9 +12,9 @@ from tallboy.errors import NotFound
 from tallboy.methods.base import FilteredPage, Method, Paged
 from tallboy.methods.organising import Wings
 from tallboy.records import Page
+from tallboy.wire import MAX_LIMIT
 
 CLIENT = "mcp"
-PAGE = 1000
 TIMEOUT_SECONDS = 120
 
 R = TypeVar("R")
@@ -39,9 +39,8 @@ class Link:
     async def call(self, call: Method[R]) -> R:
         """A tool's main call. The audit log has it under the client name `mcp:TOOL`."""
         client = f"{CLIENT}:{self.tool}" if self.tool else CLIENT
-        return await AsyncClient(user=self.user, cwd=self.cwd, client=client, timeout=TIMEOUT_SECONDS).call(
-            call
-        )
+        daemon = AsyncClient(user=self.user, cwd=self.cwd, client=client, timeout=TIMEOUT_SECONDS)
+        return await daemon.call(call)
 
     @property
     def aside(self) -> Self:
@@ -53,7 +52,7 @@ class Link:
         items: list[R] = []
         link = self
         while limit < 0 or len(items) < limit:
-            size = PAGE if limit < 0 else min(PAGE, limit - len(items))
+            size = MAX_LIMIT if limit < 0 else min(MAX_LIMIT, limit - len(items))
             page = await link.call(msgspec.structs.replace(call, limit=size))
             items += page.items
             if page.cursor is None:

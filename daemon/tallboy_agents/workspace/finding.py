@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tallboy.errors import InvalidParams
 from tallboy.paths import STUB_BACKUP_SUFFIX
-from tallboy_agents.host_files import PROJECT_FILES, personal_folder
+from tallboy_agents.instructions import PROJECT_FILES, personal_folder
 
 NAMES = (
     "MEMORY.md",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tallboy.wire import MAX_LIMIT
 from tallboy_agents.workspace.finding import Found
 from tallboy_agents.workspace.sections import Section, sections
 from tallboy_agents.workspace.stubs import NotesFile
@@ -80,7 +81,7 @@ def _reconcile(
 def _indexed(call: Call, source: str, wing: str | None) -> list[Json]:
     """The file's memories, the unarchived first, and each kind oldest first."""
     memories: list[Json] = []
-    filters = {"kind": "memory", "source": source, "tag": TAG, "wing": wing, "limit": 1000}
+    filters = {"kind": "memory", "source": source, "tag": TAG, "wing": wing, "limit": MAX_LIMIT}
     for archived in (True, False):
         page = call("list", **filters, archived=archived)
         memories += page["items"]

@@ -1,14 +1,13 @@
 """Replacing a file with a pointer, and putting it back. No step loses a line, even if interrupted."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from tallboy import textfiles
 from tallboy.errors import InvalidParams
 from tallboy.paths import STUB_BACKUP_SUFFIX
-from tallboy_agents.host_files import STUB_MARK, import_lines, is_stub
+from tallboy_agents.instructions import STUB_MARK, import_lines, is_stub
+from tallboy_agents.replacing import replace_file
 
 POINTER = (
     STUB_MARK,
@@ -59,7 +58,7 @@ class NotesFile:
         self._save_backup()
         # Imports stay, or the host would stop loading the files that they name.
         pointer = "\n".join([*POINTER, *import_lines(self.text), ""])
-        _replace(self.path, pointer.encode(), like=self.backup)
+        replace_file(self.path, pointer.encode(), like=self.backup)
 
     def restore(self) -> None:
         self._save_backup()
@@ -83,19 +82,6 @@ class NotesFile:
             return
         if self.is_stubbed:
             line_end = "\r\n" if b"\r\n" in self.backup.read_bytes() else "\n"
-            _replace(self.backup, self.text.replace("\n", line_end).encode(), like=self.backup)
+            replace_file(self.backup, self.text.replace("\n", line_end).encode(), like=self.backup)
         else:
-            _replace(self.backup, self.path.read_bytes(), like=self.path)
-
-
-def _replace(path: Path, content: bytes, like: Path) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        shutil.copymode(like, draft)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+            replace_file(self.backup, self.path.read_bytes(), like=self.path)

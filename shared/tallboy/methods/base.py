@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
+from tallboy.wire import MAX_LIMIT
 from tallboy.words import Kind, MemoryType, Role, Room, Scope
 
 R_co = TypeVar("R_co", covariant=True)
@@ -15,7 +16,7 @@ R_co = TypeVar("R_co", covariant=True)
 Name = Annotated[str, Meta(min_length=1, max_length=512)]
 FilePath = Annotated[str, Meta(min_length=1, max_length=4096)]
 Ids = Annotated[list[Name], Meta(min_length=1, max_length=10_000)]
-Limit = Annotated[int, Meta(ge=1, le=1000)]
+Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Query = Annotated[str, Meta(max_length=1_000_000)]
 Time = Annotated[str, Meta(min_length=1, max_length=64)]

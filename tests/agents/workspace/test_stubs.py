@@ -1,7 +1,7 @@
 import pytest
 
 from tallboy.errors import InvalidParams
-from tallboy_agents.host_files import loaded_files
+from tallboy_agents.instructions import loaded_files
 from tallboy_agents.workspace.stubs import NotesFile
 
 NOTES = "## Café\nIt opens at nine.\n"
@@ -74,3 +74,11 @@ def test_a_host_loads_its_own_files_and_their_imports_until_they_are_stubbed(pat
     NotesFile(path).stub()
     assert loaded_files("claude-code", below) == [str(agents)]
     assert NotesFile(path).text == f"@AGENTS.md\n{NOTES}"
+
+
+def test_a_hosts_folder_may_be_named_with_a_tilde(home, monkeypatch):
+    notes = home / "work" / "CLAUDE.md"
+    notes.parent.mkdir()
+    notes.write_text("Be brief.")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "~/work")
+    assert str(notes.resolve()) in loaded_files("claude-code", str(home))

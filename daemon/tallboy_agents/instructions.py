@@ -20,13 +20,14 @@ PROJECT_FILES = {
 
 
 def personal_folder(agent: str) -> str:
-    """Where a host keeps the instructions that hold for every project."""
-    home = os.path.expanduser("~")
+    """Where a host keeps its settings, and the instructions that hold for every project."""
     if agent == "claude-code":
-        return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude")
-    if agent == "codex":
-        return os.environ.get("CODEX_HOME") or os.path.join(home, ".codex")
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini")
+        folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+    elif agent == "codex":
+        folder = os.environ.get("CODEX_HOME") or "~/.codex"
+    else:
+        folder = os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini")
+    return os.path.abspath(os.path.expanduser(folder))
 
 
 def loaded_files(agent: str, cwd: str) -> list[str]:
