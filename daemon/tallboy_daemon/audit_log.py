@@ -13,7 +13,7 @@ from tallboy.settings import Settings
 from tallboy_daemon import failures
 from tallboy_daemon.projects import Project
 from tallboy_daemon.recording.drawers import Cutter
-from tallboy_daemon.store import audit, sessions, tombstones, wings
+from tallboy_daemon.store import audit, pauses, sessions, wings
 from tallboy_daemon.store.audit import NewEntry
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.erasure import blanking
@@ -128,8 +128,8 @@ class AuditLog:
         return (
             (isinstance(home, Project) and any(map(home.is_under, self._settings.recording.exclude)))
             or any(wings.is_excluded(db, wing) for wing in places)
-            or tombstones.was_paused(db, entry.user, entry.time)
-            or any(entry.client == f"hook:{agent}" for agent in tombstones.paused_agents(db))
+            or pauses.was_paused(db, entry.user, entry.time)
+            or any(entry.client == f"hook:{agent}" for agent in pauses.paused_agents(db))
         )
 
     def _quotes_erased(self, db: Db, query: str) -> bool:

@@ -8,7 +8,7 @@ from tallboy_daemon.projects import Project
 from tallboy_daemon.recording import gate, promotion
 from tallboy_daemon.recording.drawers import Cutter, storable
 from tallboy_daemon.sources.base import Conversation, Message
-from tallboy_daemon.store import keys, messages, sessions, sources, tombstones, wings
+from tallboy_daemon.store import keys, messages, pauses, sessions, sources, tombstones, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
 from tallboy_daemon.store.sql import Db
@@ -145,12 +145,12 @@ def _admit(
     db: Db, prepared: Prepared, wing: int | None, known: dict[int, Known], buried: set[int]
 ) -> list[Arrival]:
     """Leave out what was erased, and what was said before a flush or during a pause."""
-    agent_paused = prepared.agent in tombstones.paused_agents(db)
-    paused = agent_paused or tombstones.is_paused(db, prepared.user)
-    if agent_paused:
-        cutoffs = [tombstones.Cutoff(None, None)]
-    elif prepared.source:
+    agent_paused_since = pauses.paused_agents(db).get(prepared.agent or "")
+    paused = agent_paused_since is not None or pauses.is_paused(db, prepared.user)
+    if prepared.source:
         cutoffs = tombstones.cutoffs(db, prepared.user, wing)
+        if agent_paused_since is not None:
+            cutoffs.append(tombstones.Cutoff(agent_paused_since, None))
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
         cutoffs = [tombstones.Cutoff(None, None)] if paused else []
     if cut := {

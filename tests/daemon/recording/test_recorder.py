@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+from datetime import UTC, datetime
 
 import zstandard
 
@@ -194,3 +195,17 @@ def test_settings_can_exclude_a_project_or_stop_all_watching(unstarted, home):
     assert (daemon.all("list"), daemon("status")["sources"]) == ([], [])
     daemon.restart(KEYWORDS_ONLY + '[recording]\nexclude = ["~/diary"]')("sync")
     assert [item["text"] for item in daemon.all("list")] == ["public"]
+
+
+def test_pausing_an_agent_leaves_out_only_what_it_says_meanwhile(daemon, home):
+    daemon("pause", agent="claude-code")
+    meanwhile = said("off the record") | {"timestamp": datetime.now(UTC).isoformat()}
+    claude_log(home, "late", said("said long ago, and found only now"), meanwhile)
+    daemon.say("s", "handed over meanwhile", agent="claude-code")
+    daemon.say("s", "of another agent", agent="codex")
+    assert daemon("status")["paused_agents"] == ["claude-code"]
+    daemon("resume", agent="claude-code")
+    assert {item["text"] for item in daemon.all("list")} == {
+        "said long ago, and found only now",
+        "of another agent",
+    }

@@ -7,7 +7,7 @@ from tallboy.methods.base import Changed
 from tallboy.methods.privacy import Archive, Audit, AuditEntry, Pause, Paused, Restore, Resume, User, Users
 from tallboy.records import Item, Page
 from tallboy_daemon.api.call import Call, handles
-from tallboy_daemon.store import archive, audit, reading, tombstones, users
+from tallboy_daemon.store import archive, audit, pauses, reading, users
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
 
@@ -55,10 +55,10 @@ async def _switch(call: Call, agent: str | None, *, paused: bool) -> Paused:
 
     def write(db: Db, seen: Visibility) -> bool:
         if agent:
-            tombstones.switch_agent(db, agent, paused=paused)
+            pauses.switch_agent(db, agent, paused=paused)
             return paused
-        (tombstones.pause if paused else tombstones.resume)(db, None if seen.is_owner else seen.user)
-        return tombstones.is_paused(db, seen.user)
+        (pauses.pause if paused else pauses.resume)(db, None if seen.is_owner else seen.user)
+        return pauses.is_paused(db, seen.user)
 
     now_paused = await call.write(write)
     call.services.events.publish("changed", call.user, [])

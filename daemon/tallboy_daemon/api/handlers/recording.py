@@ -23,7 +23,7 @@ from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.recording import health, intake
 from tallboy_daemon.recording.intake import DEFAULT_WING
 from tallboy_daemon.sources.base import Conversation, Message
-from tallboy_daemon.store import sessions, tombstones, wings
+from tallboy_daemon.store import pauses, sessions, wings
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
 
@@ -37,10 +37,10 @@ async def status(call: Call, _: Status) -> DaemonStatus:
         pid=os.getpid(),
         owner=call.settings.user,
         embedder=msgspec.structs.replace(services.embeddings.status),
-        pending_embeddings=await services.embeddings.pending(None if call.by_owner else call.user),
+        pending_embeddings=await _pending_embeddings(call),
         sources=await health.report(services.recorder, services.store) if call.by_owner else [],
-        paused=await call.read(lambda db, seen: tombstones.is_paused(db, seen.user)),
-        paused_agents=await call.read(lambda db, seen: tombstones.paused_agents(db) if seen.is_owner else []),
+        paused=await call.read(lambda db, seen: pauses.is_paused(db, seen.user)),
+        paused_agents=await call.read(lambda db, seen: [*pauses.paused_agents(db)] if seen.is_owner else []),
         problems=[*services.store.problems(), *services.supervisor.problems(), *watching],
         running=services.progress.of(call.user),
     )
@@ -51,7 +51,11 @@ async def sync(call: Call, asked: Sync) -> Synced:
     await call.services.recorder.sync()
     if asked.embeddings:
         await call.services.embeddings.drain()
-    return Synced(await call.services.embeddings.pending(None if call.by_owner else call.user))
+    return Synced(await _pending_embeddings(call))
+
+
+async def _pending_embeddings(call: Call) -> int:
+    return await call.services.embeddings.pending(None if call.by_owner else call.user)
 
 
 @handles(Record)
