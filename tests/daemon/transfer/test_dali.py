@@ -85,3 +85,9 @@ def test_what_was_forgotten_or_flushed_stays_out_and_each_user_has_their_own(dae
         "older than the flush",
         "use cone six",
     ]
+
+
+def test_a_memory_that_came_without_content_can_be_edited(daemon, dali):
+    store(dali, "m4", "")
+    daemon("import", path="~/dali.db")
+    assert daemon("update", id="m4", tags=["glaze"])["tags"] == ["glaze"]

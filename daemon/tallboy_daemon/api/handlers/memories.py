@@ -29,6 +29,7 @@ async def remember(call: Call, asked: Remember) -> Item:
     if asked.scope == "session" and not asked.session:
         raise InvalidParams("`session`: a memory of scope `session` needs one")
     new = await asyncio.to_thread(_cleaned, call.services.reader.cutter, asked, asked.room)
+    _require_text(new)
 
     def write(db: Db, seen: Visibility) -> dict[int, Item]:
         old = asked.supersedes and _changeable(db, seen, asked.supersedes)
@@ -66,6 +67,8 @@ async def update(call: Call, asked: Update) -> Item:
         if edits:
             edited = Remember(**{name: getattr(item, name) for name in fields} | edits)
             new = _cleaned(call.services.reader.cutter, edited, item.room)
+            if asked.text is not None:  # One that came from Dali may be blank already.
+                _require_text(new)
             summary = None if asked.summary == "" else new.summary
             memories.edit(
                 db, id, new.piece, type=new.type, summary=summary, tags=new.tags, metadata=new.metadata
@@ -90,6 +93,11 @@ def _changeable(db: Db, seen: Visibility, public_id: str) -> tuple[int, Item]:
     return id, item
 
 
+def _require_text(new: NewMemory) -> None:
+    if not new.piece.text.strip():
+        raise InvalidParams("`text`: a memory cannot be blank")
+
+
 def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
     if (
         nesting(asked.metadata) > MAX_METADATA_DEPTH
@@ -98,8 +106,7 @@ def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
         raise InvalidParams(
             f"`metadata`: the limit is {MAX_METADATA_BYTES} bytes and {MAX_METADATA_DEPTH} levels"
         )
-    if not (text := cutter.clean(asked.text)).strip():
-        raise InvalidParams("`text`: a memory cannot be blank")
+    text = cutter.clean(asked.text)
     return NewMemory(
         piece=whole(text, room or rooms.classify(text, None)),
         type=asked.type,
