@@ -30,8 +30,10 @@ READS = {
     "wings",
     "tunnels",
     "file_changes",
+    "audit",
+    "users",
+    "sync",
 }
-READS |= {"audit", "users", "sync"}
 
 _OUTCOMES: dict[type, str] = {
     errors.InvalidParams: "invalid parameters",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ from tallboy.errors import Forbidden, InvalidParams, NotFound
 from tallboy.methods.base import Method
 from tallboy.records import EventType, Item
 from tallboy_daemon import projects
+from tallboy_daemon.progress import Meter
 from tallboy_daemon.recording.openclaw_users import user_for
 from tallboy_daemon.services import Services
 from tallboy_daemon.store import visibility, wings
@@ -71,8 +73,15 @@ class Call:
     async def read(self, work: Callable[[Db, Visibility], T]) -> T:
         return await self.services.store.read(lambda db: work(db, self.visibility(db)))
 
-    async def write(self, work: Callable[[Db, Visibility], T], *, durable: bool = True) -> T:
-        return await self.services.store.write(lambda db: work(db, self.visibility(db)), durable=durable)
+    async def write(self, work: Callable[[Db, Visibility], T]) -> T:
+        return await self.services.store.write(lambda db: work(db, self.visibility(db)))
+
+    async def seen(self) -> Visibility:
+        return await self.read(lambda _, seen: seen)
+
+    def meter(self) -> AbstractContextManager[Meter]:
+        """Shows the call's progress in `status`."""
+        return self.services.progress.meter(self.params.method, self.user)
 
     async def announce(self, type: EventType, items: Collection[Item]) -> None:
         """Tell subscribers, wing by wing. A session's own notes are not named."""

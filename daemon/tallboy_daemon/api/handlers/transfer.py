@@ -17,8 +17,8 @@ async def import_(call: Call, asked: Import) -> Imported:
     wing = asked.wing and await call.write(
         lambda db, seen: wings.name_of(db, wing_to_write(db, seen, asked.wing, None) or 0)
     )
-    seen = await call.read(lambda _, seen: seen)
-    with services.progress.meter(asked.method, call.user) as meter:
+    seen = await call.seen()
+    with call.meter() as meter:
         job = Job(services.store, services.reader, services.eraser, call.settings, seen, wing, meter)
         try:
             await importing.run(job, path, asked.format)
@@ -41,7 +41,7 @@ async def export(call: Call, asked: Export) -> Exported:
             db, seen, all_users=asked.all_users, wing=asked.wing, session=asked.session
         )
     )
-    with call.services.progress.meter(asked.method, call.user) as meter:
+    with call.meter() as meter:
         lost = await copies.export(call.services.store, path, chosen, asked, meter)
     return Exported(path=path, bytes=os.path.getsize(path), lost=lost)
 
@@ -49,10 +49,10 @@ async def export(call: Call, asked: Export) -> Exported:
 @handles(Backup)
 async def backup(call: Call, asked: Backup) -> Written:
     call.require_owner("back up the store")
-    if await call.read(lambda _, seen: seen.hidden):
+    if (await call.seen()).hidden:
         raise Forbidden("a backup holds private wings that are hidden from this caller; ask without `cwd`")
     services, path = call.services, call.path(asked.path)
-    with services.progress.meter(asked.method, call.user) as meter:
+    with call.meter() as meter:
         async with services.eraser.postponed():
             await copies.back_up(services.store, path, meter)
     return Written(path=path, bytes=os.path.getsize(path))

@@ -41,11 +41,9 @@ async def untunnel(call: Call, asked: Untunnel) -> Removed:
 async def link_similar(call: Call, asked: AutoTunnel) -> AutoTunnelled:
     services = call.services
     waiting = services.embeddings.status.state == "off" or await services.embeddings.pending(call.user) > 0
-    with services.progress.meter(asked.method, call.user) as meter:
+    with call.meter() as meter:
         async with services.linking:
-            result = await auto_tunnel.run(
-                services.store, await call.read(lambda _, seen: seen), asked, meter
-            )
+            result = await auto_tunnel.run(services.store, await call.seen(), asked, meter)
     result.degraded |= waiting
     if not asked.dry_run:
         _announce(call, result.created)

@@ -9,7 +9,7 @@ from tallboy_daemon.store.upkeep import checks, rebuilding
 async def reindex(call: Call, asked: Reindex) -> Reindexed:
     call.require_owner("reindex the store")
     services = call.services
-    with services.progress.meter(asked.method, call.user) as meter:
+    with call.meter() as meter:
         items = await services.store.write(
             lambda db: rebuilding.rebuild(db, meter.report, embeddings=asked.embeddings)
         )
@@ -21,7 +21,7 @@ async def reindex(call: Call, asked: Reindex) -> Reindexed:
 async def verify(call: Call, asked: Verify) -> Verified:
     call.require_owner("verify the store")
     services = call.services
-    with services.progress.meter(asked.method, call.user) as meter:
+    with call.meter() as meter:
         async with services.eraser.postponed():
             problems, messages = await services.store.read_apart(lambda db: checks.run(db, meter.report))
     return Verified(ok=not problems, problems=problems, messages=messages)
