@@ -12,7 +12,6 @@ from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.vectors import Vectors
 from tallboy_daemon.store.visibility import Visibility
 
-MAX_TWINS = 50
 RANKED_CHARACTERS = 20_000
 """Only a query's first terms count, and finding those of a megabyte takes seconds."""
 
@@ -55,7 +54,7 @@ def _ranked(
     for best, *others in taken:
         item = best.facts.id
         if others and not asked.group:
-            twins = reading.public_ids(db, seen, [other.facts.id for other in others[:MAX_TWINS]])
+            twins = reading.public_ids(db, seen, [other.facts.id for other in others[: reading.MAX_TWINS]])
             items[item].twins = list(twins.values())
         hits[item] = as_hit(items[item], best.score, best.similarity)
     return hits, {each.facts.id: each.score for slot in taken for each in slot}

@@ -112,5 +112,5 @@ def save_summary(db: Db, said: Conversation, new: NewMemory) -> int:
     memories.edit(db, item, new.piece, type=new.type, summary=None, tags=new.tags, metadata=new.metadata)
     db.execute("UPDATE items SET time = ?, room = ? WHERE id = ?", (new.time, new.piece.room, item))
     db.execute("DELETE FROM origins WHERE memory = ?", (item,))
-    db.executemany("INSERT INTO origins VALUES (?, ?)", [(item, message) for message in new.origins])
+    memories.add_origins(db, item, new.origins)
     return item

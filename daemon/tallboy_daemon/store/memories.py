@@ -45,12 +45,14 @@ def add(db: Db, at: Placement, new: NewMemory) -> int:
             new.pinned,
         ),
     )
-    db.executemany(
-        "INSERT OR IGNORE INTO origins VALUES (?, ?)", [(item, message) for message in new.origins]
-    )
+    add_origins(db, item, new.origins)
     keywords.add(db, [item])
     _note_file_change(db, item, new.type, new.metadata)
     return item
+
+
+def add_origins(db: Db, item: int, messages: Collection[int]) -> None:
+    db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?)", [(item, message) for message in messages])
 
 
 def named(db: Db, uid: str) -> int | None:

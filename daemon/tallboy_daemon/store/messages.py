@@ -68,34 +68,44 @@ def add(db: Db, at: Placement, new: Sequence[NewMessage]) -> list[int]:
 
 def rewrite(db: Db, message: int, body: Body) -> tuple[list[int], list[int]]:
     """Give a message a new text. Drawers that are unchanged keep their ids; returns the added and removed."""
+    unused: dict[str, list[int]] = defaultdict(list)
+    for item, _, text in reversed(layout(db, message)):
+        unused[text].append(item)
+    fresh: list[Piece] = []
+    for piece in body.pieces:
+        if unused[piece.text]:
+            db.execute("UPDATE items SET start = ? WHERE id = ?", (piece.start, unused[piece.text].pop()))
+        else:
+            fresh.append(piece)
+    added = extend(db, message, fresh)
+    removed = [item for outdated in unused.values() for item in outdated]
+    items.remove(db, removed)
+    note_rewritten(db, message, body.hash, body.length)
+    return added, removed
+
+
+def extend(db: Db, message: int, pieces: Sequence[Piece]) -> list[int]:
+    """Add drawers that are placed like the message's others, under numbers that it has never used."""
     user, scope, wing, session, source, role, time, embed, archived, numbered = one(
         db,
         """SELECT user, scope, wing, session, source, role, time, max(embedded IS NOT NULL), min(archived), numbered
            FROM items JOIN messages m ON m.id = message WHERE message = ?""",
         (message,),
     )
-    unused: dict[str, list[int]] = defaultdict(list)
-    sql = (
-        "SELECT i.id, t.text FROM items i JOIN texts t ON t.id = i.text WHERE message = ? ORDER BY start DESC"
+    added = items.add(
+        db,
+        Placement(user=user, scope=scope, wing=wing, session=session, source=source),
+        [NewItem(piece, time, embed, role, message, number) for number, piece in enumerate(pieces, numbered)],
     )
-    for item, text in rows(db, sql, (message,)):
-        unused[text].append(item)
-    fresh: list[NewItem] = []
-    for piece in body.pieces:
-        if unused[piece.text]:
-            db.execute("UPDATE items SET start = ? WHERE id = ?", (piece.start, unused[piece.text].pop()))
-        else:
-            fresh.append(NewItem(piece, time, embed, role, message, numbered + len(fresh)))
-    added = items.add(db, Placement(user=user, scope=scope, wing=wing, session=session, source=source), fresh)
     if archived:
         db.execute(f"UPDATE items SET archived = 1 WHERE id IN {EACH}", (array(added),))
-    removed = [item for outdated in unused.values() for item in outdated]
-    items.remove(db, removed)
-    db.execute(
-        "UPDATE messages SET hash = ?, length = ?, numbered = ?, digest = NULL WHERE id = ?",
-        (body.hash, body.length, numbered + len(fresh), message),
-    )
-    return added, removed
+    db.execute("UPDATE messages SET numbered = numbered + ? WHERE id = ?", (len(added), message))
+    return added
+
+
+def note_rewritten(db: Db, message: int, hash: int, length: int) -> None:
+    sql = "UPDATE messages SET hash = ?, length = ?, digest = NULL WHERE id = ?"
+    db.execute(sql, (hash, length, message))
 
 
 def rehome(db: Db, message: int, at: Placement, time: int) -> None:
@@ -132,9 +142,14 @@ def drawers(db: Db, messages: Collection[int]) -> list[int]:
     )
 
 
+def layout(db: Db, message: int) -> list[tuple[int, int, str]]:
+    """Each drawer in order, with its start and its text."""
+    sql = "SELECT i.id, i.start, t.text FROM items i JOIN texts t ON t.id = i.text WHERE i.message = ? ORDER BY i.start"
+    return rows(db, sql, (message,))
+
+
 def text(db: Db, message: int) -> str:
-    sql = "SELECT i.start, t.text FROM items i JOIN texts t ON t.id = i.text WHERE i.message = ? ORDER BY i.start"
-    return joined(db.execute(sql, (message,)))
+    return joined(drawer[1:] for drawer in layout(db, message))
 
 
 def joined(drawers: Iterable[tuple[int, str]]) -> str:

@@ -13,6 +13,8 @@ from tallboy_daemon.store.filters import FEW
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
 
+MAX_TWINS = 50
+
 _ITEMS = """
     SELECT i.id, g.uid, i.number, t.text, w.name, i.room, i.scope, i.role, s.agent, s.name, f.path, i.time,
            i.archived, m.uid, m.type, m.summary, m.tags, m.metadata, m.salience, m.used, m.pinned, m.superseded_by
@@ -90,7 +92,7 @@ def newest(db: Db, seen: Visibility, where: Where, limit: int, cursor: str | Non
     return Page(list(load(db, seen, [id for _, id in page]).values()), cursor)
 
 
-def twins(db: Db, seen: Visibility, item: int, limit: int = 50) -> list[str]:
+def twins(db: Db, seen: Visibility, item: int) -> list[str]:
     """The near-duplicates that are folded directly into an item, or that it is folded into."""
     where = seen.items().also(
         "i.id IN (SELECT id FROM items WHERE twin = ? UNION ALL SELECT twin FROM items WHERE id = ?)",
@@ -98,7 +100,9 @@ def twins(db: Db, seen: Visibility, item: int, limit: int = 50) -> list[str]:
         item,
     )
     ids = column(
-        db, f"SELECT i.id FROM items i WHERE {where.sql} AND NOT i.archived LIMIT ?", (*where.params, limit)
+        db,
+        f"SELECT i.id FROM items i WHERE {where.sql} AND NOT i.archived LIMIT ?",
+        (*where.params, MAX_TWINS),
     )
     return list(public_ids(db, seen, ids).values())
 

@@ -1,5 +1,6 @@
 """Tunnels. One is visible only when both its ends are, and none leads into or out of a private wing."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
 
 NOT_PRIVATE = "coalesce(i.wing, 0) NOT IN (SELECT id FROM wings WHERE private)"
+_PUBLIC_ID = re.compile(r"t([0-9]{1,18})")
 
 Link = tuple[int, int, float]
 """Two items and a weight."""
@@ -74,14 +76,12 @@ def add(db: Db, user: str, a: int, b: int, weight: float) -> int:
 
 
 def unlink(db: Db, seen: Visibility, tunnel_id: str) -> Tunnel:
-    number = tunnel_id.removeprefix("t")
-    if number != tunnel_id and number.isascii() and number.isdecimal() and len(number) < 19:
-        where = visible(seen).also("t.id = ?", int(number))
-        if found := rows(
-            db, f"SELECT t.id, t.a, t.b, t.weight FROM tunnels t WHERE {where.sql}", where.params
-        ):
-            db.execute("DELETE FROM tunnels WHERE id = ?", (int(number),))
-            return describe(db, seen, found)[0]
+    if number := _PUBLIC_ID.fullmatch(tunnel_id):
+        where = visible(seen).also("t.id = ?", int(number[1]))
+        if tunnel := one(db, f"SELECT t.id FROM tunnels t WHERE {where.sql}", where.params):
+            (removed,) = load(db, seen, [tunnel])
+            db.execute("DELETE FROM tunnels WHERE id = ?", (tunnel,))
+            return removed
     raise NotFound(f"no tunnel has the id {tunnel_id!r}")
 
 

@@ -45,7 +45,7 @@ def rename(db: Db, user: str, wing: int, name: str) -> None:
         raise InvalidParams(f"`name`: {name!r} cannot name a wing")
     if wings.named(db, user, name) not in (None, wing):
         raise InvalidParams(f"`name`: another wing is named {name!r}; merge the two instead")
-    db.execute("INSERT INTO wing_aliases SELECT user, name, id FROM wings WHERE id = ?", (wing,))
+    _keep_name_as_alias(db, wing)
     db.execute("DELETE FROM wing_aliases WHERE user = ? AND name = ?", (user, name))
     db.execute("UPDATE wings SET name = ? WHERE id = ?", (name, wing))
 
@@ -58,7 +58,7 @@ def merge(db: Db, wing: int, into: int) -> None:
         raise InvalidParams("only one of the wings is excluded from recording; make them agree first")
     while moving := column(db, "SELECT id FROM items WHERE wing = ? LIMIT ?", (wing, _MOVED_AT_ONCE)):
         items.move(db, moving, into)
-    db.execute("INSERT INTO wing_aliases SELECT user, name, id FROM wings WHERE id = ?", (wing,))
+    _keep_name_as_alias(db, wing)
     # Whatever refers to a wing follows it. A cut-off too, since erased text must never come back.
     for table, reference in rows(
         db,
@@ -79,3 +79,7 @@ def merge(db: Db, wing: int, into: int) -> None:
 def mark(db: Db, wing: int, *, private: bool | None, excluded: bool | None) -> None:
     sql = "UPDATE wings SET private = coalesce(?, private), excluded = coalesce(?, excluded) WHERE id = ?"
     db.execute(sql, (private, excluded, wing))
+
+
+def _keep_name_as_alias(db: Db, wing: int) -> None:
+    db.execute("INSERT INTO wing_aliases SELECT user, name, id FROM wings WHERE id = ?", (wing,))

@@ -24,9 +24,8 @@ def is_excluded(db: Db, wing: int | None) -> bool:
     return bool(one(db, "SELECT excluded FROM wings WHERE id = ?", (wing,)))
 
 
-def of_project(db: Db, user: str, project: Project) -> int | None:
-    """The project's wing, if it has one yet."""
-    return _by_folder(db, user, project) or named(db, user, _free_name(db, user, project))
+def is_guarded(db: Db, wing: int | None) -> bool:
+    return bool(one(db, "SELECT private OR excluded FROM wings WHERE id = ?", (wing,)))
 
 
 def ensure(db: Db, user: str, place: str | Project) -> int:
@@ -49,7 +48,10 @@ def ensure(db: Db, user: str, place: str | Project) -> int:
 
 
 def find(db: Db, user: str, place: str | Project) -> int | None:
-    return named(db, user, place) if isinstance(place, str) else of_project(db, user, place)
+    """The wing of a name or a project, if there is one yet."""
+    if isinstance(place, str):
+        return named(db, user, place)
+    return _by_folder(db, user, place) or named(db, user, _free_name(db, user, place))
 
 
 def recorded_folders(db: Db, user: str) -> list[str]:
@@ -76,7 +78,3 @@ def _free_name(db: Db, user: str, project: Project) -> str:
         for name in chain(names, (f"{names[-1]} ({number})" for number in count(2)))
         if not one(db, "SELECT 1 FROM wing_folders WHERE wing = ? LIMIT 1", (named(db, user, name),))
     )
-
-
-def is_guarded(db: Db, wing: int | None) -> bool:
-    return bool(one(db, "SELECT private OR excluded FROM wings WHERE id = ?", (wing,)))

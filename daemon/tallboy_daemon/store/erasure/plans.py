@@ -82,7 +82,7 @@ def by_ids(db: Db, seen: Visibility, ids: Iterable[str], wing: str | None, size:
 
 def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
     session, visible = sessions.named(db, seen.user, name), own_sessions(db, seen, None)
-    if not one(db, f"SELECT 1 FROM sessions s WHERE {visible.sql} AND s.id = ?", (*visible.params, session)):
+    if not _sessions(db, visible.also("s.id = ?", session)):
         raise NotFound(f"no session has the id {name!r}")
     where = erasable(db, seen, wing)
     plan = _of(
@@ -98,14 +98,14 @@ def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
 
 def by_agent(db: Db, seen: Visibility, agent: str, wing: str | None) -> Plan:
     theirs, where = own_sessions(db, seen, wing).also("s.agent = ?", agent), erasable(db, seen, wing)
-    ids = column(db, f"SELECT s.id FROM sessions s WHERE {theirs.sql}", theirs.params)
+    ids = _sessions(db, theirs)
     plan = _of(
         db,
         seen,
         where.also(f"i.message IN (SELECT message FROM turns WHERE session IN {EACH})", array(ids)),
         where.also(f"i.message IS NULL AND i.session IN {EACH}", array(ids)),
     )
-    plan.sessions = set(ids)
+    plan.sessions = ids
     return with_derived(db, plan)
 
 
@@ -137,7 +137,7 @@ def by_wing(db: Db, seen: Visibility, wing: str) -> Plan:
         erasable(db, seen, wing).also("i.scope <> 'global'"),
         erasable(db, seen, None).also(inherited, *within.params),
     )
-    plan.sessions = set(column(db, f"SELECT s.id FROM sessions s WHERE {within.sql}", within.params))
+    plan.sessions = _sessions(db, within)
     plan.queries = audit.with_queries(db, seen, wing=seen.own_wing(db, wing) or 0)
     plan.cutoffs = _cutoffs(db, seen, wing, times.LATEST)
     return with_derived(db, plan)
@@ -153,8 +153,7 @@ def by_scope(db: Db, seen: Visibility, scope: Scope) -> Plan:
 
 def of_user(db: Db, seen: Visibility) -> Plan:
     plan = _of(db, seen, erasable(db, seen, None).also("i.scope <> 'global'"))
-    where = own_sessions(db, seen, None)
-    plan.sessions = set(column(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params))
+    plan.sessions = _sessions(db, own_sessions(db, seen, None))
     plan.identity = "" if one(db, "SELECT 1 FROM identities WHERE user = ?", (seen.user,)) else None
     plan.queries, plan.everything = audit.with_queries(db, seen), True
     plan.cutoffs = _cutoffs(db, seen, None, times.LATEST)
@@ -199,6 +198,10 @@ def _of(db: Db, seen: Visibility, *choices: Where) -> Plan:
         for item, message in rows(db, f"SELECT i.id, i.message FROM items i WHERE {where.sql}", where.params):
             (plan.messages if message else plan.memories).add(message or item)
     return plan
+
+
+def _sessions(db: Db, where: Where) -> set[int]:
+    return set(column(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params))
 
 
 def _cutoffs(db: Db, seen: Visibility, wing: str | None, until: int) -> list[tuple[int | None, int]]:

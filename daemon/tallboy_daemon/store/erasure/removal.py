@@ -1,13 +1,12 @@
 """Carries out a plan in one transaction, with its tombstones and the note that a scrub is owed."""
 
-import os
 from collections.abc import Iterable
 
 from tallboy_daemon.store import audit, items, keys, messages, tombstones
-from tallboy_daemon.store.erasure import blanking, by_text, keyword_index, rewriting, scrub
+from tallboy_daemon.store.erasure import blanking, by_text, keyword_index, rewriting, scrub, tidying
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Reach
-from tallboy_daemon.store.sql import EACH, Db, array, column, rows
+from tallboy_daemon.store.sql import EACH, Db, array, column
 
 MOST_TRACED = 20_000
 """An erasure of more items drops all of the user's audit queries, rather than look for its words in them."""
@@ -30,7 +29,7 @@ def carry_out(db: Db, plan: Plan, reached: Reach) -> set[str]:
     audit.drop_queries(
         db, audit.with_queries(db, plan.seen) if said is None else audit.quoting(db, user, said)
     )
-    _tidy(db, plan, sessions, sources)
+    tidying.tidy(db, plan, sessions, sources)
     scrub.owe(db)
     return said or set()
 
@@ -106,49 +105,3 @@ def _remove(db: Db, plan: Plan, reached: Reach) -> None:
     if plan.identity is not None:
         db.execute("UPDATE identities SET text = ? WHERE user = ?", (plan.identity, plan.seen.user))
         db.execute("DELETE FROM identities WHERE text = ''")
-
-
-def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
-    """Drop the names that nothing refers to any more."""
-    db.execute(
-        f"""DELETE FROM sessions WHERE id IN {EACH} AND messages = 0 AND NOT EXISTS (
-                SELECT 1 FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = sessions.id)""",
-        (array(sessions),),
-    )
-    if plan.everything:
-        sources = column(db, "SELECT id FROM sources WHERE user = ?", (plan.seen.user,))
-        _drop_wings(db, plan)
-        audit.drop_names(db, plan.seen)
-    dropped = rows(
-        db,
-        f"""DELETE FROM sources WHERE id IN {EACH} AND NOT EXISTS (SELECT 1 FROM sightings WHERE source = sources.id)
-            AND id NOT IN (SELECT source FROM items WHERE message IS NULL AND source IS NOT NULL) RETURNING path""",
-        (array(sources),),
-    )
-    # While a log exists, the place where reading stopped must stay.
-    db.executemany("DELETE FROM logs WHERE path = ?", [row for row in dropped if not os.path.exists(row[0])])
-    db.execute(
-        "DELETE FROM tallies WHERE wing AND NOT EXISTS (SELECT 1 FROM items WHERE wing = tallies.wing)"
-    )
-    db.execute("DELETE FROM tallies WHERE NOT wing AND memories = 0")
-    db.execute("DELETE FROM activity WHERE drawers = 0")
-    db.execute(
-        """UPDATE wings SET exact_refused = 0, near_refused = 0
-           WHERE user = ? AND NOT EXISTS (SELECT 1 FROM items WHERE wing = wings.id)""",
-        (plan.seen.user,),
-    )
-
-
-def _drop_wings(db: Db, plan: Plan) -> None:
-    """A mark stays, or the project would be recorded or served again. So does a wing with a cut-off of its own."""
-    user = plan.seen.user
-    db.execute(
-        f"UPDATE sessions SET wing = NULL WHERE id IN {EACH} AND messages = 0", (array(plan.sessions),)
-    )
-    db.execute(
-        """DELETE FROM wings WHERE user = ? AND NOT private AND NOT excluded
-           AND NOT EXISTS (SELECT 1 FROM items WHERE wing = wings.id)
-           AND NOT EXISTS (SELECT 1 FROM sessions WHERE wing = wings.id)
-           AND NOT EXISTS (SELECT 1 FROM cutoffs WHERE wing = wings.id)""",
-        (user,),
-    )

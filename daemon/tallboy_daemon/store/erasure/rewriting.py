@@ -7,8 +7,8 @@ from msgspec import Struct
 from tallboy_daemon.store import items, keys, messages, texts, words
 from tallboy_daemon.store.erasure import blanking
 from tallboy_daemon.store.erasure.blanking import Span, Window
-from tallboy_daemon.store.items import NewItem, Piece, Placement
-from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+from tallboy_daemon.store.items import Piece
+from tallboy_daemon.store.sql import EACH, Db, array, column, one
 
 
 class Rewrite(Struct):
@@ -20,8 +20,7 @@ class Rewrite(Struct):
 
 def layout(db: Db, message: int) -> tuple[str, list[Window]]:
     """A message's text, and where its drawers lie in it. A document may have gaps, which close."""
-    sql = "SELECT i.id, i.start, t.text FROM items i JOIN texts t ON t.id = i.text WHERE i.message = ? ORDER BY i.start"
-    drawers = rows(db, sql, (message,))
+    drawers = messages.layout(db, message)
     windows, reached, gaps = [], 0, 0
     for item, start, text in drawers:
         gaps += max(start - reached, 0)
@@ -38,12 +37,7 @@ def work_out(text: str, windows: Sequence[Window], spans: Sequence[Span], size: 
 
 
 def apply(db: Db, message: int, rewrite: Rewrite) -> None:
-    user, *place, role, room, time, embed, archived, numbered = one(
-        db,
-        """SELECT user, scope, wing, session, source, role, room, time, max(embedded IS NOT NULL), min(archived),
-               numbered FROM items JOIN messages m ON m.id = message WHERE message = ?""",
-        (message,),
-    )
+    user, room = one(db, "SELECT user, room FROM items WHERE message = ? LIMIT 1", (message,))
     changed = set(rewrite.changed)
     fresh = [window for window in rewrite.windows if window.item is None or window.item in changed]
     parts = [rewrite.text[window.start : window.end] for window in fresh]
@@ -52,18 +46,10 @@ def apply(db: Db, message: int, rewrite: Rewrite) -> None:
         for window, part, indexed in zip(fresh, parts, words.all_indexed(parts), strict=True)
     ]
     _replace_texts(db, user, {item: piece for item, piece in pieces if item})
-    extra = [piece for item, piece in pieces if not item]
-    at = Placement(user=user, **dict(zip(("scope", "wing", "session", "source"), place, strict=True)))
-    added = items.add(
-        db, at, [NewItem(p, time, embed, role, message, n) for n, p in enumerate(extra, numbered)]
-    )
-    db.execute(f"UPDATE items SET archived = 1 WHERE ? AND id IN {EACH}", (archived, array(added)))
+    messages.extend(db, message, [piece for item, piece in pieces if not item])
     items.remove(db, rewrite.removed)
     db.executemany("UPDATE items SET start = ? WHERE id = ?", [(w.start, w.item) for w in rewrite.windows])
-    db.execute(
-        "UPDATE messages SET hash = ?, length = ?, numbered = numbered + ?, digest = NULL WHERE id = ?",
-        (keys.digest(rewrite.text), len(rewrite.text), len(extra), message),
-    )
+    messages.note_rewritten(db, message, keys.digest(rewrite.text), len(rewrite.text))
 
 
 def _replace_texts(db: Db, user: str, pieces: dict[int, Piece]) -> None:
