@@ -21,7 +21,7 @@ from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import peak_megabytes, percentiles, report, scratch, seconds
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
 
-CALLS = 200
+CALLS = 120
 
 
 class DerivedVectors:

@@ -45,9 +45,12 @@ def holding(
     if literal:
         conditions += " AND (SELECT instr(lower(text), ?) FROM texts WHERE id = i.text)"
         params.append(literal)
+    # FTS5 reads backwards more slowly, and the order matters only if the limit can be reached.
+    order = "DESC" if population(db, selection) > limit else "ASC"
     # As one value: each row fetched would take the interpreter's lock from a busy thread.
     sql = f"""SELECT group_concat(id) FROM (
-                  SELECT keywords.rowid AS id FROM {tables} WHERE {conditions} ORDER BY keywords.rowid DESC LIMIT ?)"""
+                  SELECT keywords.rowid AS id FROM {tables} WHERE {conditions}
+                  ORDER BY keywords.rowid {order} LIMIT ?)"""
     return np.sort(np.fromstring(one(db, sql, (*params, limit)) or "", np.int64, sep=","))
 
 
