@@ -1,8 +1,9 @@
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 
+from tallboy.times import day_start
 from tallboy_cli.times import local, parse
 from tests.support.cli import as_json, run
 
@@ -46,6 +47,12 @@ def test_a_bad_time_is_named_with_examples(text):
 
 def test_times_are_shown_locally():
     assert local("2026-04-02T02:00:00Z") == "2026-04-01 22:00"
+    assert local("0001-01-01T00:00:00Z", seconds=True) == "0001-01-01 00:00:00"
+
+
+def test_a_day_starts_at_its_own_offset():
+    assert day_start(date(2026, 3, 8)).isoformat() == "2026-03-08T00:00:00-05:00"
+    assert day_start(date(2026, 3, 9)).isoformat() == "2026-03-09T00:00:00-04:00"
 
 
 def test_a_bare_until_date_includes_that_local_day(daemon):

@@ -1,7 +1,6 @@
 """The top of the command line, and the one place where errors become messages and exit codes."""
 
 import os
-import sys
 from typing import Any
 
 import click
@@ -60,7 +59,7 @@ def tallboy(ctx: click.Context, user: str | None) -> None:
     A command that needs the daemon starts it.
     """
     if ctx.invoked_subcommand is None:
-        name = "tui" if terminal.is_interactive() and sys.stdout.isatty() else "status"
+        name = "tui" if terminal.has_screen() else "status"
         command = tallboy.get_command(ctx, name)
         assert command
         ctx.invoke(command, user=user)

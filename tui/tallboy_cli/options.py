@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from tallboy import words
+from tallboy.wire import MAX_LIMIT
 from tallboy_cli.times import EXAMPLES, LocalTime
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -102,10 +103,11 @@ filters = together(
     flag("--archived", "Only archived items, in place of only the others."),
 )
 
-LIMIT = click.IntRange(1, 1000)
+LIMIT = click.IntRange(1, MAX_LIMIT)
 
+cursor = together(click.option("--cursor", metavar="CURSOR", help="Go on where the previous page ended."))
 paging = together(
     click.option("-n", "--limit", type=LIMIT, metavar="N", help="The size of a page; 50 by default."),
-    click.option("--cursor", metavar="CURSOR", help="Go on where the previous page ended."),
+    cursor,
     click.option("--all", "every_page", is_flag=True, help="Every page, as one."),
 )

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count
 from tallboy_cli.api import HERE, Api, Json
 from tallboy_cli.terminal import note
 
 STARTING_SECONDS = 10
 """How long a command waits for a daemon that it has just started to read what is new."""
-LARGEST_PAGE = 1000
 
 
 def files_pending(status: Json) -> int:
@@ -59,7 +59,7 @@ def show_page(
 ) -> None:
     status = caught_up(api)
     if every_page:
-        pages = api.pages(method, **params | {"limit": LARGEST_PAGE})
+        pages = api.pages(method, **params | {"limit": MAX_LIMIT})
         page: Json = {"items": [item for page in pages for item in page["items"]], "cursor": None}
     else:
         page = api.call(method, **params)

@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import click
 
+from tallboy.times import day_start, full_time
+
 EXAMPLES = "2026-04-01, 2026-04-01T14:30, today, yesterday, 12h, 3d or 2w"
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -35,12 +37,8 @@ def parse(text: str, now: datetime, inclusive: bool = False) -> datetime:
         day = date.fromisoformat(text)
     else:
         return datetime.fromisoformat(text.upper()).astimezone()
-    return datetime.combine(day, time.max if inclusive else time.min).astimezone()
+    return datetime.combine(day, time.max).astimezone() if inclusive else day_start(day)
 
 
 def local(moment: str, seconds: bool = False) -> str:
-    try:
-        shown = datetime.fromisoformat(moment).astimezone()
-    except (ValueError, OverflowError, OSError):
-        return moment  # The calendar's first and last days have no local time in every zone.
-    return shown.strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")
+    return full_time(datetime.fromisoformat(moment), seconds=seconds)

@@ -12,6 +12,7 @@ from textual.binding import Binding
 
 from tallboy import lifecycle
 from tallboy.display import harmless
+from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count
 from tallboy_tui import preferences, themes
 from tallboy_tui.background import writes
@@ -106,7 +107,7 @@ class Dashboard(OrderedKeysApp):
 
     def action_choose_user(self) -> None:
         async def options() -> list[Option]:
-            users = (await self.link.client.users(user=self.link.owner, limit=1000)).items
+            users = (await self.link.client.users(user=self.link.owner, limit=MAX_LIMIT)).items
             notes = {
                 user.name: f"{count(user.drawers, 'drawer')}, {count(user.memories, 'memory')}"
                 for user in users
@@ -150,9 +151,8 @@ class Dashboard(OrderedKeysApp):
 def run(user: str | None) -> None:
     """Show the dashboard until the user quits or the terminal goes away."""
     if isinstance(sys.__stderr__, io.TextIOWrapper):
-        sys.__stderr__.reconfigure(
-            errors="replace"
-        )  # Textual draws there, in a locale that may lack a character.
+        # Textual draws there, in a locale that may lack a character.
+        sys.__stderr__.reconfigure(errors="replace")
     if os.environ.get("NO_COLOR") == "":  # By convention that means unset; Textual does not know.
         del os.environ["NO_COLOR"]
     exit_with_terminal(stop_commands)

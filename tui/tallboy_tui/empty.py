@@ -11,6 +11,10 @@ def unreachable() -> Content:
     return notice("The daemon is not answering", "This fills in when it is back.", hint("R", "starts it"))
 
 
+def failed(reason: object) -> Content:
+    return notice("That did not work", str(reason))
+
+
 def nothing_recorded(link: Link) -> Content:
     if link.backfilling:
         return _still_indexing(link)

@@ -1,7 +1,7 @@
 """The filters in force in a view, and the options that change them."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,8 @@ from textual.content import Content
 from tallboy import AsyncClient
 from tallboy.display import shorten
 from tallboy.methods.organising import Wing
+from tallboy.times import day_start
+from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count
 from tallboy_tui.dialogs.choose import Option
 from tallboy_tui.text import styled
@@ -35,8 +37,8 @@ class Filters:
     def parameters(self) -> dict[str, Any]:
         if "since" not in self.values:
             return dict(self.values)
-        midnight = datetime.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
-        return self.values | {"since": (midnight - timedelta(PERIODS[self.values["since"]])).isoformat()}
+        first_day = date.today() - timedelta(PERIODS[self.values["since"]])
+        return self.values | {"since": day_start(first_day).isoformat()}
 
     def chips(self) -> Content:
         def chip(name: str, value: Any) -> Content:
@@ -59,10 +61,10 @@ class Filters:
 
 async def all_wings(client: AsyncClient) -> list[Wing]:
     """The largest first."""
-    page = await client.wings(limit=1000)
+    page = await client.wings(limit=MAX_LIMIT)
     wings = page.items
     while page.cursor:
-        page = await client.wings(limit=1000, cursor=page.cursor)
+        page = await client.wings(limit=MAX_LIMIT, cursor=page.cursor)
         wings += page.items
     return sorted(wings, key=lambda wing: -wing.drawers)
 

@@ -9,9 +9,10 @@ from textual.content import Content
 from tallboy import AsyncClient
 from tallboy.errors import NotFound
 from tallboy.records import Hit, Item
+from tallboy.times import full_time
 from tallboy.wording import short_path
-from tallboy_tui.text import Highlighter, bar, dotted, facts, muted, styled
-from tallboy_tui.times import full_time, short_time
+from tallboy_tui.text import Highlighter, bar, dotted, facts, fine_print, muted, styled
+from tallboy_tui.times import short_time
 from tallboy_tui.widgets.rows import Row
 
 ALL_WINGS = "all wings"
@@ -38,7 +39,7 @@ def item_row(item: Item, highlighter: Highlighter | None = None) -> Row:
         icon=styled(("◆" if item.kind == "memory" else "●", f"${item.room}")),
         text=lambda width: (highlighter or Highlighter()).excerpt(item.text, width),
         label=muted(wing),
-        detail=dotted(*(muted(part) for part in about if part)),
+        detail=fine_print(*about),
         aside=muted(short_time(item.time)),
     )
 

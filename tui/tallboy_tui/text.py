@@ -39,6 +39,10 @@ def dotted(*parts: Part | None) -> Content:
     return muted(" · ").join(styled(part) for part in parts if part)
 
 
+def fine_print(*parts: str | None) -> Content:
+    return dotted(*(muted(part) for part in parts if part))
+
+
 def hint(key: str, meaning: str) -> Content:
     return styled((key, "bold $primary"), " ", (meaning, "$muted"))
 

@@ -76,7 +76,7 @@ COMMANDS = {
     },
     "Connect agents": {
         "setup": "setup:setup",
-        "doctor": "setup:doctor",
+        "doctor": "doctor:doctor",
         "mcp": "launch:mcp",
         "hook": "launch:hook",
     },

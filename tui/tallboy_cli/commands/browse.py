@@ -90,7 +90,7 @@ def _title(session: Json) -> str:
 @click.option("--at", metavar="ID", help="Start at this message, or at this drawer's message.")
 @options.flag("--tail", "Only the last page.")
 @click.option("-n", "--limit", type=options.LIMIT, metavar="N", help="Only one page, of N messages.")
-@click.option("--cursor", metavar="CURSOR", help="Go on where the previous page ended.")
+@options.cursor
 def transcript(api: Api, session: str, **params: Any) -> None:
     """Print a whole conversation, word for word.
 

@@ -1,7 +1,5 @@
 """Commands that hand over to another part of Tallboy."""
 
-import sys
-
 import click
 
 from tallboy_cli import terminal
@@ -12,7 +10,7 @@ from tallboy_cli.api import user_option
 @user_option
 def tui(user: str | None) -> None:
     """Open the dashboard."""
-    if not (terminal.is_interactive() and sys.stdout.isatty()):
+    if not terminal.has_screen():
         raise click.ClickException(
             "the dashboard needs a terminal. Over SSH use `ssh -t`; in a script use `tallboy status`."
         )

@@ -14,6 +14,8 @@ from tallboy_cli.terminal import note, paint, say
 from tallboy_cli.times import local
 from tallboy_cli.views.status import show_status
 
+one_agent = click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
+
 
 @api_command()
 def status(api: Api) -> None:
@@ -40,7 +42,7 @@ def sync(api: Api, embeddings: bool) -> None:
 
 
 @api_command()
-@click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
+@one_agent
 def pause(api: Api, agent: str | None) -> None:
     """Stop recording. What is said until `resume` is never recorded."""
     resuming = f"tallboy resume --agent {agent}" if agent else "tallboy resume"
@@ -48,7 +50,7 @@ def pause(api: Api, agent: str | None) -> None:
 
 
 @api_command()
-@click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
+@one_agent
 def resume(api: Api, agent: str | None) -> None:
     """Record again."""
     api.report(api.call("resume", agent=agent), "Recording again.")

@@ -1,4 +1,4 @@
-"""Commands that connect the agents, and check on the whole."""
+"""The command that connects the agents."""
 
 import click
 
@@ -8,8 +8,6 @@ from tallboy_agents import hosts
 from tallboy_agents.hosts.host import Edit, Host
 from tallboy_cli import terminal
 from tallboy_cli.terminal import paint, say
-
-OUTCOME_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 @click.command()
@@ -84,29 +82,3 @@ def _advise(wired: list[Host], changed: bool) -> None:
             say(paint(f"{host.title}: {remark}"))
     if changed:
         say("It takes effect in each agent's next session. `tallboy doctor` checks everything.")
-
-
-@click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")
-def doctor(as_json: bool) -> None:
-    """Check the daemon, store, model, logs and agents, and say how to mend each.
-
-    It starts and changes nothing, and exits 1 if a check fails.
-    """
-    import msgspec
-
-    from tallboy_agents.doctor import checks
-
-    done = []
-    for check in checks():
-        done.append(check)
-        if not as_json:
-            outcome = paint(f"{check.outcome:7}", OUTCOME_COLOURS[check.outcome])
-            say(f"{outcome} {paint(check.name, bold=True)}: {paint(check.detail)}")
-            if check.remedy:
-                say(f"{'':7} {paint(check.remedy)}")
-    healthy = all(check.outcome != "failed" for check in done)
-    if as_json:
-        terminal.say_json({"ok": healthy, "checks": msgspec.to_builtins(done)})
-    if not healthy:
-        raise click.exceptions.Exit(1)

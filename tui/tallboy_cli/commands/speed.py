@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 import click
 
+from tallboy.wire import MAX_LIMIT
 from tallboy.wording import size
 from tallboy_cli.api import Api, Json, api_command
+from tallboy_cli.reading import files_pending
 from tallboy_cli.terminal import note, say
 from tallboy_cli.views.tables import fields, table
 
@@ -30,9 +32,11 @@ def speed(api: Api, calls: int) -> None:
     Queries are taken from what you said lately. Nothing stored changes: searches and context are previews.
     """
     stats, status = api.call("stats"), api.call("status")
-    if status["pending_embeddings"] or any(source["pending"] for source in status["sources"]):
+    if status["pending_embeddings"] or files_pending(status):
         note("The daemon is still catching up, which slows it. `tallboy sync --embeddings` waits for that.")
-    recent = api.call("list", role="user", limit=1000)["items"] or api.call("list", limit=1000)["items"]
+    recent = (
+        api.call("list", role="user", limit=MAX_LIMIT)["items"] or api.call("list", limit=MAX_LIMIT)["items"]
+    )
     chosen = random.Random(0).choices(recent, k=calls) if recent else []
     result = {
         "drawers": stats["drawers"],

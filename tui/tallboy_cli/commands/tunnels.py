@@ -37,14 +37,14 @@ def _show_tunnels(page: list[Json]) -> None:
     table(("TUNNEL", "WEIGHT", "A", "WING OF A", "B", "WING OF B"), map(_row, page), cut_last=False)
 
 
-def _row(link: Json) -> list[Cell]:
+def _row(tunnel: Json) -> list[Cell]:
     return [
-        link["id"] or None,
-        f"{link['weight']:.2f}",
-        (link["a"], "cyan"),
-        link["a_wing"],
-        (link["b"], "cyan"),
-        link["b_wing"],
+        tunnel["id"] or None,
+        f"{tunnel['weight']:.2f}",
+        (tunnel["a"], "cyan"),
+        tunnel["a_wing"],
+        (tunnel["b"], "cyan"),
+        tunnel["b_wing"],
     ]
 
 

@@ -12,8 +12,8 @@ from tallboy.wording import count
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.base import Choice, Dialog
 from tallboy_tui.items import gauge
-from tallboy_tui.passages import Passage, passage_row, passages
 from tallboy_tui.text import dotted, hint, muted, notice, styled
+from tallboy_tui.tunnels import TunnelEnds, tunnel_row, with_ends
 from tallboy_tui.widgets.rows import RowList
 
 MAX_SHOWN = 50
@@ -28,9 +28,7 @@ class AutoTunnel(Dialog[None]):
         self._percent = 75
         self.previewed: float | None = None
         self._threshold, self._outcome = Static(), Static(classes="paragraph")
-        self._rows: RowList[Passage] = RowList(
-            passage_row, lambda passage: (passage.tunnel.a, passage.tunnel.b)
-        )
+        self._rows: RowList[TunnelEnds] = RowList(tunnel_row, lambda ends: (ends.tunnel.a, ends.tunnel.b))
         self._cancel = Choice("Cancel", "cancel")
 
     def contents(self) -> ComposeResult:
@@ -55,7 +53,7 @@ class AutoTunnel(Dialog[None]):
         client = self.app.link.client
         try:
             result = await client.auto_tunnel(threshold=threshold, dry_run=True)
-            self._rows.show(await passages(client, result.created[:MAX_SHOWN]))
+            self._rows.show(await with_ends(client, result.created[:MAX_SHOWN]))
         except TallboyError as error:
             self._outcome.update(styled((str(error), "$error")))
             return

@@ -9,6 +9,7 @@ from tallboy.display import shorten
 from tallboy.methods import METHODS
 from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item
+from tallboy.times import full_time
 from tallboy.wording import count
 from tallboy_tui.background import reads
 from tallboy_tui.dialogs.choose import Chooser
@@ -16,8 +17,8 @@ from tallboy_tui.filters import PERIODS
 from tallboy_tui.items import fetch_items, item_row
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import dotted, fit, hint, lines, muted, notice, styled
-from tallboy_tui.times import clock, full_time
+from tallboy_tui.text import dotted, fine_print, fit, hint, lines, muted, notice, styled
+from tallboy_tui.times import clock
 from tallboy_tui.views.base import ON_ITEMS, View
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Pane
@@ -130,6 +131,6 @@ def _details(entry: AuditEntry) -> Content:
     parts = (
         entry.query,
         entry.error and (entry.error, "$error"),
-        dotted(*(muted(part) for part in about if part)),
+        fine_print(*about),
     )
     return lines(*filter(None, parts))

@@ -17,7 +17,7 @@ from tallboy_tui import empty, erasing
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.ask import Ask
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.items import fetch_items
+from tallboy_tui.items import ALL_WINGS, fetch_items
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject, of_item
 from tallboy_tui.text import dotted, muted, notice, styled
@@ -77,7 +77,7 @@ class Context(View):
         self.refresh_bindings()
 
     def reload(self) -> None:
-        self._bar.show_filters(self.filters.chips() or muted("all wings"))
+        self._bar.show_filters(self.filters.chips() or muted(ALL_WINGS))
         self._ask(0)
 
     async def update(self, changes: Changes) -> None:
@@ -92,9 +92,7 @@ class Context(View):
             block = await self.client.context(query=query, preview=True, **self.filters.parameters())
         except TallboyError as error:
             self.block = None
-            trouble = (
-                empty.unreachable() if self.app.link.trouble else notice("That did not work", str(error))
-            )
+            trouble = empty.unreachable() if self.app.link.trouble else empty.failed(error)
             self._pane.show_notice(trouble)
             return
         self.block = block

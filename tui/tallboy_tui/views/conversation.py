@@ -10,7 +10,7 @@ from tallboy_tui import erasing
 from tallboy_tui.background import reads
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject
-from tallboy_tui.text import Highlighter, dotted, muted
+from tallboy_tui.text import Highlighter, dotted, fine_print
 from tallboy_tui.views.base import TAKE, View
 from tallboy_tui.widgets.reader import Reader
 
@@ -49,7 +49,7 @@ class Conversation(View):
         if session := self._session:
             about = (session.wing, session.agent, count(session.messages, "message"))
             title = shorten(session.title or session.id, self.app.size.width // 3)
-            self.reader.border_title = dotted(title, *(muted(part) for part in about if part))
+            self.reader.border_title = dotted(title, fine_print(*about))
         else:
             self.reader.border_title = ""
 

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tallboy.records import Item, Page
+from tallboy.wire import MAX_LIMIT
 from tallboy.words import KINDS, ROLES, ROOMS
 from tallboy_tui import empty
 from tallboy_tui.background import reads
@@ -22,7 +23,7 @@ from tallboy_tui.text import Highlighter, dotted, hint, muted
 from tallboy_tui.views.base import ON_ITEMS, OPEN, WING, View
 from tallboy_tui.widgets.facets import Facets
 from tallboy_tui.widgets.fields import Field, SearchBar
-from tallboy_tui.widgets.paged import MAX_LIMIT, PagedList
+from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import RowList
 

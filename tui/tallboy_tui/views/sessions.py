@@ -7,14 +7,15 @@ from textual.content import Content
 
 from tallboy.display import shorten
 from tallboy.records import Session
+from tallboy.times import full_time
 from tallboy.wording import count
 from tallboy_tui import empty, erasing
 from tallboy_tui.dialogs.choose import Chooser
 from tallboy_tui.filters import PERIODS
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject
-from tallboy_tui.text import dotted, hint, muted, styled
-from tallboy_tui.times import full_time, short_time
+from tallboy_tui.text import dotted, fine_print, hint, muted, styled
+from tallboy_tui.times import short_time
 from tallboy_tui.views.base import WING, View
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.reader import Reader
@@ -93,6 +94,6 @@ def _row(session: Session) -> Row:
         lambda width: styled(shorten(session.title or session.id, width)),
         icon=muted("›"),
         label=muted(session.wing),
-        detail=dotted(*(muted(part) for part in about if part)),
+        detail=fine_print(*about),
         aside=muted(short_time(session.ended)),
     )

@@ -12,16 +12,17 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tallboy.records import Page, Tunnel
+from tallboy.wire import MAX_LIMIT
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.auto_tunnel import AutoTunnel
 from tallboy_tui.dialogs.choose import Chooser, Option
 from tallboy_tui.items import ALL_WINGS, gauge
 from tallboy_tui.link import Changes
-from tallboy_tui.passages import Passage, passage_row, passages
 from tallboy_tui.subject import Subject, of_item
 from tallboy_tui.text import dotted, hint, muted, notice, styled
+from tallboy_tui.tunnels import TunnelEnds, tunnel_row, with_ends
 from tallboy_tui.views.base import FORGET, OPEN, TAKE, WING, View
-from tallboy_tui.widgets.paged import MAX_LIMIT, PagedList
+from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import Row, RowList
 
@@ -52,14 +53,12 @@ class Tunnels(View):
     def __init__(self) -> None:
         super().__init__()
         self._pairs: RowList[WingPair] = RowList(_pair_row, lambda pair: pair.wings, id="pairs")
-        self.rows: PagedList[Passage] = PagedList(
-            passage_row, lambda passage: passage.tunnel.id, empty=_empty
-        )
-        self._ends = (Preview(), Preview())
+        self.rows: PagedList[TunnelEnds] = PagedList(tunnel_row, lambda ends: ends.tunnel.id, empty=_empty)
+        self._previews = (Preview(), Preview())
 
     def compose(self) -> ComposeResult:
         yield Container(self._pairs, self.rows, id="links")
-        yield Horizontal(*self._ends, id="ends")
+        yield Horizontal(*self._previews, id="ends")
 
     def first_focus(self) -> Widget:
         return self.rows
@@ -69,18 +68,17 @@ class Tunnels(View):
         self.rows.load(self._fetch)
         self._count_pairs()
 
-    async def _fetch(self, cursor: str | None, limit: int) -> Page[Passage]:
+    async def _fetch(self, cursor: str | None, limit: int) -> Page[TunnelEnds]:
         page = await self.client.tunnels(**self.filters.parameters(), cursor=cursor, limit=limit)
-        return Page(await passages(self.client, page.items), page.cursor)
+        return Page(await with_ends(self.client, page.items), page.cursor)
 
     @reads
     async def _count_pairs(self) -> None:
         page = await self.client.tunnels(limit=MAX_LIMIT)
         weights = defaultdict(list)
         for tunnel in page.items:
-            weights[tuple(sorted((tunnel.a_wing or ALL_WINGS, tunnel.b_wing or ALL_WINGS)))].append(
-                tunnel.weight
-            )
+            wings = sorted((tunnel.a_wing or ALL_WINGS, tunnel.b_wing or ALL_WINGS))
+            weights[tuple(wings)].append(tunnel.weight)
         self._pairs.border_title = dotted(
             "Linked wings", muted(f"newest {MAX_LIMIT:,}") if page.cursor else None
         )
@@ -94,9 +92,9 @@ class Tunnels(View):
             self._count_pairs()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
-        passage = self.rows.current
-        self._ends[0].show_item(passage.a if passage else None)
-        self._ends[1].show_item(passage.b if passage else None)
+        ends = self.rows.current
+        self._previews[0].show_item(ends.a if ends else None)
+        self._previews[1].show_item(ends.b if ends else None)
 
     def subject(self) -> Subject | None:
         focused = self.screen.focused
@@ -113,7 +111,7 @@ class Tunnels(View):
             self.filters.set(wing=next((wing for wing in pair.wings if wing != ALL_WINGS), None))
             self.screen.set_focus(self.rows)
         elif focused is self.rows and self.rows.current:
-            self.screen.set_focus(self._ends[0])
+            self.screen.set_focus(self._previews[0])
         elif isinstance(focused, Preview):
             await super().action_open()
 
@@ -121,8 +119,8 @@ class Tunnels(View):
         self.app.push_screen(AutoTunnel())
 
     def action_remove(self) -> None:
-        if passage := self.rows.current:
-            remove = Option("Remove it", partial(self._remove, passage.tunnel), "both items stay")
+        if ends := self.rows.current:
+            remove = Option("Remove it", partial(self._remove, ends.tunnel), "both items stay")
             self.app.push_screen(Chooser("Remove this tunnel?", [Option("Keep it", lambda: None), remove]))
 
     @writes
@@ -131,9 +129,9 @@ class Tunnels(View):
         self.app.link.changed("changed")
 
     def action_weigh(self, step: float) -> None:
-        if passage := self.rows.current:
-            passage.tunnel.weight = round(max(0, min(1, passage.tunnel.weight + step)), 2)
-            self._weigh(passage.tunnel)
+        if ends := self.rows.current:
+            ends.tunnel.weight = round(max(0, min(1, ends.tunnel.weight + step)), 2)
+            self._weigh(ends.tunnel)
 
     @writes
     async def _weigh(self, tunnel: Tunnel) -> None:

@@ -8,9 +8,9 @@ from textual.theme import Theme
 
 from tallboy.display import harmless, shorten
 from tallboy.records import Message
+from tallboy.times import full_time
 from tallboy.wording import count
 from tallboy_tui.text import dotted, left_out, muted, spread, styled
-from tallboy_tui.times import full_time
 from tallboy_tui.widgets.markdown import markdown_lines
 
 MAX_RENDERED = 20_000

@@ -8,11 +8,11 @@ from textual.content import Content
 from textual.widgets import Static
 
 from tallboy.records import Item
+from tallboy.times import full_time
 from tallboy.wording import count
 from tallboy_tui.background import reads
 from tallboy_tui.items import fetch_items, item_title, provenance
 from tallboy_tui.text import Highlighter, Part, lines, muted, styled
-from tallboy_tui.times import full_time
 from tallboy_tui.widgets.lines import MOVEMENT
 
 if TYPE_CHECKING:

@@ -72,9 +72,7 @@ class Reader(Transcript):
 
     def _fail(self, error: TallboyError) -> None:
         gone = notice("This conversation is gone", hint("esc", "goes back"))
-        other = (
-            empty.unreachable() if isinstance(error, Unavailable) else notice("That did not work", str(error))
-        )
+        other = empty.unreachable() if isinstance(error, Unavailable) else empty.failed(error)
         self.notice = gone if isinstance(error, NotFound) else other
         self._show_pages([], keep=False)
 

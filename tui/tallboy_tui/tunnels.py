@@ -13,25 +13,25 @@ from tallboy_tui.widgets.rows import Row
 
 
 @dataclass
-class Passage:
+class TunnelEnds:
     tunnel: Tunnel
     a: Item | None
     b: Item | None
 
 
-async def passages(client: AsyncClient, tunnels: Iterable[Tunnel]) -> list[Passage]:
+async def with_ends(client: AsyncClient, tunnels: Iterable[Tunnel]) -> list[TunnelEnds]:
     tunnels = list(tunnels)
     ids = {end for tunnel in tunnels for end in (tunnel.a, tunnel.b)}
     items = {item.id: item for item in await fetch_items(client, ids)}
-    return [Passage(tunnel, items.get(tunnel.a), items.get(tunnel.b)) for tunnel in tunnels]
+    return [TunnelEnds(tunnel, items.get(tunnel.a), items.get(tunnel.b)) for tunnel in tunnels]
 
 
-def passage_row(passage: Passage) -> Row:
+def tunnel_row(ends: TunnelEnds) -> Row:
     def both(width: int) -> Content:
         half = (width - 3) // 2
-        return styled(_end(passage.a, half), muted(" ⇄ "), _end(passage.b, half))
+        return styled(_end(ends.a, half), muted(" ⇄ "), _end(ends.b, half))
 
-    return Row(both, aside=gauge(passage.tunnel.weight, 5))
+    return Row(both, aside=gauge(ends.tunnel.weight, 5))
 
 
 def _end(item: Item | None, width: int) -> Content:
