@@ -49,7 +49,8 @@ class AiderParser(RecordParser):
     def parse(self, record: str) -> None:
         if header := _HEADER.fullmatch(record):
             self.end_block()
-            self.set_time(header[1])
+            if self.unread:  # What a known session gains bears the file's time, so that a pause covers it.
+                self.set_time(header[1])
             self._start(f"aider-{self.project}-{re.sub('[-:]', '', header[1]).replace(' ', '-')}")
             return
         kind, text = self._classify(record)

@@ -36,6 +36,8 @@ class LineParser(ABC):
         self.session: str = saved.get("session") or path.name.partition(".")[0]
         self.cwd: str | None = saved.get("cwd")
         self.time: int = saved.get("time") or int(path.stat().st_mtime * 1000)
+        self._dated = bool(saved.get("time"))
+        """Until a record gives a time, each reading takes the file's own, which a pause is checked against."""
         self.number: int = saved.get("number", 0)
         """Of the record being parsed, from 1. Blank lines do not count."""
         self.state: dict[str, Any] = deepcopy(saved.get("state", {}))
@@ -63,7 +65,8 @@ class LineParser(ABC):
 
     def set_time(self, value: object) -> None:
         """Dates the messages that follow. With a missing or absurd time, the last good one stands."""
-        self.time = epoch_ms(value) or self.time
+        if time := epoch_ms(value):
+            self.time, self._dated = time, True
 
     def say(
         self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
@@ -107,7 +110,11 @@ class LineParser(ABC):
 
     def take_batch(self, position: Cursor) -> Batch:
         """What was parsed since the last batch."""
-        cursor = position | {"session": self.session, "cwd": self.cwd, "time": self.time}
+        cursor = position | {
+            "session": self.session,
+            "cwd": self.cwd,
+            "time": self.time if self._dated else None,
+        }
         cursor |= {"number": self.number, "state": deepcopy(self.state), "own_calls": self._own_calls}
         conversations = list(self._conversations.values())
         batch = Batch(cursor=cursor, conversations=conversations, noise=self.noise, unparsed=self.unparsed)

@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
 from tallboy_daemon.sources.aider import Aider
+from tallboy_daemon.sources.content import epoch_ms
 from tallboy_daemon.sources.registry import detect
 from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
 
@@ -69,7 +72,7 @@ def test_however_it_is_saved(path, encoding, newline):
 
 
 def test_pieces_equal_the_whole(path):
-    assert_same_in_pieces(Aider(), path, rounds=40)
+    assert_same_in_pieces(Aider(), path, rounds=40, times=False)
 
 
 def test_deleting_a_turn_moves_no_key(path):
@@ -97,3 +100,14 @@ def test_a_history_saved_with_lone_carriage_returns_goes_on_with_newlines(path):
 def test_a_carriage_return_within_a_line_is_text(path):
     path.write_bytes(b"#### /run make  \n> 10%\r100%  \n")
     assert read_log(Aider(), path).said[-1] == ("tool_result", "10%\r100%")
+
+
+def test_what_a_session_gains_bears_the_time_of_the_file(path):
+    recording = Recording(Aider())
+    recording.read(path)
+    assert recording.messages[-1].time == epoch_ms("2026-05-02 10:00:00")
+    append(path, b"\n#### later  \n")
+    os.utime(path, (1_800_000_000, 1_800_000_000))
+    recording.read(path)
+    later = recording.messages[-1]
+    assert (later.text, later.time) == ("later", 1_800_000_000_000)
