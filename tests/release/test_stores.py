@@ -1,0 +1,49 @@
+import json
+import lzma
+
+import apsw
+import pytest
+
+from tallboy_daemon.store import schema
+from tests.release import stores
+
+FORMATS = [1]
+
+
+def unpack(number, folder):
+    folder.mkdir(mode=0o700)
+    (folder / "tallboy.db").write_bytes(
+        lzma.decompress((stores.FOLDER / f"format-{number}.db.xz").read_bytes())
+    )
+    return folder / "tallboy.db"
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_released_store_opens_whole_and_its_logs_add_nothing(unstarted, home, number):
+    unpack(number, unstarted.data)
+    stores.lay_logs(home)
+    daemon = unstarted.start(stores.SETTINGS)
+    daemon("sync", embeddings=True)
+    for user, held in json.loads((stores.FOLDER / f"format-{number}.json").read_text()).items():
+        for name, records in stores.contents(daemon, user).items():
+            # Later releases may add fields.
+            assert [
+                {key: now[key] for key in then} for now, then in zip(records, held[name], strict=True)
+            ] == held[name]
+    assert daemon("verify")["problems"] == []
+    assert "cracked the vase" in daemon.found("pottery broke in the oven")[0]
+    assert daemon.found("heron", exact=True) == []
+    assert "青磁" in daemon.found("青磁")[0]
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_released_migration_has_not_changed(home, number):
+    fresh, sql = (
+        apsw.Connection(":memory:"),
+        "SELECT sql FROM sqlite_schema WHERE name NOT LIKE '%vector_bits%'",
+    )
+    fresh.execute(";".join(schema.migrations()[:number]))
+    assert (
+        apsw.Connection(str(unpack(number, home / "old"))).execute(sql).fetchall()
+        == fresh.execute(sql).fetchall()
+    )
