@@ -56,7 +56,7 @@ def assert_only_reads_work(daemon, home):
 
 
 def assert_resumes(daemon):
-    eventually(lambda: daemon.found("meanwhile"))
+    eventually(lambda: daemon.found("meanwhile", exact=True))
     daemon("remember", text="accepted")
     assert (daemon("verify")["problems"], daemon("stats")["memories"]) == ([], 1)
     assert len(daemon.all("sessions")) == 2

@@ -32,7 +32,7 @@ def test_search_get_and_list_frame_their_items(daemon):
     found = daemon("search", query="relay", framed=True)
     drawer = next(hit for hit in found["hits"] if hit["kind"] == "drawer")
     heading = f"== {drawer['id']} | {drawer['time'][:10]} | user | codex session s | wing net"
-    assert f"{heading}\n  The relay listens on port 7001.\n" in found["framed"]
+    assert f"{heading}\nThe relay listens on port 7001.\n" in found["framed"]
     assert "the relay restarts nightly" in found["framed"] and len(found["framed"]) <= 9500
 
     passage = daemon("get", id=drawer["id"], around=1, framed=True)["framed"]
