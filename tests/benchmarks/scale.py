@@ -80,7 +80,7 @@ def measure(daemon, corpus):
     timed("exact search without one, no match", "search", [{"query": "zq7xj", "exact": True}] * 3)
     for method in ("status", "stats", "sessions", "wings", "tunnels", "audit"):
         timed(method, method, [{}] * 40)
-    timed("transcript", "transcript", [{"session": f"s{n}"} for n in range(40)])
+    timed("transcript", "transcript", [{"session": f"s{n % stats['sessions']}"} for n in range(40)])
     filters = [
         {},
         {"wing": "w7"},
