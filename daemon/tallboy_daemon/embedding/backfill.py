@@ -2,12 +2,8 @@
 
 import asyncio
 import contextlib
-import os
-import sys
-import threading
 import time
-from collections.abc import Callable, Collection
-from typing import TypeVar
+from collections.abc import Collection
 
 from tallboy.errors import StoreError, TallboyError, Unavailable
 from tallboy.methods.recording import EmbedderStatus
@@ -19,38 +15,13 @@ from tallboy_daemon.failures import log
 from tallboy_daemon.store import folding, vectors
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
-
-T = TypeVar("T")
+from tallboy_daemon.threads import on_own_thread
 
 RETRY_SECONDS = (1, 2, 5, 10, 30, 60)
 FIRST_LOAD_SECONDS = 3
 """So soon after the start, a query waits for the model rather than go without."""
 SOON_SECONDS = 1
 ANNOUNCE_SECONDS = 1
-
-
-async def on_own_thread(work: Callable[[], T], *, low_priority: bool) -> T:
-    """On a thread that cannot hold up the daemon's exit, as a hanging download would."""
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[T] = loop.create_future()
-
-    def settle(outcome: Callable[[], None]) -> None:
-        if not loop.is_closed():
-            loop.call_soon_threadsafe(lambda: None if future.done() else outcome())
-
-    def run() -> None:
-        try:
-            if low_priority and sys.platform == "linux":  # Elsewhere it would slow the whole process.
-                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
-            result = work()
-        except Exception as error:  # noqa: BLE001 - raised again in the caller
-            failure = error
-            settle(lambda: future.set_exception(failure))
-        else:
-            settle(lambda: future.set_result(result))
-
-    threading.Thread(target=run, name="embedder", daemon=True).start()
-    return await future
 
 
 class Embeddings:

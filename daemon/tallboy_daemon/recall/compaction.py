@@ -7,7 +7,7 @@ from msgspec import Struct
 from tallboy.errors import StoreError
 from tallboy.settings import Compaction
 from tallboy_daemon import times
-from tallboy_daemon.embedding.backfill import Embeddings, on_own_thread
+from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.events import Events
 from tallboy_daemon.recall import ollama_summaries, summaries
 from tallboy_daemon.recall.ollama_summaries import OllamaWriter
@@ -17,6 +17,7 @@ from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.derived import Conversation, Turn
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import Db
+from tallboy_daemon.threads import on_own_thread
 
 RECENT = 7 * times.DAY
 """A session that ended earlier is history that was loaded, not a conversation that went quiet."""

@@ -110,7 +110,13 @@ class _Lookup:
 
     def _read(self, forms: tuple[str, ...], weight: float, limit: int, literal: str | None = None) -> Match:
         items = postings.holding(
-            self._db, self._selection, forms, limit, filtered=self._filtered, literal=literal
+            self._db,
+            self._selection,
+            forms,
+            limit,
+            population=self._population,
+            filtered=self._filtered,
+            literal=literal,
         )
         self._budget -= len(items)
         complete, seen = len(items) < limit, 1.0

@@ -83,14 +83,14 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     outcome = Outcome(user=user, session=prepared.session)
     session = sessions.named(db, user, prepared.session)
     wing = sessions.wing_of(db, session)
-    outcome.new_session = wing is None
     if _is_excluded(db, settings, prepared, found := wing or wings.find(db, user, prepared.place)):
-        return Outcome(user=user, session=prepared.session)
+        return outcome
     known, buried = _identify(db, prepared)
     arrivals = _admit(db, prepared, found, known, buried)
     if not arrivals and wing is None:
-        return Outcome(user=user, session=prepared.session)
+        return outcome
 
+    outcome.new_session = wing is None
     session = session or sessions.ensure(db, user, prepared.session)
     wing = wing or wings.ensure(db, user, prepared.place)
     source = sources.ensure(db, user, prepared.source) if prepared.source and arrivals else None

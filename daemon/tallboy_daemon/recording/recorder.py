@@ -117,7 +117,8 @@ class Recorder:
     def _hint(self, paths: set[str], again: bool = True) -> None:
         self._hints |= paths
         self._hinted.set()
-        if again and (unknown := paths - self._scanner.logs.keys() - {root.path for root in self.roots}):
+        others = {path for path in paths if path not in self._scanner.logs}
+        if again and (unknown := others - {root.path for root in self.roots}):
             asyncio.get_running_loop().call_later(SECOND_LOOK_SECONDS, self._hint, unknown, False)
 
     async def _scan(self) -> None:

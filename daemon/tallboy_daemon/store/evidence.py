@@ -24,7 +24,7 @@ def count(db: Db, wings: Collection[int], kind: Kind) -> int:
 
 def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
     """The number of items, and about how many of them hold each term."""
-    total = int(one(db, "SELECT total(drawers + memories) FROM tallies"))
+    total = postings.total(db)
     newest = postings.newest_item(db)
     sql = """SELECT count(*), min(rowid)
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""

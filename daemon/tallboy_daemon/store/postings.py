@@ -19,11 +19,16 @@ def population(db: Db, selection: Selection) -> int:
     return int(one(db, f"{_ITEMS} WHERE wing IN {EACH}", (array([0, *selection.wings]),)))
 
 
+def total(db: Db) -> int:
+    """About how many items the whole store holds."""
+    return int(one(db, _ITEMS))
+
+
 def needs_filter(db: Db, selection: Selection) -> bool:
     """Whether the index alone would give many items that are not selected."""
     if selection.narrowed or selection.one_wing:
         return selection.narrowed
-    return population(db, selection) < int(one(db, _ITEMS)) * 0.8
+    return population(db, selection) < total(db) * 0.8
 
 
 def holding(
@@ -32,6 +37,7 @@ def holding(
     forms: Sequence[str],
     limit: int,
     *,
+    population: int,
     filtered: bool,
     literal: str | None = None,
 ) -> Ids:
@@ -46,7 +52,7 @@ def holding(
         conditions += " AND (SELECT instr(lower(text), ?) FROM texts WHERE id = i.text)"
         params.append(literal)
     # FTS5 reads backwards more slowly, and the order matters only if the limit can be reached.
-    order = "DESC" if population(db, selection) > limit else "ASC"
+    order = "DESC" if population > limit else "ASC"
     # As one value: each row fetched would take the interpreter's lock from a busy thread.
     sql = f"""SELECT group_concat(id) FROM (
                   SELECT keywords.rowid AS id FROM {tables} WHERE {conditions}
