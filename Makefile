@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# An editable install has no bytecode, and where Python may not write any, every command would compile it anew.
+COMPILE := $(BIN)/python -m compileall -q shared daemon tui
 
 .PHONY: run test test-hosts soak bench lint docs
 
@@ -40,10 +42,12 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ .venv/.installed
 
 .hosts/node/.installed:

@@ -5,8 +5,9 @@ import unicodedata
 
 # C0 and C1 controls, the overrides and isolates that reorder a line, line separators, lone surrogates.
 _OBEYED = r"\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff"
-_IN_A_LINE = re.compile(f"[{_OBEYED}]")
-_IN_A_BLOCK = re.compile(rf"\r\n|(?![\n\t])[{_OBEYED}]")
+# Not compiled here: that is slow for ranges this wide, and most commands print nothing that needs them.
+_IN_A_LINE = f"[{_OBEYED}]"
+_IN_A_BLOCK = rf"\r\n|(?![\n\t])[{_OBEYED}]"
 _CONTROL_PICTURES = 0x2400
 ELLIPSIS = "…"
 
@@ -17,13 +18,13 @@ def harmless(text: str, *, one_line: bool = False) -> str:
     Line ends and tabs stay. With `one_line` they become spaces, and every character keeps its position.
     This is no defence against markup: hand the result to Rich or Textual as a `Text`, never as a string.
     """
-    return (_IN_A_LINE if one_line else _IN_A_BLOCK).sub(_visible, text)
+    return text if text.isprintable() else re.sub(_IN_A_LINE if one_line else _IN_A_BLOCK, _visible, text)
 
 
 def _visible(found: re.Match[str]) -> str:
     if found[0] == "\r\n":
         return "\n"
-    if found.re is _IN_A_LINE and found[0] in "\n\r\t":
+    if found.re.pattern == _IN_A_LINE and found[0] in "\n\r\t":
         return " "
     code = ord(found[0])
     return chr(_CONTROL_PICTURES + code) if code < 0x20 else "\N{REPLACEMENT CHARACTER}"
@@ -31,7 +32,7 @@ def _visible(found: re.Match[str]) -> str:
 
 def harmless_json(encoded: str) -> str:
     """One line of JSON with the same value, in which the controls that JSON allows are escaped too."""
-    return _IN_A_LINE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
+    return re.sub(_IN_A_LINE, lambda found: f"\\u{ord(found[0]):04x}", encoded)
 
 
 def cells(text: str) -> int:
