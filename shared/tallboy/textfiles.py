@@ -12,6 +12,8 @@ SAMPLE_BYTES = 64 * 1024
 """How much of a file decides its encoding, and whether it is text at all."""
 FEWEST_BYTES_TO_GUESS = 12
 """With fewer non-ASCII bytes than this a guess is a coin toss, and Windows-1252 is likelier."""
+STRAY_BYTES = "tallboy-windows-1252"
+"""The name of a codec's error handler that reads them as Windows-1252."""
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -74,7 +76,7 @@ def wide_encoding(data: bytes) -> str | None:
 
 def decode_utf8(data: bytes) -> str:
     """UTF-8, in which any stray byte is read as Windows-1252."""
-    return data.decode("utf-8", "tallboy-windows-1252")
+    return data.decode("utf-8", STRAY_BYTES)
 
 
 def _decode_narrow(data: bytes) -> str:
@@ -107,4 +109,4 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-codecs.register_error("tallboy-windows-1252", _as_windows_1252)
+codecs.register_error(STRAY_BYTES, _as_windows_1252)

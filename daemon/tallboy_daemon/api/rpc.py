@@ -1,8 +1,7 @@
 """JSON-RPC 2.0, without I/O: a line in, a line out."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -13,15 +12,13 @@ from tallboy.methods import METHODS
 from tallboy.methods.base import Method
 from tallboy.validation import explain
 from tallboy_daemon import failures
-from tallboy_daemon.sources.decoding import loads
+from tallboy_daemon.sources import surrogates
 
 MAX_BATCH = 100
 MAX_VALUES = 500_000
 SLICE_BYTES = 256 << 10
 MAX_MESSAGE = 1000
 """Characters of an error's message, which may repeat a parameter."""
-
-_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 Perform = Callable[[str, Any], Awaitable[Any]]
 """Takes a method's name, and its parameters as they came."""
@@ -70,20 +67,18 @@ def _parse(line: bytearray) -> Any:
 
 
 def _decode(line: bytearray) -> Any:
-    """Strictly, except for half a surrogate pair, which JavaScript sends when it cuts a string in an emoji."""
+    """Strictly, except for half a surrogate pair."""
     try:
         return msgspec.json.decode(line)
     except msgspec.DecodeError:
-        if not _SURROGATE_ESCAPE.search(line):
-            raise
-    return loads(line.decode())
+        return msgspec.json.decode(b"".join(surrogates.replaced_in_json(_slices(line))))
 
 
 def _count_values(line: bytearray) -> int:
-    """Without decoding them, which takes 25 times their size. In slices, so that other threads get their turn."""
+    """Without decoding them, which takes 25 times their size."""
     count, in_string, backslash = 1, False, b""
-    for start in range(0, len(line), SLICE_BYTES):
-        piece = (backslash + line[start : start + SLICE_BYTES]).replace(b"\\\\", b"")
+    for part in _slices(line):
+        piece = (backslash + part).replace(b"\\\\", b"")
         backslash = b"\\" if piece.endswith(b"\\") else b""
         parts = piece.replace(b'\\"', b"").split(b'"')
         count += sum(map(b"".join(parts[in_string::2]).count, b",[{"))
@@ -91,6 +86,11 @@ def _count_values(line: bytearray) -> int:
         if count > MAX_VALUES:
             break
     return count
+
+
+def _slices(line: bytearray) -> Iterator[bytes]:
+    """Between two, other threads get their turn."""
+    return (bytes(line[start : start + SLICE_BYTES]) for start in range(0, len(line), SLICE_BYTES))
 
 
 async def _reply(request: Any, perform: Perform) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from tallboy.textfiles import decode_utf8
+from tallboy_daemon.sources import surrogates
 
 T = TypeVar("T")
 
@@ -19,7 +20,6 @@ RecursionError is the limit on nesting: the interpreter's own, of several hundre
 ANY_JSON: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = ANY_JSON) -> Any:
@@ -31,7 +31,7 @@ def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = 
     except (msgspec.DecodeError, UnicodeError):
         text = data if isinstance(data, str) else decode_utf8(bytes(data))
     value = json.loads(text.strip("\ufeff\0\r\n "), strict=False, parse_constant=lambda _: None)
-    return decoder.decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return decoder.decode(surrogates.replaced(json.dumps(value, ensure_ascii=False)))
 
 
 def loads_or(data: Any, empty: T) -> T:

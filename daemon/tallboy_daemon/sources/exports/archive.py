@@ -5,21 +5,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, ClassVar
 
 import ijson
 
-from tallboy.textfiles import wide_encoding
+from tallboy.textfiles import STRAY_BYTES, wide_encoding
+from tallboy_daemon.sources import surrogates
 from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
 from tallboy_daemon.sources.records import RecordParser, from_start
 from tallboy_daemon.sources.streams import HEAD_BYTES, open_log
 
 _NAME = re.compile(r"conversations(-\d+)?\.(json|zip)")
 _ZIP_MAGIC = b"PK\x03\x04"
-_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F]\w\w)")
-_SURROGATE = re.compile(r"\\u[dD]")
-_LONGEST_ESCAPE = 12
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 
@@ -72,36 +71,18 @@ class _CleanJson:
 
     def __init__(self, file: IO[bytes]) -> None:
         head = file.read(HEAD_BYTES)
-        encoding = wide_encoding(head)
-        errors = "replace" if encoding else "tallboy-windows-1252"
-        self._file = file
-        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8-sig")(errors)
-        self._pending = self._decoder.decode(head)
-        self.prefix = "" if self._pending.lstrip().startswith("{") else "item"
+        wide = wide_encoding(head)
+        encoding, errors = (wide, "replace") if wide else ("utf-8-sig", STRAY_BYTES)
+        texts = codecs.iterdecode(chain([head], iter(lambda: file.read(HEAD_BYTES), b"")), encoding, errors)
+        self._chunks = filter(None, surrogates.replaced_in_json(text.encode() for text in texts))
+        self.prefix = "" if head.decode(encoding, "replace").lstrip().startswith("{") else "item"
         """Where the conversations are: a file can also hold a single one."""
         self.handed_out = 0
 
     def read(self, size: int) -> bytes:
-        text = ""
-        while size and not text:
-            data = self._file.read(HEAD_BYTES)
-            self._pending += self._decoder.decode(data, not data)
-            cut = self._outside_escapes() if data else len(self._pending)
-            text, self._pending = self._pending[:cut], self._pending[cut:]
-            if not data:
-                break
-        self.handed_out += len(text)
-        if _SURROGATE.search(text):
-            text = _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
-        return text.encode()
-
-    def _outside_escapes(self) -> int:
-        """A place near the end of what is pending that no escape, or pair of them, runs across."""
-        cut = max(0, len(self._pending) - _LONGEST_ESCAPE)
-        if not _SURROGATE.search(self._pending, max(0, cut - _LONGEST_ESCAPE)):
-            return len(self._pending[:cut].rstrip("\\"))
-        crossing = (escape for escape in _ESCAPE.finditer(self._pending) if escape.end() > cut)
-        return min(cut, next((escape.start() for escape in crossing), cut))
+        chunk = next(self._chunks, b"") if size else b""
+        self.handed_out += len(chunk)
+        return chunk
 
 
 def _conversations(path: Path) -> Iterator[Any]:
