@@ -1,6 +1,7 @@
 """Typed clients of the socket, blocking and asyncio. Their signatures come from the method table."""
 
 import json
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -48,20 +49,20 @@ def _event(line: bytes) -> Event:
 class _Caller:
     def __init__(
         self,
-        path: str | None = None,
+        path: str | os.PathLike[str] | None = None,
         *,
         user: str | None = None,
-        cwd: str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
         client: str | None = None,
         timeout: float | None = None,
     ) -> None:
         """`path` is the socket. `user`, `cwd` and `client` go with every call that does not give its own."""
-        self.path, self.timeout = path, timeout
-        self.user, self.cwd, self.client = user, cwd, client
+        self.path, self.timeout = os.fspath(path) if path else None, timeout
+        self.user, self.cwd, self.client = user, os.fspath(cwd) if cwd else None, client
 
     def _params(self, call: Method[Any]) -> dict[str, Any]:
         common = {"user": self.user, "cwd": self.cwd, "client": self.client}
-        given: dict[str, Any] = msgspec.to_builtins(call)
+        given: dict[str, Any] = msgspec.to_builtins(call, enc_hook=os.fspath)
         return {name: value for name, value in common.items() if value is not None} | given
 
 
@@ -73,17 +74,21 @@ class Client(_Caller):
     def call(self, call: Method[R]) -> R:
         self._connection = self._connection or wire.Connection(self.path, self.timeout)
         try:
-            reply = self._connection.call(call.method, self._params(call))
+            reply = self._connection.call(call.method_name, self._params(call))
         except BaseException:
             self.close()  # A late reply must not be taken for the next call's.
             raise
         result: R = msgspec.convert(reply, call.result_type())
         return result
 
-    def subscribe(self) -> Iterator[Event]:
-        """The events from now on, over a connection of their own."""
+    def subscribe(self, *, activity: bool = False) -> Iterator[Event]:
+        """The events from now on, over a connection of their own. `timeout` bounds the wait for each."""
         connection = wire.Connection(self.path, self.timeout)
-        connection.call("subscribe", self._params(recording.Subscribe()))
+        try:
+            connection.call("subscribe", self._params(recording.Subscribe(activity=activity)))
+        except BaseException:
+            connection.close()
+            raise
 
         def events() -> Iterator[Event]:
             try:
@@ -175,7 +180,7 @@ class AsyncClient(_Caller):
         reader, writer = await asyncio.open_unix_connection(sock=connection, limit=MAX_REPLY_BYTES)
         try:
             async with asyncio.timeout(self.timeout):
-                writer.write(wire.request(call.method, self._params(call)))
+                writer.write(wire.request(call.method_name, self._params(call)))
                 return wire.result(await reader.readline()), reader, writer
         except BaseException as error:
             writer.close()

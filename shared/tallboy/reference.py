@@ -95,7 +95,7 @@ class _Reference:
             yield from written[name]
 
     def _method(self, declared: type[Method[Any]]) -> Iterator[str]:
-        yield from (f"### `{declared.method}`", *_description(declared))
+        yield from (f"### `{declared.method_name}`", *_description(declared))
         filtered = issubclass(declared, Filtered)
         if parameters := self._parameters(declared, without=Filtered if filtered else Method):
             yield parameters

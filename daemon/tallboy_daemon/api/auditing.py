@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tallboy import errors
 from tallboy.methods.base import Method
-from tallboy.methods.memories import FileChange
+from tallboy.methods.memories import FileChange, Identity
 from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item, Message, Tunnel
 from tallboy_daemon.api.call import Call
@@ -45,9 +45,10 @@ _OUTCOMES: dict[type, str] = {
 
 
 def is_logged(params: Method[Any]) -> bool:
-    if params.method in NEVER or getattr(params, "preview", False) or getattr(params, "dry_run", False):
+    method = params.method_name
+    if method in NEVER or getattr(params, "preview", False) or getattr(params, "dry_run", False):
         return False
-    reads = params.method in READS or (params.method == "identity" and getattr(params, "text", None) is None)
+    reads = method in READS or (isinstance(params, Identity) and params.text is None)
     return not (reads and params.client == DASHBOARD)
 
 

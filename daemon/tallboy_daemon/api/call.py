@@ -26,7 +26,7 @@ HANDLERS: dict[str, Handler[Any]] = {}
 
 def handles(declared: type[M]) -> Callable[[Handler[M]], Handler[M]]:
     def register(handler: Handler[M]) -> Handler[M]:
-        HANDLERS[declared.method] = handler
+        HANDLERS[declared.method_name] = handler
         return handler
 
     return register
@@ -81,7 +81,7 @@ class Call:
 
     def meter(self) -> AbstractContextManager[Meter]:
         """Shows the call's progress in `status`."""
-        return self.services.progress.meter(self.params.method, self.user)
+        return self.services.progress.meter(self.params.method_name, self.user)
 
     async def announce(self, type: EventType, items: Collection[Item]) -> None:
         """Tell subscribers, wing by wing. A session's own notes are not named."""
@@ -103,8 +103,6 @@ class Call:
 
 def wing_to_write(db: Db, seen: Visibility, name: str | None, default: str | None) -> int | None:
     """The wing that a write goes to, created if need be."""
-    if name is not None and not name.strip():
-        raise InvalidParams("`wing`: a name cannot be blank")
     if not (place := seen.place(name) or default):
         return None
     wing = wings.ensure(db, seen.user, place)

@@ -65,7 +65,7 @@ def _visible(seen: Visibility) -> Where:
 def newest(db: Db, seen: Visibility, asked: Audit) -> Page[AuditEntry]:
     where = _visible(seen)
     for condition, value in {
-        "a.method = ?": asked.called,
+        "a.method = ?": asked.method,
         "a.session = ?": asked.session,
         "a.time >= ?": asked.since and times.parse(asked.since, "since"),
         "a.time <= ?": asked.until and times.parse(asked.until, "until", whole_day=True),

@@ -41,6 +41,8 @@ class Visibility(Struct, frozen=True, kw_only=True):
 
     def place(self, wing: str | None) -> str | Project | None:
         """What a `wing` parameter means; without one, the caller's project."""
+        if wing is not None and not wing.strip():
+            raise InvalidParams("`wing`: a name cannot be blank")
         if wing == "." and self.project is None:
             raise InvalidParams('`wing`: "." names the wing of `cwd`, but no `cwd` was given')
         return self.project if wing in (None, ".") else wing

@@ -8,8 +8,8 @@ from tallboy.methods.base import Method
 GROUPS = (recording, reading, memories, organising, privacy, transfer)
 
 METHODS: dict[str, type[Method[Any]]] = {
-    declared.method: declared
+    declared.method_name: declared
     for group in GROUPS
     for declared in vars(group).values()
-    if isinstance(declared, type) and issubclass(declared, Method) and "method" in vars(declared)
+    if isinstance(declared, type) and issubclass(declared, Method) and "method_name" in vars(declared)
 }

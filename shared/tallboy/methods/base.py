@@ -26,7 +26,7 @@ Time = Annotated[str, Meta(min_length=1, max_length=64)]
 class Method(Struct, Generic[R_co], kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """The parameters that every method takes."""
 
-    method: ClassVar[str]
+    method_name: ClassVar[str]
 
     user: Name | None = None
     """Whose items the call sees, besides global ones. The default is the owner."""
@@ -58,7 +58,7 @@ class Filtered(Method[R_co], kw_only=True):
     agent: Name | None = None
     """Only what was said in this agent's sessions."""
     session: Name | None = None
-    """Only this session, with what it inherited and its own notes."""
+    """Only this session, with what it inherited and its own notes. One not yet recorded matches nothing."""
     source: FilePath | None = None
     """Only what was read from this file or document."""
     scope: Scope | None = None

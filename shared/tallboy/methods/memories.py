@@ -16,7 +16,7 @@ Tags = Annotated[list[Name], Meta(max_length=100)]
 class Remember(Method[Item], kw_only=True):
     """Store a memory."""
 
-    method = "remember"
+    method_name = "remember"
     text: MemoryText
     type: MemoryType = "conversation"
     summary: MemoryText | None = None
@@ -42,7 +42,7 @@ class Remember(Method[Item], kw_only=True):
 class Update(Method[Item], kw_only=True):
     """Edit or pin a memory, or move any item to another room. What is left out stays as it is."""
 
-    method = "update"
+    method_name = "update"
     id: Name
     text: MemoryText | None = None
     type: MemoryType | None = None
@@ -75,7 +75,7 @@ class ContextBlock(Struct, kw_only=True):
 class Context(Method[ContextBlock], kw_only=True):
     """The block of memory to put before a prompt: identity, essential story, memories, drawers."""
 
-    method = "context"
+    method_name = "context"
     query: Query | None = None
     """The prompt. Without one there are no layers L2 and L3."""
     wing: Name | None = None
@@ -103,7 +103,7 @@ class IdentityText(Struct):
 class Identity(Method[IdentityText], kw_only=True):
     """Read or set layer L0: who the user is, in at most 100 tokens."""
 
-    method = "identity"
+    method_name = "identity"
     text: str | None = None
     """The new identity; an empty string removes it."""
 
@@ -111,7 +111,7 @@ class Identity(Method[IdentityText], kw_only=True):
 class Compact(Method[Item], kw_only=True):
     """Summarise a session into a memory made of its most central sentences."""
 
-    method = "compact"
+    method_name = "compact"
     session: Name
     delete_turns: bool = False
     """Then erase the session's turns, keeping the summary and promoted memories."""
@@ -132,7 +132,7 @@ class FileChange(Struct, kw_only=True):
 class FileChanges(Paged[Page[FileChange]], kw_only=True):
     """Which sessions changed a file, newest first."""
 
-    method = "file_changes"
+    method_name = "file_changes"
     path: FilePath | None = None
     """A whole path, or its last parts."""
     wing: Name | None = None

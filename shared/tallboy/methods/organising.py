@@ -21,7 +21,7 @@ class Wing(Struct, kw_only=True):
 class Wings(Paged[Page[Wing]], kw_only=True):
     """List wings by name."""
 
-    method = "wings"
+    method_name = "wings"
     wing: Name | None = None
     """Only this one; `.` is the wing of `cwd`."""
 
@@ -29,7 +29,7 @@ class Wings(Paged[Page[Wing]], kw_only=True):
 class RenameWing(Method[Wing], kw_only=True):
     """Rename a wing. The old name stays as an alias."""
 
-    method = "rename_wing"
+    method_name = "rename_wing"
     wing: Name
     name: Name
 
@@ -37,7 +37,7 @@ class RenameWing(Method[Wing], kw_only=True):
 class MergeWings(Method[Wing], kw_only=True):
     """Move everything of one wing into another. Its name becomes an alias."""
 
-    method = "merge_wings"
+    method_name = "merge_wings"
     wing: Name
     into: Name
 
@@ -45,7 +45,7 @@ class MergeWings(Method[Wing], kw_only=True):
 class SetWing(Method[Wing], kw_only=True):
     """Mark a wing private, or exclude it from recording."""
 
-    method = "set_wing"
+    method_name = "set_wing"
     wing: Name | None = None
     path: FilePath | None = None
     """Name the wing by a project's folder, also one that was never recorded."""
@@ -58,7 +58,7 @@ class SetWing(Method[Wing], kw_only=True):
 class Tunnel(Method[records.Tunnel], kw_only=True):
     """Link two items, or change the weight of their link."""
 
-    method = "tunnel"
+    method_name = "tunnel"
     a: Name
     b: Name
     weight: Fraction = 0.8
@@ -67,7 +67,7 @@ class Tunnel(Method[records.Tunnel], kw_only=True):
 class Tunnels(Paged[Page[records.Tunnel]], kw_only=True):
     """List tunnels, newest first."""
 
-    method = "tunnels"
+    method_name = "tunnels"
     wing: Name | None = None
 
 
@@ -78,7 +78,7 @@ class Removed(Struct):
 class Untunnel(Method[Removed], kw_only=True):
     """Remove a tunnel."""
 
-    method = "untunnel"
+    method_name = "untunnel"
     id: Name
 
 
@@ -93,7 +93,7 @@ class AutoTunnelled(Struct):
 class AutoTunnel(Method[AutoTunnelled], kw_only=True):
     """Link similar items of different wings."""
 
-    method = "auto_tunnel"
+    method_name = "auto_tunnel"
     threshold: Fraction = 0.75
     """The least cosine."""
     dry_run: bool = False

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 from tallboy.methods.base import Changed, FilePath, Ids, Method, Name, Paged, Time
 from tallboy.records import Page, Receipt
@@ -13,7 +13,7 @@ from tallboy.words import Scope
 class Archive(Method[Changed], kw_only=True):
     """Hide items from search, lists and context."""
 
-    method = "archive"
+    method_name = "archive"
     ids: Ids
     session: Name | None = None
     """Needed for a note of scope `session`."""
@@ -22,7 +22,7 @@ class Archive(Method[Changed], kw_only=True):
 class Restore(Method[Changed], kw_only=True):
     """Bring archived items back."""
 
-    method = "restore"
+    method_name = "restore"
     ids: Ids
     session: Name | None = None
     """Needed for a note of scope `session`."""
@@ -31,7 +31,7 @@ class Restore(Method[Changed], kw_only=True):
 class Forget(Method[Receipt], kw_only=True):
     """Erase for good what exactly one of `ids`, `session`, `agent`, `source`, `text` and `before` selects."""
 
-    method = "forget"
+    method_name = "forget"
     ids: Ids | None = None
     """Drawers, memories or whole messages."""
     session: Name | None = None
@@ -49,7 +49,7 @@ class Forget(Method[Receipt], kw_only=True):
 class Flush(Method[Receipt], kw_only=True):
     """Erase for good one wing, one scope, or everything of the user."""
 
-    method = "flush"
+    method_name = "flush"
     wing: Name | None = None
     scope: Scope | None = None
     all: bool = False
@@ -63,7 +63,7 @@ class Paused(Struct):
 class Pause(Method[Paused], kw_only=True):
     """Stop recording. What is said until `resume` is never recorded."""
 
-    method = "pause"
+    method_name = "pause"
     agent: Name | None = None
     """Only this agent's conversations. For the owner only."""
 
@@ -71,7 +71,7 @@ class Pause(Method[Paused], kw_only=True):
 class Resume(Method[Paused], kw_only=True):
     """Record again."""
 
-    method = "resume"
+    method_name = "resume"
     agent: Name | None = None
     """Only this agent's conversations. For the owner only."""
 
@@ -93,8 +93,8 @@ class AuditEntry(Struct, kw_only=True):
 class Audit(Paged[Page[AuditEntry]], kw_only=True):
     """List past calls, newest first."""
 
-    method = "audit"
-    called: Name | None = field(default=None, name="method")
+    method_name = "audit"
+    method: Name | None = None
     """Only calls of this method."""
     session: Name | None = None
     since: Time | None = None
@@ -110,4 +110,4 @@ class User(Struct):
 class Users(Paged[Page[User]]):
     """List the users. For the owner only."""
 
-    method = "users"
+    method_name = "users"

@@ -22,7 +22,7 @@ class Search(Filtered[Found], kw_only=True):
     To a named wing it adds the user's wingless memories, global items and one tunnel hop.
     """
 
-    method = "search"
+    method_name = "search"
     query: Query
     """Plain text; nothing in it is syntax."""
     limit: Limit = 10
@@ -51,7 +51,7 @@ class ItemInContext(Item, kw_only=True):
 class Get(Method[ItemInContext], kw_only=True):
     """Read one item. A message's id gives its first drawer."""
 
-    method = "get"
+    method_name = "get"
     id: Name
     around: Annotated[int, Meta(ge=0, le=100)] = 0
     """How many neighbouring drawers to add on each side."""
@@ -69,7 +69,7 @@ class ItemPage(Page[Item]):
 class List(FilteredPage[ItemPage], kw_only=True):
     """List items, newest first."""
 
-    method = "list"
+    method_name = "list"
     framed: bool = False
     """Also return the items as one bounded block of untrusted history, for a model."""
 
@@ -77,7 +77,7 @@ class List(FilteredPage[ItemPage], kw_only=True):
 class Sessions(FilteredPage[Page[Session]]):
     """List the sessions that hold an item matching the filters, latest first."""
 
-    method = "sessions"
+    method_name = "sessions"
 
 
 class TranscriptPage(Struct):
@@ -92,7 +92,7 @@ class TranscriptPage(Struct):
 class Transcript(Paged[TranscriptPage], kw_only=True):
     """Read a session's whole messages in order. A fork's includes the history it inherited."""
 
-    method = "transcript"
+    method_name = "transcript"
     session: Name
     at: Name | None = None
     """Start at this message, or at the message of this drawer."""
@@ -120,5 +120,5 @@ class Statistics(Struct, kw_only=True):
 class Stats(Method[Statistics], kw_only=True):
     """Count what is stored."""
 
-    method = "stats"
+    method_name = "stats"
     wing: Name | None = None

@@ -60,7 +60,7 @@ class DaemonStatus(Struct, kw_only=True):
 class Status(Method[DaemonStatus]):
     """How the daemon, its embedder and each source are doing."""
 
-    method = "status"
+    method_name = "status"
 
 
 class Synced(Struct):
@@ -70,7 +70,7 @@ class Synced(Struct):
 class Sync(Method[Synced], kw_only=True):
     """Wait until every complete record now on disk is searchable."""
 
-    method = "sync"
+    method_name = "sync"
     embeddings: bool = False
     """Wait for the vectors too."""
 
@@ -90,7 +90,7 @@ class Recorded(Struct):
 class Record(Method[Recorded], kw_only=True):
     """Append messages to a session. One whose `id` the session has seen before is skipped."""
 
-    method = "record"
+    method_name = "record"
     session: Name
     messages: list[NewMessage]
     wing: Name | None = None
@@ -113,7 +113,7 @@ class Chunked(Struct, kw_only=True):
 class Chunk(Method[Chunked], kw_only=True):
     """Store a text or a file as verbatim drawers, replacing an earlier version of the same source."""
 
-    method = "chunk"
+    method_name = "chunk"
     text: Annotated[str, Meta(min_length=1)] | None = None
     path: FilePath | None = None
     wing: Name | None = None
@@ -131,6 +131,6 @@ class Subscribed(Struct):
 class Subscribe(Method[Subscribed], kw_only=True):
     """Receive `event` notifications on this connection as things are recorded, served or erased."""
 
-    method = "subscribe"
+    method_name = "subscribe"
     activity: bool = False
     """Also an empty `activity` event for each audited call and each log read, to keep a display current."""

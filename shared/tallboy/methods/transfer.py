@@ -21,7 +21,7 @@ class Imported(Struct, kw_only=True):
 class Import(Method[Imported], kw_only=True):
     """Read a log, a folder, a chat export, a Dali database or a Tallboy export, once."""
 
-    method = "import"
+    method_name = "import"
     path: FilePath
     format: Literal[Format, "dali", "tallboy"] = "auto"
     wing: Name | None = None
@@ -41,7 +41,7 @@ class Exported(Written, kw_only=True):
 class Export(Method[Exported], kw_only=True):
     """Write the user's own items to a new file."""
 
-    method = "export"
+    method_name = "export"
     path: FilePath
     format: Literal["jsonl", "markdown"] = "jsonl"
     wing: Name | None = None
@@ -55,7 +55,7 @@ class Export(Method[Exported], kw_only=True):
 class Backup(Method[Written], kw_only=True):
     """Copy the running store to a new file. For the owner only."""
 
-    method = "backup"
+    method_name = "backup"
     path: FilePath
 
 
@@ -66,7 +66,7 @@ class Reindexed(Struct):
 class Reindex(Method[Reindexed], kw_only=True):
     """Rebuild every index from the stored text. For the owner only."""
 
-    method = "reindex"
+    method_name = "reindex"
     embeddings: bool = False
     """Compute the vectors again too."""
 
@@ -80,4 +80,4 @@ class Verified(Struct, kw_only=True):
 class Verify(Method[Verified]):
     """Check the database, the indexes against the text, and each message against its hash. Owner only."""
 
-    method = "verify"
+    method_name = "verify"

@@ -1,10 +1,11 @@
 import json
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
-from tallboy import AsyncClient, paths, wire
+from tallboy import AsyncClient, Client, paths, wire
 from tallboy.errors import NotFound
 from tallboy.methods import METHODS
 
@@ -85,3 +86,24 @@ async def test_both_typed_clients(daemon):
         with pytest.raises(NotFound):
             await client.get(id=memory.id, user="stranger")
         await events.aclose()
+
+
+def test_the_typed_client_takes_the_names_of_the_socket_and_paths_as_objects(daemon, home):
+    for declared in METHODS.values():
+        assert declared.__struct_fields__ == declared.__struct_encode_fields__
+    (home / "note.txt").write_text("fire at cone six")
+    with Client(Path(paths.socket_file()), cwd=home / "kiln", timeout=60) as client:
+        events = client.subscribe(activity=True)
+        assert client.chunk(path=home / "note.txt").wing == "kiln"
+        assert [next(events).type for _ in range(2)] == ["recorded", "activity"]
+        assert [entry.method for entry in client.audit(method="chunk").items] == ["chunk"]
+        events.close()
+
+
+def test_half_a_surrogate_pair_is_replaced_and_all_else_stays_strict(daemon):
+    text = "\N{DECIDUOUS TREE}\\ud83d \ud83d!\udc00" * 20_000
+    daemon.say("s", text)
+    (message,) = daemon.all("transcript", session="s")
+    assert message["text"] == text.replace("\ud83d", "\ufffd").replace("\udc00", "\ufffd")
+    (reply,) = exchange(rb'{"jsonrpc":"2.0","id":NaN,"method":"\ud83d"}')
+    assert reply["error"]["code"] == -32700

@@ -12,7 +12,6 @@ from tallboy.records import Item
 from tallboy.times import full_time
 from tallboy.wording import count
 from tallboy_tui.background import reads
-from tallboy_tui.dialogs.choose import Chooser
 from tallboy_tui.filters import PERIODS
 from tallboy_tui.items import fetch_items, item_row
 from tallboy_tui.link import Changes
@@ -102,13 +101,11 @@ class Audit(View):
 
     def action_filter(self) -> None:
         entry = self.rows.current
-        options = [
-            *self.filters.reset_option(),
+        self.offer_filters(
             *self.filters.options("session", [entry.session] if entry and entry.session else []),
             *self.filters.options("since", PERIODS, "time"),
-            *self.filters.options("called", dict.fromkeys((*COMMON_METHODS, *sorted(METHODS))), "method"),
-        ]
-        self.app.push_screen(Chooser("Filter", options))
+            *self.filters.options("method", dict.fromkeys((*COMMON_METHODS, *sorted(METHODS)))),
+        )
 
 
 def _row(entry: AuditEntry) -> Row:
