@@ -27,7 +27,9 @@ class Project(Struct, frozen=True):
         return ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
 
     def is_under(self, path: str) -> bool:
-        prefix = normalised(path).rstrip("/") + "/"
+        """A relative path starts in the home folder, as everywhere in the settings."""
+        is_relative = not (path.startswith(("/", "~")) or _WINDOWS.match(path))
+        prefix = normalised(f"~/{path}" if is_relative else path).rstrip("/") + "/"
         return any(f"{folder}/".startswith(prefix) for folder in (self.folder, self.root))
 
 

@@ -23,6 +23,11 @@ MIN_OVERLAP = 50
 """Any text this long lies whole within one drawer, which literal search relies on."""
 
 
+def _check_url(name: str, url: str | None) -> None:
+    if url and not re.fullmatch(URL, url):
+        raise ValueError(f"`{name}` must look like http://127.0.0.1:11434")
+
+
 class Section(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     pass
 
@@ -78,8 +83,7 @@ class Embedding(Section, frozen=True):
     query_prefix: str | None = None
 
     def __post_init__(self) -> None:
-        if self.url and not re.fullmatch(URL, self.url):
-            raise ValueError("`url` must look like http://127.0.0.1:11434")
+        _check_url("url", self.url)
         if self.provider == "openai" and not (self.url and self.model):
             raise ValueError('the provider "openai" needs `url` and `model`')
         if self.provider == "onnx" and self.model and not self.model.endswith("all-MiniLM-L6-v2"):
@@ -100,6 +104,9 @@ class Compaction(Section, frozen=True):
     quiet_minutes: Positive = 30
     ollama_model: Text | None = None
     ollama_url: Text = "http://127.0.0.1:11434"
+
+    def __post_init__(self) -> None:
+        _check_url("ollama_url", self.ollama_url)
 
 
 class Audit(Section, frozen=True):

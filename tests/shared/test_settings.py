@@ -37,6 +37,7 @@ def test_the_example_shows_every_setting():
         ('[[recording.sources]]\nformat = "text"', "recording.sources.*path"),
         ("[chunking]\nsize = 150", "overlap"),
         ("[redaction.patterns]\nbadge = '('", "badge"),
+        ('[compaction]\nollama_url = "localhost:11434"', "ollama_url"),
         ("user = ", "line 1|end of document"),
     ],
 )

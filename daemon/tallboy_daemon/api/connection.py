@@ -53,7 +53,7 @@ class Connection:
     async def _forward(self, call: Call, notices: asyncio.Queue[Notice]) -> None:
         try:
             while notice := await notices.get():
-                hidden = (await call.seen()).hidden if call.project and notice.wings else ()
+                hidden = (await call.seen()).hidden if call.home and notice.wings else ()
                 if not set(hidden) & set(notice.wings):
                     async with self._mid_line:
                         await self._channel.send(

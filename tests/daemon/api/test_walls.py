@@ -209,3 +209,13 @@ def test_a_session_of_another_wing_carries_nothing_out_of_a_guarded_one(daemon, 
     with pytest.raises(InvalidParams, match="another wing"):
         daemon("record", session="s", wing="diary", messages=[{"role": "user", "text": "I sold the llama"}])
     assert [message["text"] for message in daemon.all("transcript", session="s")] == ["The till is slow"]
+
+
+def test_an_openclaw_subscriber_hears_nothing_of_a_private_wing(daemon):
+    daemon("remember", text="Dear diary", wing="diary")
+    daemon("set_wing", wing="diary", private=True)
+    with contextlib.closing(wire.Connection(timeout=60)) as listener:
+        listener.call("subscribe", {"session_keys": ["main"]})
+        daemon("remember", text="I sold the llama", wing="diary")
+        daemon("remember", text="The till is slow", wing="shop")
+        assert json.loads(listener.readline())["params"]["wing"] == "shop"

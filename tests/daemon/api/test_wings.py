@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tallboy.errors import InvalidParams, NotFound
+from tests.support.daemon import KEYWORDS_ONLY
 
 
 def wing_of(daemon, cwd):
@@ -64,3 +65,15 @@ def test_an_excluded_project_is_not_recorded(daemon):
     assert daemon.say("s", "dear diary", cwd="/gone/diary") == {"recorded": 0, "skipped": 1}
     daemon("set_wing", wing="diary", excluded=False)
     assert daemon.say("s", "dear diary", cwd="/gone/diary")["recorded"] == 1
+
+
+def test_a_blank_name_is_no_wing(daemon):
+    with pytest.raises(InvalidParams, match="blank"):
+        daemon.say("s", "hello", wing=" ")
+    assert daemon.all("wings") == []
+
+
+def test_an_excluded_folder_may_be_relative_to_the_home_folder(unstarted, home):
+    daemon = unstarted.start(KEYWORDS_ONLY + '[recording]\nexclude = ["src/client"]\n')
+    assert daemon.say("a", "theirs", cwd=str(home / "src" / "client" / "app"))["recorded"] == 0
+    assert daemon.say("b", "ours", cwd=str(home / "src" / "clientele"))["recorded"] == 1

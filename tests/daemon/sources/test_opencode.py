@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -94,3 +95,10 @@ def test_a_pass_resumes_after_any_batch(database):
     database.insert("session_message", "late", "a", "user", 0, T, T, {"text": "late"})
     sessions = {part.session for part in first.conversations} | set(recording.read(database.path).sessions)
     assert sessions == {"a", "s0", "s1", "s2", "s3", "s4"}
+
+
+def test_the_database_that_the_environment_names_is_the_only_other_one_read(home, monkeypatch):
+    assert not OpenCode().matches(home / "work.db")
+    monkeypatch.setenv("OPENCODE_DB", "~/work.db")
+    assert home in OpenCode().roots(home, os.environ)
+    assert OpenCode().matches(home / "work.db") and not OpenCode().matches(home / "other.db")

@@ -1,5 +1,6 @@
 """OpenCode: a tree of JSON files, then two generations of tables in one SQLite database."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -10,26 +11,23 @@ from tallboy_daemon.sources.opencode.tree import live_files, read_session
 from tallboy_daemon.sources.records import from_start
 from tallboy_daemon.sources.streams import read_head
 
+_LOGS = ("opencode.db", "opencode-*.db", "storage/session/*/*.json")
+
 
 class OpenCode(Source):
     agent = "opencode"
 
-    def __init__(self) -> None:
-        self._named_databases: set[Path] = set()
-
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         data = named_folder(home, environment, "XDG_DATA_HOME", home / ".local" / "share") / "opencode"
         database = data / named_folder(home, environment, "OPENCODE_DB", data / "opencode.db")
-        self._named_databases.add(database)
         return list(dict.fromkeys((data, database.parent)))
 
     def descends(self, folder: Path) -> bool:
         return any(map(folder.match, ("storage", "storage/session", "storage/session/*")))
 
     def matches(self, path: Path) -> bool:
-        return path in self._named_databases or any(
-            map(path.match, ("opencode.db", "opencode-*.db", "storage/session/*/*.json"))
-        )
+        named = Path(os.environ.get("OPENCODE_DB", "").strip())
+        return path.name == named.name or any(map(path.match, _LOGS))
 
     def recognises(self, path: Path, head: bytes) -> bool:
         if is_database(head):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from tallboy.words import MemoryType, Role, Room, Scope
+from tallboy.words import MemoryType, Role, Room
 from tallboy_daemon.store import salience
 
 FORMAT = 1
@@ -109,7 +109,7 @@ class Message(Owned, kw_only=True):
 
 class Memory(Owned, kw_only=True):
     id: Name
-    scope: Scope = "user"
+    scope: Literal["session", "user", "global"] = "user"
     wing: Name | None = None
     session: str | None = None
     source: str | None = None
