@@ -8,7 +8,7 @@ from tallboy_daemon.projects import Project
 from tallboy_daemon.recording import gate, promotion
 from tallboy_daemon.recording.drawers import Cutter, storable
 from tallboy_daemon.sources.base import Conversation, Message
-from tallboy_daemon.store import keys, messages, pauses, sessions, sources, tombstones, wings
+from tallboy_daemon.store import keys, lineages, messages, pauses, sessions, sources, tombstones, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
 from tallboy_daemon.store.sql import Db
@@ -107,6 +107,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     again = [arrival for arrival in arrivals if arrival.uid in known]
     updated = _revisit(db, at, again, known, buried) if source else []
     messages.set_changes(db, {ids[a.uid]: a.changes for a in new + updated if a.changes})
+    if traced := {ids[a.uid]: a.message.lineage for a in arrivals if a.message.lineage}:
+        lineages.note(db, user, traced)
     _take_turns(db, session, source, [(ids[arrival.uid], arrival.message.time) for arrival in arrivals])
 
     outcome.wing, outcome.wing_name, outcome.recorded = wing, wings.name_of(db, wing), len(new)
@@ -153,9 +155,11 @@ def _admit(
             cutoffs.append(tombstones.Cutoff(agent_paused_since, None))
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
         cutoffs = [tombstones.Cutoff(None, None)] if paused else []
-    if cut := {
-        arrival.uid for arrival in prepared.arrivals if any(c.covers(arrival.message.time) for c in cutoffs)
-    }.difference(known):
+    cut = {a.uid for a in prepared.arrivals if any(c.covers(a.message.time) for c in cutoffs)}
+    if traced := {a.uid: a.message.lineage for a in prepared.arrivals if a.message.lineage}:
+        forgotten = lineages.buried(db, prepared.user, traced.values())
+        cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
+    if cut := cut.difference(known):
         # An undated message would get a later time on its next reading.
         tombstones.bury(db, prepared.user, cut)
     if paused:  # What a message gains now is said during the pause, whatever its time.

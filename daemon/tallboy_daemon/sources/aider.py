@@ -81,6 +81,14 @@ class AiderParser(RecordParser):
         self._long_notice = False
         return "reply", line
 
+    def take_batch(self, position: Cursor) -> Batch:
+        """A session that has its header is the same one in any project's folder."""
+        batch, named = super().take_batch(position), f"aider-{self.project}-"
+        for conversation in batch.conversations:
+            for message in conversation.messages:
+                message.lineage = message.key.removeprefix(named) if message.key.startswith(named) else None
+        return batch
+
     def end_block(self) -> None:
         kind, text, grown = self._kind, trimmed("\n".join(self._lines)), self._grown
         self._lines, self._grown = [], False

@@ -41,6 +41,8 @@ class Message(Struct, gc=False):
     subagent: bool = False
     """From a subagent that shares its parent's session."""
     changes: tuple[FileChange, ...] = ()
+    lineage: str | None = None
+    """Where `key` depends on the log's path: what names this message in any copy of the log."""
 
 
 class Conversation(Struct, kw_only=True):

@@ -36,7 +36,7 @@ class LineParser(ABC):
         self.session: str = saved.get("session") or path.name.partition(".")[0]
         self.cwd: str | None = saved.get("cwd")
         self.time: int = saved.get("time") or int(path.stat().st_mtime * 1000)
-        self._dated = bool(saved.get("time"))
+        self.dated = bool(saved.get("time"))
         """Until a record gives a time, each reading takes the file's own, which a pause is checked against."""
         self.number: int = saved.get("number", 0)
         """Of the record being parsed, from 1. Blank lines do not count."""
@@ -66,14 +66,16 @@ class LineParser(ABC):
     def set_time(self, value: object) -> None:
         """Dates the messages that follow. With a missing or absurd time, the last good one stands."""
         if time := epoch_ms(value):
-            self.time, self._dated = time, True
+            self.time, self.dated = time, True
 
     def say(
         self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
     ) -> None:
         """Adds a message, unless it is blank. `flags` are those of `Message`."""
         if text and not text.isspace():
-            message = Message(key, role, without_data_urls(text), self.time, changes=changes, **flags)
+            message = Message(
+                key, role, without_data_urls(text), self.time, changes=changes, lineage=None, **flags
+            )
             self.conversation.messages.append(message)
 
     def say_call(self, key: str, name: str, arguments: object, call_id: str | None, **flags: bool) -> None:
@@ -113,7 +115,7 @@ class LineParser(ABC):
         cursor = position | {
             "session": self.session,
             "cwd": self.cwd,
-            "time": self.time if self._dated else None,
+            "time": self.time if self.dated else None,
         }
         cursor |= {"number": self.number, "state": deepcopy(self.state), "own_calls": self._own_calls}
         conversations = list(self._conversations.values())

@@ -66,7 +66,7 @@ def from_start(batches: Iterator[Batch], restarted: bool = True) -> Iterator[Bat
 
 
 def read_document(path: Path, shape: type) -> Any:
-    """A whole JSON file, which must be a `dict` or a `list` as `shape` says."""
+    """A whole JSON file, which must be an instance of `shape`."""
     with open_log(path) as file:
         data = read_all(file, MAX_DOCUMENT_BYTES)
     try:

@@ -13,7 +13,7 @@ from tallboy.textfiles import MAX_FILE_BYTES, decode, is_binary
 from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Conversation, Cursor, Message, Source, Unreadable
 from tallboy_daemon.sources.content import without_data_urls
 from tallboy_daemon.sources.streams import open_log, read_all
-from tallboy_daemon.sources.text_keys import bucket, digest, session_for
+from tallboy_daemon.sources.text_keys import Lineage, bucket, digest, session_for
 from tallboy_daemon.sources.text_turns import Turn, split_turns
 
 OPENING_CHARACTERS = 48
@@ -49,11 +49,8 @@ class PlainText(Source):
         turns = split_turns(text)
         openings, shortened = _openings(turns, saved, appended)
         numbers, slots = _assign_slots(turns, openings, saved.get("slots", {}))
-        time = int(path.stat().st_mtime * 1000)
-        messages = []
-        for turn, opening, number in zip(turns, openings, numbers, strict=True):
-            key, time = f"{session}:{digest(opening)}:{number}", turn.time or time
-            messages.append(Message(key, turn.role, without_data_urls(turn.text), time, key_from_text=True))
+        keys = [f"{session}:{digest(opening)}:{n}" for opening, n in zip(openings, numbers, strict=True)]
+        messages = list(_messages(turns, keys, int(path.stat().st_mtime * 1000)))
         cursor = {"session": session, "length": len(text), "checksum": _checksum(text), "turns": len(turns)}
         cursor |= {"slots": slots, "shortened": shortened, "last_opening": len(openings[-1]) if turns else 0}
         # Only the last batch moves the cursor, so that a reading that is cut short is repeated.
@@ -85,6 +82,15 @@ def _read(path: Path) -> str:
         return decode(data, path.name)
     except InvalidParams as error:
         raise Unreadable(str(error)) from error
+
+
+def _messages(turns: list[Turn], keys: list[str], time: int) -> Iterator[Message]:
+    lineage = Lineage()
+    for turn, key in zip(turns, keys, strict=True):
+        time = turn.time or time
+        message = Message(key, turn.role, without_data_urls(turn.text), time, key_from_text=True)
+        message.lineage = lineage.extend(f"{turn.time or ''}{turn.text}")
+        yield message
 
 
 def _checksum(text: str) -> int:

@@ -4,6 +4,23 @@ import hashlib
 import zlib
 from pathlib import Path
 
+from msgspec import Struct
+
+LEAST_LINEAGE = 24
+"""Characters. Unrelated conversations may begin alike for so long."""
+
+
+class Lineage(Struct):
+    """Names each message of a conversation by itself and all that came before. It can be kept in a cursor."""
+
+    checksum: int = 0
+    length: int = 0
+
+    def extend(self, said: str) -> str | None:
+        self.checksum = zlib.crc32(said.encode(errors="surrogatepass"), self.checksum)
+        self.length += len(said)
+        return f"{self.checksum}:{digest(said)}" if self.length >= LEAST_LINEAGE else None
+
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()

@@ -15,6 +15,7 @@ TITLE = "title"
 MEMORY = "memory"
 """The key is a memory's id. Its tombstone keeps an import from bringing it back."""
 DOCUMENT = "document"
+LINEAGE = "lineage"
 IMPORTED = "imported"
 """The key is a message's id in another user's export."""
 

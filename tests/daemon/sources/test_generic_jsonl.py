@@ -1,3 +1,7 @@
+import json
+
+import pytest
+
 from tallboy_daemon.sources.registry import detect
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 
@@ -28,3 +32,38 @@ def test_usual_field_names_sessions_and_updates(tmp_path):
     }
     assert (found.messages[0].time, found.noise, found.unparsed) == (1767225600000, 1, 1)
     assert_same_in_pieces(source, log)
+
+
+CHAT = [{"role": "user", "content": "café? " * 20_000}, {"role": "assistant", "content": "Oui."}]
+SAID = [(message["role"], message["content"]) for message in CHAT]
+
+
+@pytest.mark.parametrize("document", [CHAT, {"model": "tiny", "messages": CHAT}, [{"history": CHAT}]])
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_json_document_of_messages(tmp_path, document, indent, encoding):
+    path = tmp_path / "chat.json"
+    path.write_text(json.dumps(document, indent=indent, ensure_ascii=False), encoding)
+    found = read_log(detect(path), path)
+    assert (found.said, len(found.sessions), found.unparsed) == (SAID, 1, 0)
+
+
+def test_each_list_of_messages_is_a_session(tmp_path):
+    shared = [{"from": "human", "value": "hello"}, 7, {"from": "gpt", "value": "hi"}]
+    conversations = [{"conversations": shared}, {"messages": CHAT, "session_id": "own", "title": "Coffee"}]
+    conversations += [{"conversations": shared}]
+    log = write_log(tmp_path / "many.jsonl", *conversations)
+    (tmp_path / "many.json").write_text(json.dumps(conversations))
+    for path in (log, tmp_path / "many.json"):
+        found = read_log(detect(path), path)
+        assert [len(messages) for messages in found.sessions.values()] == [2, 2, 2]
+        assert (found.details["own"]["title"], found.unparsed) == ("Coffee", 2)
+    assert_same_in_pieces(detect(log), log, rounds=3, times=False)
+
+
+@pytest.mark.parametrize(
+    "document", [[{"role": "admin", "text": "a"}], [{"author": "bot"}], {"fixture": {"messages": CHAT}}]
+)
+def test_other_json_is_not_taken_for_a_conversation(tmp_path, document):
+    (tmp_path / "other.json").write_text(json.dumps(document, indent=2))
+    assert detect(tmp_path / "other.json") is None

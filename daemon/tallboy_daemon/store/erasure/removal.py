@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tallboy_daemon.store import audit, items, keys, messages, tombstones
+from tallboy_daemon.store import audit, items, keys, lineages, messages, tombstones
 from tallboy_daemon.store.erasure import blanking, by_text, keyword_index, rewriting, scrub, tidying
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Reach
@@ -69,6 +69,8 @@ def _bury(db: Db, plan: Plan, reached: Reach) -> None:
     ]
     memories = [keys.uid(user, keys.MEMORY, id) for id in _memory_ids(db, plan)]
     tombstones.bury(db, user, [*_message_uids(db, reached), *memories, *titles])
+    if not plan.keeps_derived:  # What only expired may be said again, word for word.
+        lineages.bury(db, user, reached.messages)
     for wing, until in plan.cutoffs:
         tombstones.cut_off(db, user, wing, until, turns_only=plan.turns_only)
 

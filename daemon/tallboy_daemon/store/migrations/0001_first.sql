@@ -82,7 +82,7 @@ CREATE TABLE messages (
     numbered INTEGER NOT NULL,    -- Drawers ever cut from it, so that no id comes twice.
     inherited INTEGER NOT NULL DEFAULT 0,  -- Seen only as a fork's copy so far.
     subagent INTEGER NOT NULL DEFAULT 0,
-    digest INTEGER                -- A document's text as it was given, hashed with the secret.
+    digest INTEGER                -- A document's text as given, or a turn's lineage, hashed with the secret.
 );
 CREATE INDEX documents_by_digest ON messages (digest) WHERE digest IS NOT NULL;
 

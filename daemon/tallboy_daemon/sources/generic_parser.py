@@ -1,0 +1,163 @@
+"""Turns objects with a role and content into messages, whichever of the usual names their fields have."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import ijson
+import msgspec
+
+from tallboy.textfiles import decode_utf8
+from tallboy.words import ROLES, Role
+from tallboy_daemon.sources import surrogates
+from tallboy_daemon.sources.base import Batch, Conversation, Cursor
+from tallboy_daemon.sources.content import epoch_ms, text_of
+from tallboy_daemon.sources.decoding import string
+from tallboy_daemon.sources.records import RecordParser
+from tallboy_daemon.sources.text_keys import Lineage, occurrence_key
+
+_ROLES: dict[str, Role] = {role: role for role in ROLES}
+_ROLES |= {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant", "gpt": "assistant"}
+_ROLES |= {"agent": "assistant", "reasoning": "thinking", "tool": "tool_result", "function": "tool_result"}
+_NOISE_ROLES = ("system", "developer")
+_ROLE_FIELDS = ("role", "speaker", "sender", "author", "from")
+_CONTENT_FIELDS = ("content", "text", "message", "parts", "value")
+_ID_FIELDS = ("id", "uuid", "message_id", "messageId")
+_TIME_FIELDS = ("time", "timestamp", "ts", "created_at", "createdAt", "created", "date")
+_SESSION_FIELDS = ("session", "session_id", "sessionId", "conversation_id", "conversationId", "thread_id")
+_LIST_FIELDS = ("messages", "conversation", "conversations", "history", "turns")
+_LISTS = ("item", *(f"{outer}{name}.item" for outer in ("", "item.") for name in _LIST_FIELDS))
+"""Where a document's messages may be, as ijson names the places."""
+
+
+class GenericParser(RecordParser):
+    def __init__(self, path: Path, saved: Cursor, file_session: str) -> None:
+        super().__init__(path, saved)
+        self._file_session = file_session
+        self._traced, *lineage = saved.get("lineage", [None])
+        self._lineage = Lineage(*lineage)
+        if not saved:
+            self.session = file_session
+
+    def parse(self, record: dict[str, Any]) -> None:
+        messages = _first(record, _LIST_FIELDS)
+        if isinstance(messages, list) and _first(record, _ROLE_FIELDS) is None:
+            self._whole_conversation(record, messages)
+        else:
+            self._turn(_unwrapped(record))
+
+    def take_batch(self, position: Cursor) -> Batch:
+        batch = super().take_batch(position)
+        for conversation in batch.conversations:
+            if conversation.session.startswith(self._file_session):
+                self._trace(conversation)
+        batch.cursor["file_session"] = self._file_session
+        batch.cursor["lineage"] = [self._traced, *msgspec.structs.astuple(self._lineage)]
+        return batch
+
+    def _trace(self, conversation: Conversation) -> None:
+        if conversation.session != self._traced:
+            self._traced, self._lineage = conversation.session, Lineage()
+        for message in conversation.messages:
+            time = message.time if self.dated else ""
+            message.lineage = self._lineage.extend(f"{time}{message.text}")
+
+    def _whole_conversation(self, record: dict[str, Any], messages: list[Any]) -> None:
+        name = _first(record, _ID_FIELDS) or self.number
+        self.session = self._file_session if name == 1 else f"{self._file_session}-{name}"
+        self.cwd, self.state = None, {}
+        self._place(record)
+        self.conversation.title = string(record.get("title"))
+        for message in messages:
+            with self.one_record():
+                self._turn(_unwrapped(message))
+
+    def _place(self, record: dict[str, Any]) -> None:
+        session = _first(record, _SESSION_FIELDS)
+        if isinstance(session, str | int) and session != "" and str(session) != self.session:
+            self.session, self.cwd = str(session), None
+        self.cwd = self.cwd or text_of(record.get("cwd")) or None
+        self.set_time(_first(record, _TIME_FIELDS))
+
+    def _turn(self, record: dict[str, Any]) -> None:
+        self._place(record)
+        name = _role_name(record)
+        content = _first(record, _CONTENT_FIELDS)
+        if name in _NOISE_ROLES:
+            self.noise += 1
+        elif name not in _ROLES or (content is None and not record.get("tool_calls")):
+            self.unparsed += 1
+        else:
+            self._message(record, _ROLES[name], content)
+
+    def _message(self, record: dict[str, Any], role: Role, content: object) -> None:
+        identifier = _first(record, _ID_FIELDS)
+        from_text = identifier is None
+        if from_text:
+            identity = f"{self.session}:{role}:{text_of([content, record.get('tool_calls')])}"
+            time = epoch_ms(_first(record, _TIME_FIELDS))
+            if time != self.state.get("counted_at"):
+                self.state.update(counted_at=time, dated={})
+            counts = self.state.setdefault("dated" if time else "undated", {})
+            identifier = f"{time}:{occurrence_key(identity, counts)}"
+        key = f"{self.session}:{identifier}"
+        blocks = [*(content if isinstance(content, list) else [content]), *(record.get("tool_calls") or ())]
+        steps = [block for block in blocks if _is_step(block)]
+        text = text_of([block for block in blocks if not _is_step(block)])
+        if role == "tool_result":
+            self.say_result(key, text, record.get("tool_call_id"), key_from_text=from_text)
+        else:
+            self.say(key, role, text, key_from_text=from_text)
+        for index, step in enumerate(steps):
+            self._step(f"{key}:{index}", step, from_text)
+
+    def _step(self, key: str, step: dict[str, Any], from_text: bool) -> None:
+        if step.get("type") == "thinking":
+            self.say(key, "thinking", text_of(step.get("thinking")), key_from_text=from_text)
+        elif step.get("type") == "tool_result":
+            self.say_result(
+                key, text_of(step.get("content")), step.get("tool_use_id"), key_from_text=from_text
+            )
+        else:
+            call = step.get("function", step)
+            arguments = _first(call, ("arguments", "input"))
+            self.say_call(key, call["name"], arguments, step.get("id"), key_from_text=from_text)
+
+
+def is_message(record: dict[str, Any]) -> bool:
+    record = _unwrapped(record)
+    return _role_name(record) in _ROLES and _first(record, _CONTENT_FIELDS) is not None
+
+
+def lists_messages(head: bytes) -> bool:
+    """Whether the first JSON value, which the head may cut off, has a list with a known role and content."""
+    data = b"".join(surrogates.replaced_in_json([decode_utf8(head).encode()]))
+    with_role, with_content = set(), set()
+    with suppress(ijson.JSONError):
+        for prefix, _, value in ijson.parse(data):
+            place, _, name = prefix.rpartition(".")
+            if name in _ROLE_FIELDS and str(value).lower() in _ROLES:
+                with_role.add(place)
+            elif value in _CONTENT_FIELDS:  # Its key, since its value may be cut off.
+                with_content.add(prefix)
+    return not (with_role & with_content).isdisjoint(_LISTS)
+
+
+def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
+    inner = record.get("message")
+    return inner | record | {"message": None} if isinstance(inner, dict) else record
+
+
+def _role_name(record: dict[str, Any]) -> str:
+    return str(_first(record, _ROLE_FIELDS)).lower()
+
+
+def _first(record: dict[str, Any], names: tuple[str, ...]) -> Any:
+    return next((record[name] for name in names if record.get(name) is not None), None)
+
+
+def _is_step(block: object) -> bool:
+    """Whether a block is thinking or tool traffic, in Anthropic's or OpenAI's shape."""
+    if not isinstance(block, dict):
+        return False
+    return "function" in block or block.get("type") in ("thinking", "tool_use", "tool_result")
