@@ -67,6 +67,8 @@ def _answer(argv: list[str], reply: dict[str, Any]) -> None:
     """Fills `reply` step by step, so that what is there when time runs out is still sent."""
     agent, user = _arguments(argv)
     event = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode(errors="replace"))
+    if not isinstance(event, dict) or "hook_event_name" not in event:
+        raise ValueError("standard input is not an event: it has no hook_event_name")
     name = event["hook_event_name"]
     cwd = event.get("cwd") or os.getcwd()
     caller = {"client": f"hook:{agent}", "cwd": cwd, "user": user}
@@ -96,6 +98,8 @@ def _arguments(argv: list[str]) -> tuple[str, str | None]:
             return agent, None
         case [agent, "--user", user] if agent in PROMPT_EVENTS:
             return agent, user
+        case [agent, option] if agent in PROMPT_EVENTS and option.startswith("--user="):
+            return agent, option.partition("=")[2]
     raise ValueError(USAGE)
 
 

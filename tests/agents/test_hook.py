@@ -93,6 +93,15 @@ def test_another_project_or_user_is_told_nothing(project, home):
     assert hook("codex", "--user", "guest", event=prompt(project)) == {}
 
 
+@pytest.mark.parametrize("words", ["hook codex --user=guest", "--user guest hook codex"])
+def test_the_user_is_heeded_however_it_is_written(project, daemon, words):
+    daemon("identity", text="A guest.", user="guest")
+    done = subprocess.run(
+        [TALLBOY, *words.split()], input=json.dumps(start(project)).encode(), capture_output=True
+    )
+    assert b"A guest." in done.stdout and b"Kim" not in done.stdout
+
+
 def test_a_pause_is_announced_and_memory_still_served(project, daemon):
     daemon("pause")
     reply = hook("claude-code", event=start(project))

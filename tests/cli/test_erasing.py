@@ -1,3 +1,6 @@
+from unittest import mock
+
+from tallboy_cli import erasing
 from tests.support.cli import Terminal, as_json, run
 from tests.support.daemon import KEYWORDS_ONLY
 
@@ -80,3 +83,12 @@ def test_excluding_a_recorded_wing_offers_to_flush_it(daemon):
         terminal.answer("[y/N]", "y\n")
         assert terminal.finish() == 0
     assert texts(daemon) == []
+
+
+def test_a_preview_cuts_a_long_list_and_the_receipt_does_not(daemon):
+    said = "the launch code is in the blue folder, behind the second drawer"
+    for number in range(4):
+        daemon.say(f"echo{number}", said)
+    with mock.patch.object(erasing, "LONGEST_LIST", 2):
+        assert "  and 1 more\n" in run("forget", "--session", "echo0", "--dry-run").stdout
+        assert run("forget", "--session", "echo0", "--yes").stdout.count("\n  echo") == 3

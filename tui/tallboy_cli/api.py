@@ -93,7 +93,7 @@ user_option = click.option(
     help="Act as this user. The default is the owner.",
     callback=lambda ctx, _, user: ctx.find_root().params.get("user") if user is None else user,
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the method's result as JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
 def api_command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:

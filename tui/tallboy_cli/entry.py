@@ -6,7 +6,7 @@ import sys
 
 def main() -> None:
     # A hook runs before every prompt, so it loads nothing that it does not need, click included.
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from tallboy_agents import hook
 
         hook.main(sys.argv[2:])

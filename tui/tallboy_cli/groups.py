@@ -8,9 +8,10 @@ from tallboy_cli.commands import COMMANDS
 
 
 class LazyGroup(click.Group):
-    """`prefix` is what the names of this group's commands begin with in the table."""
-
-    prefix = ""
+    @property
+    def prefix(self) -> str:
+        """What the names of this group's commands begin with in the table."""
+        return "" if self.name == "tallboy" else str(self.name)
 
     def sections(self) -> dict[str, dict[str, str]]:
         """The part of the table that lies directly under this group."""
@@ -45,7 +46,10 @@ class LazyGroup(click.Group):
 
             close = get_close_matches(name, self.list_commands(ctx), n=1)
             ctx.fail(f"No such command {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
-        return super().resolve_command(ctx, args)
+        resolved = super().resolve_command(ctx, args)
+        if ctx.find_root().params.get("user") is not None and not _heeds_user(resolved[1]):
+            ctx.fail(f"{name} takes no --user: it is the same for every user.")
+        return resolved
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         widest = max(map(len, self.list_commands(ctx)))
@@ -57,3 +61,9 @@ class LazyGroup(click.Group):
             ]
             with formatter.section(heading):
                 formatter.write_dl(rows)
+
+
+def _heeds_user(command: click.Command | None) -> bool:
+    if command is None or isinstance(command, click.Group):
+        return True
+    return any(parameter.name == "user" for parameter in command.params)

@@ -1,4 +1,4 @@
-"""Text that comes from the command's words or from standard input."""
+"""What the user gives besides options: the command's words, standard input, and a yes or no."""
 
 import json
 import sys
@@ -28,6 +28,19 @@ def text_of(words: tuple[str, ...]) -> str:
     if not "".join(words).strip():
         raise click.UsageError("The text is missing. Give it as an argument, or pipe it in.")
     return " ".join(words)
+
+
+def agreed(question: str, undone: str) -> bool:
+    """Asks, with no as the default. Without a terminal it fails, saying that nothing was `undone`."""
+    if not terminal.is_interactive():
+        raise click.ClickException(
+            f"nothing was {undone}: there is no terminal to ask on. Add --yes to go ahead."
+        )
+    try:
+        return click.confirm(question, default=False, err=True)
+    except click.Abort:
+        print(file=sys.stderr)
+        return False
 
 
 class JsonObject(click.ParamType[dict[str, Any]]):

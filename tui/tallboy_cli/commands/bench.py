@@ -9,7 +9,7 @@ import click
 from tallboy import textfiles
 from tallboy.errors import InvalidParams
 from tallboy_cli import options
-from tallboy_cli.api import working_directory
+from tallboy_cli.api import json_option, working_directory
 from tallboy_cli.groups import LazyGroup
 from tallboy_cli.terminal import note, say_json
 
@@ -21,14 +21,9 @@ embed_option = click.option(
     default="configured",
     help="Which turns get vectors: as in config.toml, only the user's, or none.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-class BenchGroup(LazyGroup):
-    prefix = "bench"
-
-
-@click.group(cls=BenchGroup)
+@click.group(cls=LazyGroup)
 def bench() -> None:
     """Measure recall, tokens and speed."""
 

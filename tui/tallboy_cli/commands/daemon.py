@@ -6,11 +6,7 @@ from tallboy_cli.groups import LazyGroup
 from tallboy_cli.terminal import say
 
 
-class DaemonGroup(LazyGroup):
-    prefix = "daemon"
-
-
-@click.group(cls=DaemonGroup)
+@click.group(cls=LazyGroup)
 def daemon() -> None:
     """Start, stop or install the daemon."""
 

@@ -2,13 +2,14 @@
 
 import click
 
+from tallboy_cli.api import json_option
 from tallboy_cli.terminal import paint, say, say_json
 
 OUTCOME_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")
+@json_option
 def doctor(as_json: bool) -> None:
     """Check the daemon, store, model, logs and agents, and say how to mend each.
 

@@ -35,11 +35,13 @@ def mcp(user: str | None) -> None:
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", metavar="AGENT", nargs=-1, type=click.UNPROCESSED)
-def hook(arguments: tuple[str, ...]) -> None:
+@user_option
+def hook(arguments: tuple[str, ...], user: str | None) -> None:
     """Answer an agent's hook.
 
-    The agent runs this, with its event as JSON on standard input. It always exits 0.
+    AGENT is claude-code, codex or gemini-cli. It runs this, with its event as JSON on standard input.
+    The exit status is always 0.
     """
     from tallboy_agents.hook import main
 
-    main(list(arguments))
+    main([*arguments] if user is None else [*arguments, "--user", user])

@@ -8,9 +8,10 @@ from tallboy import words
 from tallboy.wording import count
 from tallboy_cli import inputs, options, progress, reading
 from tallboy_cli.api import Api, Json, api_command, placed
-from tallboy_cli.erasing import agreed
 from tallboy_cli.terminal import note, say
 from tallboy_cli.views import items
+
+PINNING = "Keep it in every session's context, never fading"
 
 details = options.together(
     options.choice("--type", words.MEMORY_TYPES, "The memory's type"),
@@ -28,7 +29,7 @@ details = options.together(
 @options.flag("--no-wing", "Let it belong to every wing.")
 @options.choice("--scope", ("user", "session", "global"), "Who sees it, user by default")
 @options.session("The session it belongs to.")
-@click.option("--pin", "--pinned", "pinned", is_flag=True, help="Keep its salience from decaying.")
+@click.option("--pin", "--pinned", "pinned", is_flag=True, help=f"{PINNING}.")
 @click.option("--supersedes", metavar="ID", help="The memory that this one replaces.")
 def remember(api: Api, text: tuple[str, ...], wing: str | None, no_wing: bool, **params: Any) -> None:
     """Store a memory.
@@ -48,7 +49,7 @@ def remember(api: Api, text: tuple[str, ...], wing: str | None, no_wing: bool, *
 @click.option("--text", help="The new text; - reads standard input.")
 @details
 @options.flag("--no-tags", "Remove its tags.")
-@click.option("--pin/--unpin", "pinned", default=None, help="Keep its salience from decaying, or let it.")
+@click.option("--pin/--unpin", "--pinned/--unpinned", "pinned", default=None, help=f"{PINNING}, or stop.")
 @options.note_session
 def update(api: Api, id: str, session: str | None, no_tags: bool, **changes: Any) -> None:
     """Edit or pin a memory, or move any item to another room.
@@ -115,7 +116,8 @@ def identity(api: Api, text: tuple[str, ...], clear: bool) -> None:
 @options.yes
 def compact(api: Api, session: str, delete_turns: bool, yes: bool) -> None:
     """Summarise a session into a memory made of its most central sentences."""
-    if delete_turns and not yes and not agreed("Erase the session's turns for good, keeping only a summary?"):
+    question = "Erase the session's turns for good, keeping only a summary?"
+    if delete_turns and not yes and not inputs.agreed(question, undone="erased"):
         raise click.ClickException("nothing was summarised or erased.")
     summary = progress.call(api, "Summarising", "compact", session=session, delete_turns=delete_turns)
     api.show(summary, _show_summary)

@@ -6,15 +6,15 @@ from tallboy.errors import TallboyError
 from tallboy.wording import short_path
 from tallboy_agents import hosts
 from tallboy_agents.hosts.host import Edit, Host
-from tallboy_cli import terminal
+from tallboy_cli import inputs, options, terminal
 from tallboy_cli.terminal import paint, say
 
 
 @click.command()
 @click.argument("agents", nargs=-1, type=click.Choice(list(hosts.HOSTS)))
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-@click.option("--dry-run", is_flag=True, help="Only show what would change.")
-@click.option("--remove", is_flag=True, help="Take Tallboy out of the agents' settings.")
+@options.yes
+@options.dry_run
+@options.flag("--remove", "Take Tallboy out of the agents' settings.")
 def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool) -> None:
     """Give your agents Tallboy's tools and hooks.
 
@@ -29,8 +29,8 @@ def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool) -> No
     if dry_run:
         say("\nDry run: nothing was changed.")
     else:
-        if any(plans.values()) and not yes:
-            _ask()
+        if any(plans.values()) and not yes and not inputs.agreed("Make these changes?", undone="changed"):
+            raise click.ClickException("nothing was changed.")
         plans = {host: edits for host, edits in plans.items() if _apply(host, edits)}
         if not remove:
             _advise(list(plans), changed=any(plans.values()))
@@ -52,14 +52,6 @@ def _preview(host: Host, remove: bool) -> list[Edit] | None:
         for line in edit.differences:
             say(f"    {paint(line, 'green' if line.startswith('+') else 'red')}")
     return edits
-
-
-def _ask() -> None:
-    if not terminal.is_interactive():
-        raise click.ClickException(
-            "nothing was changed: there is no terminal to ask on. Add --yes to go ahead."
-        )
-    click.confirm("Make these changes?", default=False, abort=True, err=True)
 
 
 def _apply(host: Host, edits: list[Edit]) -> bool:

@@ -37,7 +37,9 @@ def import_(api: Api, **params: Any) -> None:
 
 @api_command()
 @click.argument("file", type=options.Path(or_stream=True), default="-")
-@options.choice("--format", ("jsonl", "markdown"), "jsonl can be imported again, and is the default")
+@options.choice(
+    "--format", ("jsonl", "markdown"), "The format, by default the one that can be imported again"
+)
 @options.wing()
 @options.session()
 @options.flag("--salvage", "From a damaged store: pass over what cannot be read.")

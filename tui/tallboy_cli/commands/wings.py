@@ -74,8 +74,9 @@ def set_wing(api: Api, name: str | None, wing: str | None, path: str | None, **s
     if wing == HERE:
         wing, path = None, working_directory()
     changed = api.call("set_wing", wing=wing, path=path, **settings)
-    privacy, recording = "private" * changed["private"] or "not private", "not " * changed["excluded"]
-    api.report(changed, f"Wing {changed['name']} is {privacy}, and is {recording}being recorded.")
+    privacy = "private" if changed["private"] else "not private"
+    recording = "not being recorded" if changed["excluded"] else "being recorded"
+    api.report(changed, f"Wing {changed['name']} is {privacy}, and is {recording}.")
     if settings["excluded"] and _holdings(changed):
         _offer_flush(api, changed)
 

@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from tallboy import TallboyError
+from tallboy import TallboyError, receipts
 from tallboy.display import harmless
 from tallboy.methods.organising import SetWing
 from tallboy.methods.privacy import Flush, Forget, Pause
 from tallboy.records import Receipt
-from tallboy.wording import count, listed, short_path
 from tallboy_tui.background import reads, writes
 from tallboy_tui.dialogs.base import Choice, Dialog
 from tallboy_tui.text import Part, lines, muted, styled
@@ -121,21 +120,9 @@ class EraseDialog(Dialog[None]):
 
 
 def _counts(receipt: Receipt) -> Content:
-    numbers = (receipt.messages, receipt.drawers, receipt.memories, receipt.tunnels, receipt.others)
-    pairs = zip(numbers, ("message", "drawer", "memory", "tunnel", "other record"), strict=True)
-    return styled((listed([count(number, noun) for number, noun in pairs if number]), "bold"))
+    return styled((receipts.amount(asdict(receipt)), "bold"))
 
 
 def _consequences(receipt: Receipt) -> list[Part]:
-    groups = (
-        ("Forks that lose it too:", receipt.forks),
-        ("Sessions that said the same, and keep it:", receipt.also_in),
-        ("Copies that are not Tallboy's to erase:", [short_path(copy) for copy in receipt.remaining]),
-    )
-    parts: list[Part] = []
-    for heading, names in groups:
-        if names:
-            shown = names[:MAX_NAMED] if receipt.dry_run else names
-            rest = [f"and {len(names) - len(shown):,} more"] if len(names) > len(shown) else []
-            parts += ["", heading, *map(muted, shown + rest)]
-    return parts
+    groups = receipts.consequences(asdict(receipt), MAX_NAMED if receipt.dry_run else None)
+    return [lines("", heading, *map(muted, names)) for heading, names in groups.items()]

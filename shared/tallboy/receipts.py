@@ -1,0 +1,31 @@
+"""An erasure's receipt in words, the same on the command line and in the dashboard.
+
+Each function takes the receipt as plain JSON, since the command line does not load the typed records.
+"""
+
+from typing import Any
+
+from tallboy.wording import count, counted, listed, short_path
+
+
+def amount(receipt: dict[str, Any]) -> str:
+    """How much was, or would be, erased. Empty when nothing matched."""
+    parts = counted(receipt, "message", "drawer", "memory", "tunnel")
+    if receipt["others"]:
+        parts.append(f"{count(receipt['others'], 'other place')} (titles, audit queries, the identity)")
+    return listed(parts)
+
+
+def consequences(receipt: dict[str, Any], longest: int | None) -> dict[str, list[str]]:
+    """Under each heading, what else the erasure touches or misses: at most `longest` names, then a count."""
+    groups = {
+        f"Forks that {'would lose' if receipt['dry_run'] else 'lost'} these messages too:": receipt["forks"],
+        "Sessions that said the same independently, and keep it:": receipt["also_in"],
+        "Copies that remain, as they are not Tallboy's to erase:": [*map(short_path, receipt["remaining"])],
+    }
+    return {heading: _cut(names, longest) for heading, names in groups.items() if names}
+
+
+def _cut(names: list[str], longest: int | None) -> list[str]:
+    shown = names[:longest]
+    return names if shown == names else [*shown, f"and {len(names) - len(shown):,} more"]
