@@ -6,9 +6,7 @@ import sys
 import pytest
 
 from tallboy import lifecycle
-from tallboy.methods.recording import SourceStatus
-from tallboy_tui import empty
-from tallboy_tui.link import Link
+from tests.support.daemon import KEYWORDS_ONLY
 from tests.support.dashboard import dashboard
 from tests.support.logs import append, jsonl, write_log
 
@@ -99,15 +97,46 @@ async def test_each_kind_of_nothing_has_its_own_message_and_the_daemon_comes_bac
         await seat.sees("No matches")
 
 
-def test_an_empty_list_says_when_logs_are_still_being_read(daemon):
-    link = Link(None, print)
-    link.status = daemon.client.status()
-    assert "Nothing recorded yet" in empty.nothing_recorded(link).plain
-    link.status.sources = [
-        SourceStatus(agent="codex", root="/", state="backfilling", files=1, messages=0, unparsed=0, pending=9)
-    ]
-    for message in (empty.nothing_recorded(link), empty.no_matches(link)):
-        assert message.plain.startswith("Still indexing\n9 logs to go")
+HELD_SCAN = """
+import os, time
+from tallboy_daemon.recording.scanner import Scanner
+
+def held(*arguments, scan=Scanner.scan):
+    while os.path.exists(os.path.expanduser("~/hold")):
+        time.sleep(0.02)
+    return scan(*arguments)
+
+Scanner.scan = held
+"""
+
+
+@pytest.mark.parametrize(("keys", "afterwards"), [("1", "Nothing recorded"), ("4A", "No matches")])
+async def test_still_indexing_gives_way_even_if_the_scan_finds_nothing(unstarted, home, keys, afterwards):
+    (home / ".claude" / "projects").mkdir(parents=True)
+    (home / "hold").touch()
+    unstarted.patched(HELD_SCAN).start()
+    try:
+        async with dashboard() as seat:
+            for each in ("2", "3", keys):
+                await seat.press(*each)
+                await seat.sees("◐ indexing", "Still indexing")
+            (home / "hold").unlink()
+            await seat.sees("● recording", afterwards)
+    finally:
+        (home / "hold").unlink(missing_ok=True)
+
+
+async def test_a_store_of_memories_alone_is_not_called_empty(daemon):
+    daemon("remember", text="Cone six is hot enough")
+    async with dashboard() as seat:
+        await seat.press("/", *"xylophone")
+        await seat.sees("No matches")
+
+
+async def test_a_named_folder_that_does_not_exist_is_shown(unstarted):
+    unstarted.start(KEYWORDS_ONLY + '[[recording.sources]]\npath = "~/misspelt"\n')
+    async with dashboard() as seat:
+        await seat.sees("folder not found")
 
 
 async def test_a_missing_daemon_is_started_on_request(daemon):

@@ -55,9 +55,6 @@ class Filters:
         on = self.values.get(name) == value
         return Option(label, partial(self.set, **{name: None if on else value}), "on" if on else "")
 
-    def reset_option(self) -> list[Option]:
-        return [Option("Clear all filters", self.clear)] if self.values else []
-
 
 async def all_wings(client: AsyncClient) -> list[Wing]:
     """The largest first."""

@@ -37,11 +37,10 @@ def health_row(health: Health) -> Row:
 
 
 def _of_sources(status: DaemonStatus) -> list[Health]:
-    """The agents that were found, any in trouble first."""
-    found = [source for source in status.sources if source.state != "missing"]
+    """Any in trouble first."""
     return [
         _of_source(s, paused=s.agent in status.paused_agents)
-        for s in sorted(found, key=lambda s: (s.state != "failing", s.agent, s.root))
+        for s in sorted(status.sources, key=lambda s: (s.state != "failing", s.agent, s.root))
     ]
 
 
@@ -65,6 +64,8 @@ def _of_source(source: SourceStatus, *, paused: bool) -> Health:
     summary = dotted(muted(count(source.messages, "message")), unparsed)
     if paused:
         summary = muted("excluded")
+    elif source.state == "missing":
+        summary = muted("folder not found")
     elif source.state == "backfilling":
         summary = _progress(
             1 - source.pending / max(1, source.files, source.pending), f"{source.pending:,} to go"

@@ -98,9 +98,16 @@ class View(Container):
         try:
             while self._pending and self.display:
                 changes, self._pending = self._pending, None
+                self._refresh_notices()
                 await self.update(changes)
         finally:
             self._updating = False
+
+    def _refresh_notices(self) -> None:
+        """What an empty list says depends on the daemon's status, which can change with nothing stored."""
+        for rows in self.query(RowList):
+            if not rows.entries:
+                rows.refresh()
 
     def back(self) -> bool:
         """Escape was pressed: undo one step, and say whether there was one."""
@@ -136,6 +143,10 @@ class View(Container):
             return [Option("All wings", partial(self.filters.set, wing=None)), *wings]
 
         self.app.push_screen(Chooser("Wing", options))
+
+    def offer_filters(self, *options: Option) -> None:
+        reset = [Option("Clear all filters", self.filters.clear)] if self.filters.values else []
+        self.app.push_screen(Chooser("Filter", [*reset, *options]))
 
     def action_forget(self) -> None:
         subject = self.subject()

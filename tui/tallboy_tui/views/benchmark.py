@@ -90,7 +90,7 @@ class Benchmark(View):
         self.reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return not (action == "run" and self._benchmarking)
+        return not self._benchmarking if action == "run" else super().check_action(action, parameters)
 
     def action_run(self) -> None:
         self._benchmarking = True

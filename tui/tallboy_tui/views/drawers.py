@@ -55,6 +55,7 @@ class Drawers(View):
             lambda item: item_row(item, self.highlighter), lambda item: item.id, empty=self._empty, roomy=True
         )
         self._preview = Preview()
+        self._stocked = False
         self._facets = [Facets("wing", self.filters), Facets("room", self.filters)]
 
     def compose(self) -> ComposeResult:
@@ -110,7 +111,7 @@ class Drawers(View):
     def _empty(self) -> Content:
         if self.filters.values:
             return empty.no_matches(self.app.link, hint("f", "changes the filters"))
-        if self.highlighter.query and any(facets.total for facets in self._facets):
+        if self.highlighter.query and self._stocked:
             return empty.no_matches(self.app.link, "Try other words.", hint("esc", "clears the search"))
         return empty.nothing_recorded(self.app.link)
 
@@ -120,8 +121,6 @@ class Drawers(View):
             await self.rows.update(changes.removals)
         if changes.stored:
             await self._show_counts()
-        if not self.rows.entries:
-            self.rows.refresh()
 
     @reads
     async def _count(self) -> None:
@@ -129,6 +128,7 @@ class Drawers(View):
 
     async def _show_counts(self) -> None:
         stats = await self.client.stats()
+        self._stocked = bool(stats.drawers or stats.memories)
         self._facets[0].show_counts(dict(sorted(stats.wings.items(), key=lambda wing: -wing[1])))
         self._facets[1].show_counts({room: stats.rooms.get(room, 0) for room in ROOMS})
         self.rows.refresh()
@@ -166,13 +166,11 @@ class Drawers(View):
         )
 
     def action_filter(self) -> None:
-        options = [
-            *self.filters.reset_option(),
+        self.offer_filters(
             self.filters.switch("exact", "exact text"),
             self.filters.switch("archived", "archived"),
             *self.filters.options("since", PERIODS, "time"),
             *self.filters.options("role", ROLES),
             *self.filters.options("kind", KINDS),
             *self.filters.options("agent", self.app.link.agents),
-        ]
-        self.app.push_screen(Chooser("Filter", options))
+        )

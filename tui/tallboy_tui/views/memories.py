@@ -9,7 +9,6 @@ from tallboy.records import Item, Page
 from tallboy.words import MEMORY_TYPES, ROOMS
 from tallboy_tui import empty
 from tallboy_tui.background import writes
-from tallboy_tui.dialogs.choose import Chooser
 from tallboy_tui.dialogs.memory import MemoryForm
 from tallboy_tui.items import gauge, item_row
 from tallboy_tui.link import Changes
@@ -104,13 +103,11 @@ class Memories(View):
         self.filters.set(archived="archived" not in self.filters.values)
 
     def action_filter(self) -> None:
-        options = [
-            *self.filters.reset_option(),
+        self.offer_filters(
             self.filters.switch("archived", "archived"),
             *self.filters.options("type", MEMORY_TYPES),
             *self.filters.options("room", ROOMS),
-        ]
-        self.app.push_screen(Chooser("Filter", options))
+        )
 
 
 def _row(memory: Item) -> Row:

@@ -10,7 +10,6 @@ from tallboy.records import Session
 from tallboy.times import full_time
 from tallboy.wording import count
 from tallboy_tui import empty, erasing
-from tallboy_tui.dialogs.choose import Chooser
 from tallboy_tui.filters import PERIODS
 from tallboy_tui.link import Changes
 from tallboy_tui.subject import Subject
@@ -59,8 +58,6 @@ class Sessions(View):
         if changes.stored:
             await self.rows.update(changes.removals)
             await self._reader.update(changes.removals)
-        elif not self.rows.entries:
-            self.rows.refresh()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         session = self.rows.current
@@ -82,10 +79,10 @@ class Sessions(View):
             erasing.ask(self.app, erasing.of_session(session.id, session.title or ""))
 
     def action_filter(self) -> None:
-        options = self.filters.options("since", PERIODS, "time") + self.filters.options(
-            "agent", self.app.link.agents
+        self.offer_filters(
+            *self.filters.options("since", PERIODS, "time"),
+            *self.filters.options("agent", self.app.link.agents),
         )
-        self.app.push_screen(Chooser("Filter", self.filters.reset_option() + options))
 
 
 def _row(session: Session) -> Row:

@@ -70,7 +70,8 @@ def _state(link: Link) -> Content:
             (f"▲ {count(failing + len(status.problems), 'problem')}", "$error"), muted(" · see Overview")
         )
     if link.backfilling:
-        return dotted(("◐ indexing", "$warning"), muted(f"{count(link.files_waiting, 'log')} to go"))
+        left = muted(f"{count(link.files_waiting, 'log')} to go") if link.files_waiting else None
+        return dotted(("◐ indexing", "$warning"), left)
     if status.embedder.state != "ready":
         return dotted(("● recording", "$success"), muted("search by keyword only"))
     waiting = muted(f"{status.pending_embeddings:,} to embed") if status.pending_embeddings else None

@@ -17,15 +17,13 @@ class Facets(RowList[tuple[str, int]]):
         super().__init__(self._row, lambda facet: facet[0], id=f"{parameter}s")
         self.parameter, self._filters = parameter, filters
         self.border_title = f"{parameter.capitalize()}s"
-        self.total = 0
 
     @property
     def chosen(self) -> str:
         return self.current[0] if self.current else EVERYTHING
 
     def show_counts(self, counts: dict[str, int]) -> None:
-        self.total = sum(counts.values())
-        self.show([(EVERYTHING, self.total), *counts.items()])
+        self.show([(EVERYTHING, sum(counts.values())), *counts.items()])
 
     def _row(self, facet: tuple[str, int]) -> Row:
         name, drawers = facet

@@ -12,8 +12,8 @@ from tallboy_tui.text import styled
 class Field(Input):
     """One line of text. Enter, up and down are left to what is around it, and the cursor does not blink."""
 
-    def __init__(self, value: str = "", placeholder: str = "", id: str | None = None) -> None:
-        super().__init__(value, placeholder, compact=True, id=id)
+    def __init__(self, value: str = "", placeholder: str = "") -> None:
+        super().__init__(value, placeholder, compact=True)
         self.cursor_blink = False
 
     def validate_value(self, value: str) -> str:
