@@ -117,17 +117,21 @@ def _model(embedder: EmbedderStatus, pending: int) -> Check:
 
 
 def _recording(status: DaemonStatus) -> Iterator[Check]:
-    present = [source for source in status.sources if source.state != "missing"]
     if status.paused:
         yield Check("recording", "failed", "paused", "Run `tallboy resume`.")
-    if not present:
+    if all(source.state == "missing" for source in status.sources):
         remedy = f"Talk to an agent, or check [recording] in {paths.config_file()}."
         yield Check("recording", "warning", "no logs are being watched", remedy)
-    yield from map(_source, present)
+    yield from map(_source, status.sources)
 
 
 def _source(source: SourceStatus) -> Check:
     name, problems = f"{source.agent} logs", "; ".join(source.problems)
+    if source.state == "missing":
+        remedy = (
+            f"If it has moved or is misspelt, name it under [[recording.sources]] in {paths.config_file()}."
+        )
+        return Check(name, "warning", f"{source.root} does not exist", remedy)
     remedy = "Make the file readable. If its format is new, upgrade Tallboy: the logs are then read again."
     if source.state == "failing":
         return Check(name, "failed", problems or f"{source.root} cannot be read", remedy)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-import sysconfig
+from importlib import metadata
 
 SOCKET_VARIABLES = ("TALLBOY_HOME", "TALLBOY_SOCKET", "XDG_DATA_HOME")
 """These decide which daemon a client finds."""
@@ -16,8 +16,10 @@ FOLDER_VARIABLES = (
 
 def program() -> str:
     """The `tallboy` of this installation, in full, because an agent's or a service's PATH may lack it."""
-    installed = os.path.join(sysconfig.get_path("scripts"), "tallboy")
-    return installed if os.path.isfile(installed) else os.path.abspath(sys.argv[0])
+    # By the installer's own record: the folder differs with --user and --prefix, and under the dashboard
+    # sys.argv names a module.
+    recorded = (file.locate() for file in metadata.files("tallboy") or () if file.name == "tallboy")
+    return os.path.abspath(next(filter(os.path.isfile, map(str, recorded)), sys.argv[0]))
 
 
 def folder(variable: str, default: str = "") -> str:

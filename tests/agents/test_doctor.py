@@ -8,7 +8,7 @@ import pytest
 from tallboy import paths
 from tallboy_agents import doctor
 from tests.support.cli import as_json, run
-from tests.support.daemon import eventually
+from tests.support.daemon import KEYWORDS_ONLY, eventually
 
 pytestmark = pytest.mark.usefixtures("programs")
 
@@ -63,6 +63,12 @@ def test_a_missing_model_and_logs_that_do_not_parse(home, unstarted):
     found = faults()
     assert "embedding.folder" in found["model"]
     assert "session.jsonl" in found["claude-code logs"]
+
+
+def test_a_named_folder_that_does_not_exist(home, unstarted):
+    unstarted.start(KEYWORDS_ONLY + '[[recording.sources]]\npath = "~/misspelt"\n')
+    warnings = [check.detail for check in doctor.checks() if check.outcome == "warning"]
+    assert f"{home}/misspelt does not exist" in warnings
 
 
 def test_each_fault_of_the_wiring(home, monkeypatch):

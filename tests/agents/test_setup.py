@@ -214,3 +214,19 @@ def test_the_hook_command_survives_a_shell_and_an_empty_environment(home, monkey
     done = subprocess.run(command, shell=True, input=event, env={"HOME": str(home)}, capture_output=True)
 
     assert f"{folder}/tallboy.sock" in json.loads(done.stdout)["systemMessage"]
+
+
+def test_the_program_is_found_outside_pythons_own_scripts_folder(home, monkeypatch):
+    """As after `pip install --user`, when the dashboard runs setup as a module."""
+    installed = home / "lib/site-packages/tallboy-9.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: tallboy\n")
+    (installed / "RECORD").write_text("../../bin/tallboy,,\n")
+    (home / "bin").mkdir(exist_ok=True)
+    (home / "bin/tallboy").touch()
+    monkeypatch.syspath_prepend(home / "lib/site-packages")
+    assert launcher.program() == str(home / "bin/tallboy")
+
+
+def test_a_user_that_setup_would_ignore_is_refused(agents):
+    assert "setup takes no --user" in run("--user", "guest", "setup", "--yes", code=2).stderr

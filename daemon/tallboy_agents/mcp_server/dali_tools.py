@@ -91,7 +91,7 @@ class SearchMemory(Tool, kw_only=True):
 
     async def run(self, link: Link) -> str:
         hits = await self._hits(link) if self.limit else []
-        favoured = None if self.project else await link.wing_called(None)
+        favoured = None if self.project else await link.own_wing()
         scored = [
             (_boosted(relevance) if favoured and hit.wing == favoured else min(1, relevance), hit)
             for hit in hits

@@ -60,10 +60,10 @@ class Link:
             call, link = msgspec.structs.replace(call, cursor=page.cursor), self.aside
         return items
 
-    async def wing_called(self, name: str | None) -> str | None:
-        """A wing's present name, by an alias too; for None, the default project's. None if there is none."""
+    async def own_wing(self) -> str | None:
+        """The present name of the default project's wing, if it has one yet."""
         try:
-            wings = await self.aside.call(Wings(wing=name or self.project or "."))
+            wings = await self.aside.call(Wings(wing=self.project or "."))
         except NotFound:
             return None
         return wings.items[0].name if wings.items else None

@@ -34,13 +34,20 @@ export function call(config, method, params) {
       received += piece;
       if (received.length > MAX_REPLY_CHARACTERS) return fail("the reply is too long");
       if (!piece.includes("\n")) return;
-      const reply = parse(received.slice(0, received.indexOf("\n")));
-      if (typeof reply?.error?.message === "string") reject(new Error(reply.error.message));
-      else if (reply?.result instanceof Object) resolve(reply.result);
-      fail("what answers on the socket is not a Tallboy daemon");
+      resultOf(received.slice(0, received.indexOf("\n")))
+        .then(resolve, reject)
+        .finally(() => connection.destroy());
     });
     connection.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }, wellFormed)}\n`);
   });
+}
+
+/** The result in a reply, or its error thrown. */
+async function resultOf(line) {
+  const reply = parse(line);
+  if (typeof reply?.error?.message === "string") throw new Error(reply.error.message);
+  if (reply?.result instanceof Object) return reply.result;
+  throw new Unavailable("what answers on the socket is not a Tallboy daemon");
 }
 
 function parse(line) {
@@ -60,7 +67,8 @@ function wellFormed(_name, value) {
 function socketFile(config) {
   const { TALLBOY_SOCKET, TALLBOY_HOME, XDG_DATA_HOME } = process.env;
   const usual = process.platform === "darwin" ? "~/Library/Application Support" : "~/.local/share";
-  const folder = TALLBOY_HOME || path.join(XDG_DATA_HOME?.trim() || usual, "tallboy");
+  const data = XDG_DATA_HOME?.trim() ?? "";
+  const folder = TALLBOY_HOME || path.join(path.isAbsolute(data) ? data : usual, "tallboy");
   const file = config.socket || TALLBOY_SOCKET || path.join(folder, "tallboy.sock");
   return path.resolve(file.replace(/^~(?=\/|$)/, () => os.homedir()));
 }

@@ -3,7 +3,7 @@
 import { callerFor, isIncognito, WING } from "./caller.js";
 import { loadedFiles } from "./workspace.js";
 
-const MAX_QUERY_CHARACTERS = 8000;
+const MAX_QUERY_CHARACTERS = 4000;
 // What OpenClaw puts before a message would drown the user's own words in a search.
 const METADATA = /^[^\n]{0,200}(?:\(untrusted[^\n]{0,80}\)|⟦openclaw:ctx⟧)[^\n]{0,200}\n```json\n.*?\n```\s*/s;
 const STAMP = /^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\]\s*/;
@@ -36,5 +36,11 @@ function queryOf(event) {
     before = text;
     text = text.trimStart().replace(STAMP, "").replace(METADATA, "");
   }
-  return text.replace(SUBAGENT_BRIEF, "").slice(0, MAX_QUERY_CHARACTERS) || undefined;
+  return bounded(text.replace(SUBAGENT_BRIEF, "")) || undefined;
+}
+
+/** The question comes before a long paste, or after it. */
+function bounded(text) {
+  const half = MAX_QUERY_CHARACTERS / 2;
+  return text.length > MAX_QUERY_CHARACTERS ? `${text.slice(0, half)}\n${text.slice(-half)}` : text;
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tallboy import paths
+from tallboy import __version__, paths
 from tallboy_agents.hosts.openclaw import PLUGIN
 from tallboy_agents.workspace.stubs import NotesFile
 from tests.support.daemon import KEYWORDS_ONLY
@@ -63,6 +63,10 @@ def test_the_manifest_names_every_tool_and_dalis_keep_their_arguments():
     arguments = {name: list(tool["parameters"]["properties"]) for name, tool in tools.items()}
     assert arguments["dali_search"] == ["query", "limit", "type", "project"]
     assert arguments["dali_store"] == ["content", "summary", "type", "project", "tags"]
+
+
+def test_the_plugin_has_the_packages_version():
+    assert json.loads((PLUGIN / "package.json").read_text())["version"] == __version__
 
 
 def test_every_turn_gets_the_daemons_block_since_openclaw_keeps_none(daemon):
@@ -135,6 +139,7 @@ def test_an_incognito_thread_leaves_no_query_behind(daemon):
 
 def test_the_query_is_the_users_own_words_and_the_socket_is_where_the_daemon_puts_it(monkeypatch):
     monkeypatch.delenv("TALLBOY_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", "relative/so/ignored")
     sender = 'Sender (untrusted metadata):\n```json\n{"name": "Sam"}\n```\n\n'
     brief = "[Subagent Context] Do the [Subagent Task].\n\n[Subagent Task]\n\nLook"
     brief += "\n\nBegin. Execute the assigned task."
@@ -142,9 +147,13 @@ def test_the_query_is_the_users_own_words_and_the_socket_is_where_the_daemon_put
         plugin(
             ("before_prompt_build", {"prompt": f"{sender}[Thu 2026-04-02 20:53 UTC] Hello"}),
             ("before_prompt_build", {"prompt": brief}),
-            ("before_prompt_build", {"prompt": "all history", "currentUserMessage": "x" + "🎉" * 9000}),
+            (
+                "before_prompt_build",
+                {"prompt": "all history", "currentUserMessage": "x" + "🎉" * 9000 + " Why?"},
+            ),
         )
-    assert [request["query"] for request in requests] == ["Hello", "Look", "x" + "🎉" * 3999 + "\ufffd"]
+    both_ends = "x" + "🎉" * 999 + "\ufffd\n\ufffd" + "🎉" * 997 + " Why?"
+    assert [request["query"] for request in requests] == ["Hello", "Look", both_ends]
 
 
 def test_a_socket_path_too_long_for_an_address_is_reached(home):
