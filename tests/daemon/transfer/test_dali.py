@@ -4,6 +4,7 @@ from contextlib import closing
 import apsw
 import pytest
 
+from tallboy.errors import InvalidParams
 from tests.support import remnants
 from tests.support.transfer import TOKEN, added, texts
 
@@ -91,3 +92,12 @@ def test_a_memory_that_came_without_content_can_be_edited(daemon, dali):
     store(dali, "m4", "")
     daemon("import", path="~/dali.db")
     assert daemon("update", id="m4", tags=["glaze"])["tags"] == ["glaze"]
+
+
+def test_a_memory_that_came_with_more_metadata_than_we_take_can_be_edited(daemon, dali):
+    metadata = {"notes": "glaze " * 20_000}
+    dali.execute("UPDATE memories SET metadata = ? WHERE id = 'm1'", (json.dumps(metadata),))
+    daemon("import", path="~/dali.db")
+    assert daemon("update", id="m1", text="use cone ten")["metadata"] == metadata
+    with pytest.raises(InvalidParams, match="metadata"):
+        daemon("update", id="m1", metadata=metadata)

@@ -1,6 +1,7 @@
 """`remember` and `update`."""
 
 import asyncio
+from typing import Any
 
 import msgspec
 
@@ -28,6 +29,7 @@ async def remember(call: Call, asked: Remember) -> Item:
         call.require_owner("write global items")
     if asked.scope == "session" and not asked.session:
         raise InvalidParams("`session`: a memory of scope `session` needs one")
+    await asyncio.to_thread(_require_modest, asked.metadata)
     new = await asyncio.to_thread(_cleaned, call.services.reader.cutter, asked, asked.room)
     _require_text(new)
 
@@ -55,6 +57,7 @@ async def remember(call: Call, asked: Remember) -> Item:
 
 @handles(Update)
 async def update(call: Call, asked: Update) -> Item:
+    await asyncio.to_thread(_require_modest, asked.metadata)  # What was imported may be larger, and stays.
     fields = ("text", "type", "summary", "tags", "metadata")
     edits = {name: value for name in fields if (value := getattr(asked, name)) is not None}
 
@@ -98,14 +101,14 @@ def _require_text(new: NewMemory) -> None:
         raise InvalidParams("`text`: a memory cannot be blank")
 
 
-def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
-    if (
-        nesting(asked.metadata) > MAX_METADATA_DEPTH
-        or len(msgspec.json.encode(asked.metadata)) > MAX_METADATA_BYTES
-    ):
+def _require_modest(metadata: dict[str, Any] | None) -> None:
+    if nesting(metadata) > MAX_METADATA_DEPTH or len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
         raise InvalidParams(
             f"`metadata`: the limit is {MAX_METADATA_BYTES} bytes and {MAX_METADATA_DEPTH} levels"
         )
+
+
+def _cleaned(cutter: Cutter, asked: Remember, room: Room | None) -> NewMemory:
     text = cutter.clean(asked.text)
     return NewMemory(
         piece=whole(text, room or rooms.classify(text, None)),
