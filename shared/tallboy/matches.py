@@ -10,8 +10,7 @@ from functools import lru_cache
 from itertools import chain
 
 from tallboy.display import ELLIPSIS, harmless
-
-Span = tuple[int, int]
+from tallboy.spans import Span, merged
 
 MAX_TERMS = 64
 MAX_SEARCHED = 200_000
@@ -42,7 +41,7 @@ def find_matches(query: str, text: str, *, exact: bool = False) -> list[Span]:
     spans = [word.span() for word in words if _stem(word[0]) in stems]
     for pair in pairs:
         spans += [(found.start(), found.start() + len(pair)) for found in re.finditer(f"(?={pair})", text)]
-    return _merged(spans)
+    return merged(spans)
 
 
 def excerpt(query: str, text: str, length: int, *, exact: bool = False) -> tuple[str, list[Span]]:
@@ -99,16 +98,6 @@ def _stem(word: str) -> str:
         word = word[: next((-cut for cut in cuts if len(word) - cut >= 3), None)]
     doubled = len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha()
     return word[:-1] if doubled else word
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
-    return merged
 
 
 def _window(line: str, spans: list[Span], length: int) -> Span:

@@ -9,14 +9,20 @@ from msgspec import inspect
 LONGEST = 200
 """Characters of a problem, which may repeat a key or value of any size."""
 
+_REWORDED = {
+    "Object contains unknown field": "unknown key",
+    "Object missing required field": "missing key",
+    "Invalid enum value": "unknown value",
+}
+
 
 def explain(error: msgspec.ValidationError, declared: type) -> str:
     problem, _, place = str(error).partition(" - at `$")
     problem = problem if len(problem) <= LONGEST else f"{problem[:LONGEST]}…"
     place = place.strip(".`")
     expected = _type_at(inspect.type_info(declared), re.findall(r"[a-z_]+", place))
-    problem = re.sub(r"^Object (contains|missing) (\w+) field", r"\2 key", problem)
-    problem = problem.replace("required key", "missing key").replace("Invalid enum value", "unknown value")
+    for theirs, ours in _REWORDED.items():
+        problem = problem.replace(theirs, ours, 1)
     if isinstance(expected, inspect.LiteralType):
         problem += f"; choose from {', '.join(map(str, expected.values))}"
     elif isinstance(expected, inspect.StructType) and problem.startswith("unknown key"):

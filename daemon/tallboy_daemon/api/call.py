@@ -88,7 +88,8 @@ class Call:
         groups: dict[tuple[str | None, bool], list[str]] = {}
         for item in items:
             ids = groups.setdefault((item.wing, item.scope == "global"), [])
-            ids += [item.id] if item.scope != "session" else []
+            if item.scope != "session":
+                ids.append(item.id)
         if not groups or not self.services.events.has_subscribers():
             return
         named = await self.read(

@@ -12,7 +12,7 @@ from tallboy_daemon.events import Events
 from tallboy_daemon.recall import ollama_summaries, summaries
 from tallboy_daemon.recall.ollama_summaries import OllamaWriter
 from tallboy_daemon.recording.drawers import Cutter, whole
-from tallboy_daemon.store import derived, keys, wings
+from tallboy_daemon.store import derived, keys, tombstones, wings
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.derived import Conversation, Turn
 from tallboy_daemon.store.memories import NewMemory
@@ -116,4 +116,4 @@ def _is_wanted(db: Db, said: Conversation) -> bool:
     """Whether to summarise it unasked."""
     if len(said.turns) < LEAST_TURNS or sum(len(turn.text) for turn in said.turns) < LEAST_CHARACTERS:
         return False
-    return not derived.is_forgotten(db, said.user, derived.summary_id(db, said))
+    return not tombstones.is_buried(db, said.user, keys.MEMORY, derived.summary_id(db, said))

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 
-from tallboy.methods.recording import SourceStatus
+from tallboy.methods.recording import SourceState, SourceStatus
 from tallboy_daemon.recording.drawers import storable
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.store import logs
@@ -30,18 +30,13 @@ async def report(recorder: Recorder, store: Store) -> list[SourceStatus]:
         exists = os.path.exists(root.path)
         if not (sums or pending[root] or root.named or (exists and not root.shallow)):
             continue
-        busy = pending[root] or not recorder.scanned
         statuses.append(
             SourceStatus(
                 agent=agent,
                 root=storable(root.path),
-                state="missing"
-                if not exists
-                else "failing"
-                if problems
-                else "backfilling"
-                if busy
-                else "watching",
+                state=_state(
+                    exists=exists, failing=bool(problems), busy=bool(pending[root]) or not recorder.scanned
+                ),
                 files=sum(t.files for t in sums),
                 messages=sum(t.messages for t in sums),
                 unparsed=sum(t.unparsed for t in sums),
@@ -52,3 +47,11 @@ async def report(recorder: Recorder, store: Store) -> list[SourceStatus]:
             )
         )
     return statuses
+
+
+def _state(*, exists: bool, failing: bool, busy: bool) -> SourceState:
+    if not exists:
+        return "missing"
+    if failing:
+        return "failing"
+    return "backfilling" if busy else "watching"

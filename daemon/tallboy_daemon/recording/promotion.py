@@ -7,7 +7,7 @@ import msgspec
 from tallboy_daemon.recording import rooms
 from tallboy_daemon.recording.drawers import whole
 from tallboy_daemon.recording.gate import Statement
-from tallboy_daemon.store import derived, keys, memories
+from tallboy_daemon.store import derived, keys, memories, tombstones
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import Db
@@ -29,7 +29,7 @@ def promote(
             origins=[message],
         )
         known = memories.named(db, new.uid) or derived.is_remembered(db, at, new.piece)
-        if not known and not derived.is_forgotten(db, at.user, new.uid):
+        if not known and not tombstones.is_buried(db, at.user, keys.MEMORY, new.uid):
             memories.add(db, msgspec.structs.replace(at, scope="user", source=None), new)
             made.append(new.uid)
     return made

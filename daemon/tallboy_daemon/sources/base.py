@@ -78,6 +78,10 @@ class Unreadable(Exception):
     """A log cannot be read as it is now. The message says why, and never quotes the log."""
 
 
+def cause(error: OSError | Unreadable) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
 class Source(ABC):
     agent: ClassVar[str]
     version: ClassVar[int] = 1

@@ -33,11 +33,8 @@ def add(db: Db, entries: Iterable[NewEntry], most: int) -> None:
     """Then only the `most` that were added last stay."""
     db.executemany(
         "INSERT INTO audit (time, method, client, user, wing, session, query, ids, duration_ms, error, wings) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (*msgspec.structs.astuple(e)[:7], array(e.ids), e.duration_ms, e.error, array(sorted(e.wings)))
-            for e in entries
-        ],
+        "VALUES (:time, :method, :client, :user, :wing, :session, :query, :ids, :duration_ms, :error, :wings)",
+        [msgspec.structs.asdict(e) | {"ids": array(e.ids), "wings": array(sorted(e.wings))} for e in entries],
     )
     db.execute("DELETE FROM audit WHERE id <= (SELECT max(id) FROM audit) - ?", (most,))
 

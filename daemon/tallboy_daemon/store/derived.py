@@ -6,7 +6,7 @@ from itertools import count
 from msgspec import Struct
 
 from tallboy.words import Role
-from tallboy_daemon.store import keys, memories, messages, tombstones
+from tallboy_daemon.store import keys, memories, messages
 from tallboy_daemon.store.items import Piece, Placement
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import EACH, Db, array, one, rows
@@ -33,10 +33,6 @@ class Conversation(Struct):
     wing: int
     ended: int
     turns: list[Turn]
-
-
-def is_forgotten(db: Db, user: str, uid: str) -> bool:
-    return bool(tombstones.buried(db, [keys.uid(user, keys.MEMORY, uid)]))
 
 
 def is_remembered(db: Db, at: Placement, piece: Piece) -> bool:
@@ -80,9 +76,8 @@ def _opening(db: Db, message: int) -> str:
     text = messages.joined(db.execute(sql, (message, TURN_CHARACTERS)))
     if len(text) <= TURN_CHARACTERS:
         return text
-    return text[
-        : max(text.rfind(end, 0, TURN_CHARACTERS) for end in ("\n", ". ", "。")) + 1 or TURN_CHARACTERS
-    ]
+    last_stop = max(text.rfind(stop, 0, TURN_CHARACTERS) for stop in ("\n", ". ", "。"))
+    return text[: last_stop + 1 or TURN_CHARACTERS]
 
 
 def summary_id(db: Db, said: Conversation) -> str:

@@ -27,7 +27,11 @@ def reinforce(db: Db, items: Collection[int]) -> None:
     """Count one use of each memory among the items."""
     life = half_life(db)
     sql = f"SELECT item, salience, used, pinned FROM memories WHERE item IN {EACH}"
-    for item, *state in rows(db, sql, (array(items),)):
-        level = current(state[0], state[1], state[2], life)
-        sql = "UPDATE memories SET salience = ?, used = ? WHERE item = ?"
-        db.execute(sql, (level + GAIN * (1 - level), times.now(), item))
+    levels = {
+        item: current(level, used, pinned, life)
+        for item, level, used, pinned in rows(db, sql, (array(items),))
+    }
+    db.executemany(
+        "UPDATE memories SET salience = ?, used = ? WHERE item = ?",
+        [(level + GAIN * (1 - level), times.now(), item) for item, level in levels.items()],
+    )

@@ -40,10 +40,8 @@ def count(
     exact, near = one(
         db, f"SELECT total(exact_refused), total(near_refused) FROM wings WHERE id IN {EACH}", (own,)
     )
-    duplicates, offered = (
-        totals["repeats"] + totals["folded"] + exact + near,
-        totals["drawers"] + exact + near,
-    )
+    duplicates = totals["repeats"] + totals["folded"] + exact + near
+    offered = totals["drawers"] + exact + near
     return Statistics(
         drawers=totals["drawers"],
         memories=totals["memories"],

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from tallboy_daemon.store import keys
 from tallboy_daemon.store.sql import EACH, Db, array, column
 
 
@@ -18,6 +19,10 @@ class Cutoff(Struct):
 
 def buried(db: Db, uids: Iterable[int]) -> set[int]:
     return set(column(db, f"SELECT uid FROM tombstones WHERE uid IN {EACH}", (array(uids),)))
+
+
+def is_buried(db: Db, user: str, kind: str, key: str) -> bool:
+    return bool(buried(db, [keys.uid(user, kind, key)]))
 
 
 def bury(db: Db, user: str, uids: Iterable[int]) -> None:

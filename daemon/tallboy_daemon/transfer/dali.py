@@ -72,18 +72,21 @@ def _cleaned(job: Job, rows: list[Row]) -> list[Offered]:
         except BAD_RECORD:
             job.tally.unparsed += 1
             continue
-        session, project = (
-            str(row[name] or "").strip() and str(row[name]) for name in ("session_id", "project")
+        offered.append(
+            Offered(memory, _name(row["session_id"]), _name(row["project"]), bool(row["archived"]))
         )
-        offered.append(Offered(memory, session or None, project or None, bool(row["archived"])))
     return offered
+
+
+def _name(value: object) -> str | None:
+    return str(value) if value and str(value).strip() else None
 
 
 def _memory(cutter: Cutter, row: Row) -> NewMemory:
     text = cutter.clean(row["content"])
     tags = loads_or(row["tags"], list[Any]())
-    change = row["change"]
-    change |= {name: round(change[name] or 0) for name in ("lines_added", "lines_removed") if change}
+    if change := row["change"]:
+        change |= {name: round(change[name] or 0) for name in ("lines_added", "lines_removed")}
     return NewMemory(
         piece=whole(text, rooms.classify(text, None)),
         type=row["type"] if row["type"] in MEMORY_TYPES else "conversation",
@@ -101,9 +104,8 @@ def _write(job: Job, offered: list[Offered], db: Db) -> None:
         standing, wing = imported.memory(db, user, each.memory.uid), job.wing or each.project
         if standing.item or standing.buried or not imported.is_visible(db, job.seen, tally, user, wing):
             continue
-        if any(
-            span.covers(each.memory.time) for span in imported.erased_spans(db, user, (wing, each.project))
-        ):
+        spans = imported.erased_spans(db, user, (wing, each.project))
+        if any(span.covers(each.memory.time) for span in spans):
             tally.flushed += 1
             continue
         each.memory.uid = standing.uid
@@ -116,4 +118,5 @@ def _write(job: Job, offered: list[Offered], db: Db) -> None:
         item = memories.add(db, at, each.memory)
         archive.set_archived(db, [item], archived=each.archived)
         tally.memories += 1
-        tally.sessions |= {(user, each.session)} if each.session else set()
+        if each.session:
+            tally.sessions.add((user, each.session))

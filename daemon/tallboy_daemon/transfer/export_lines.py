@@ -37,7 +37,8 @@ class Outline(Struct):
 
 def check(path: Path) -> Outline:
     """Go through the whole file, so that nothing of a faulty one is imported."""
-    header, cutoffs, ended, number = None, [], False, 0
+    header: Header | None = None
+    cutoffs, ended, number = [], False, 0
     for lines, _ in _stretches(path):
         for number, line in lines:
             if ended:
@@ -48,7 +49,8 @@ def check(path: Path) -> Outline:
                 raise Unreadable(f"line {number}: an export has one header, on its first line")
             if isinstance(line, Header):
                 header = line
-            cutoffs += [line] if isinstance(line, records.Cutoff) else []
+            elif isinstance(line, records.Cutoff):
+                cutoffs.append(line)
             ended = isinstance(line, End)
     if not (header and ended):
         raise Unreadable(
@@ -113,16 +115,8 @@ def _ready(record: Content, cutter: Cutter, settings: Settings) -> Ready:
 def _message(record: records.Message, cutter: Cutter, settings: Settings) -> CutMessage:
     text, drawers, time = cutter.clean(record.text), record.drawers, times.from_datetime(record.time)
     if text != record.text or not drawers or sum(d.end - d.start for d in drawers) > MAX_OVERLAP * len(text):
-        archived = any(drawer.archived for drawer in drawers)
-        windows = cut(text, settings.chunking)
-        found = rooms_of(windows, record.role)
-        record.text, record.drawers = (
-            text,
-            [
-                Drawer(number, start, start + len(part), found[number], archived)
-                for number, (start, part) in enumerate(windows)
-            ],
-        )
+        record.text = text
+        record.drawers = _cut_anew(record, settings)
     parts = [text[drawer.start : drawer.end] for drawer in record.drawers]
     pieces = [
         Piece(part, texts.fnv1a(part), indexed, drawer.room, drawer.start)
@@ -137,6 +131,16 @@ def _message(record: records.Message, cutter: Cutter, settings: Settings) -> Cut
     return CutMessage(
         record, NewMessage(0, body, time, embed, record.role, record.inherited, record.subagent)
     )
+
+
+def _cut_anew(record: records.Message, settings: Settings) -> list[Drawer]:
+    archived = any(drawer.archived for drawer in record.drawers)
+    windows = cut(record.text, settings.chunking)
+    rooms = rooms_of(windows, record.role)
+    return [
+        Drawer(number, start, start + len(part), rooms[number], archived)
+        for number, (start, part) in enumerate(windows)
+    ]
 
 
 def _memory(record: records.Memory, cutter: Cutter) -> CutMemory:

@@ -11,7 +11,7 @@ from tallboy.errors import InvalidParams
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.roots import AUTO, Root
 from tallboy_daemon.sources import registry
-from tallboy_daemon.sources.base import Source, Unreadable
+from tallboy_daemon.sources.base import Source, Unreadable, cause
 from tallboy_daemon.sources.database import has_columns, is_database
 from tallboy_daemon.sources.decoding import head_records
 from tallboy_daemon.sources.streams import read_head
@@ -20,6 +20,7 @@ from tallboy_daemon.transfer.job import Job
 
 Format = Source | Literal["dali", "tallboy"]
 
+_FORMATS: dict[str, Format] = {"dali": "dali", "tallboy": "tallboy", **registry.SOURCES}
 _TEXT = registry.SOURCES["text"]
 
 
@@ -27,10 +28,6 @@ class Found(Struct):
     path: str
     format: Format
     size: int
-
-
-def cause(error: OSError | Unreadable) -> str:
-    return getattr(error, "strerror", None) or str(error)
 
 
 def file(path: str, named: str) -> Found:
@@ -42,7 +39,7 @@ def file(path: str, named: str) -> Found:
             raise InvalidParams(
                 f"{path} is a Tallboy store, which is restored, not imported: docs/transfer.md"
             )
-        if not (format := _detect(Path(path), head) if named == AUTO else _named(named)):
+        if not (format := _detect(Path(path), head) if named == AUTO else _FORMATS[named]):
             raise InvalidParams(
                 f"{path} is not a log, transcript, chat export, Dali database or Tallboy export. "
                 "If it is one, give `format`; to store it as a document, use `chunk`."
@@ -70,10 +67,6 @@ def folder(job: Job, path: str, named: str) -> list[Found]:
     return _without_notes(job, found) if named == AUTO else found
 
 
-def _named(name: str) -> Format:
-    return "dali" if name == "dali" else "tallboy" if name == "tallboy" else registry.SOURCES[name]
-
-
 def _detect(path: Path, head: bytes) -> Format | None:
     if is_database(head) and has_columns(path, "memories", "content", "session_id", "project", "archived"):
         return "dali"
@@ -84,7 +77,7 @@ def _detect(path: Path, head: bytes) -> Format | None:
 
 def _among_others(path: Path, named: str) -> Format | None:
     """The format of a file that nobody named. Any source file would pass for text, so its name must fit too."""
-    wanted = None if named == AUTO else _named(named)
+    wanted = None if named == AUTO else _FORMATS[named]
     if isinstance(wanted, Source) and wanted.matches(path):
         return wanted
     format = _detect(path, read_head(path))

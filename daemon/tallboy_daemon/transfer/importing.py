@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from tallboy.errors import InvalidParams
-from tallboy_daemon.sources.base import Unreadable
+from tallboy_daemon.sources.base import Unreadable, cause
 from tallboy_daemon.transfer import dali, finding, logs, merging
 from tallboy_daemon.transfer.finding import Found
 from tallboy_daemon.transfer.job import Job
@@ -22,7 +22,7 @@ async def run(job: Job, path: str, format: str) -> None:
             with job.meter.part(each.size):
                 await _read(job, each)
         except (OSError, Unreadable) as error:
-            problem = f"{each.path}: {finding.cause(error)}"
+            problem = f"{each.path}: {cause(error)}"
             if not (is_folder or job.tally.messages or job.tally.memories):
                 raise InvalidParams(f"cannot import {problem}") from error
             job.problems.append(problem)

@@ -25,17 +25,17 @@ class Renderer:
             yield f"## Session {_code(record.title or record.id)}"
             yield self._facts(record, id=record.id, agent=record.agent)
         elif isinstance(record, Message) and record.role:
-            marks = ["subagent"] * record.subagent + ["archived"] * any(d.archived for d in record.drawers)
-            yield ", ".join([f"### {record.role}", _when(record.time), *marks])
+            archived = any(drawer.archived for drawer in record.drawers)
+            yield _heading(record.role, record.time, subagent=record.subagent, archived=archived)
             yield _fenced(record.text)
         elif isinstance(record, Message):
             yield from self._open("Documents")
-            yield f"### {_code(record.source or record.id)}, {_when(record.time)}"
+            yield _heading(_code(record.source or record.id), record.time)
             yield self._facts(record, id=record.id)
             yield _fenced(record.text)
         elif isinstance(record, Memory):
             yield from self._open("Memories")
-            yield ", ".join([f"### {record.type}", _when(record.time), *["archived"] * record.archived])
+            yield _heading(record.type, record.time, archived=record.archived)
             tags = ", ".join(record.tags)
             yield self._facts(record, id=record.id, session=record.session, summary=record.summary, tags=tags)
             yield _fenced(record.text)
@@ -48,6 +48,10 @@ class Renderer:
     def _facts(self, record: Session | Message | Memory, **more: str | None) -> str:
         facts = {"user": record.user if self._names_users else None, "wing": record.wing} | more
         return "\n".join(f"- {name}: {_code(value)}" for name, value in facts.items() if value)
+
+
+def _heading(name: str, time: datetime, **marks: bool) -> str:
+    return ", ".join([f"### {name}", _when(time), *(mark for mark, holds in marks.items() if holds)])
 
 
 def _when(time: datetime) -> str:

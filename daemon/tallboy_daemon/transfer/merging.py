@@ -37,12 +37,13 @@ async def read(job: Job, path: str) -> None:
     )
     batches = export_lines.batches(Path(path), job.reader.cutter, job.settings)
     while step := await asyncio.to_thread(next, batches, None):
-        for derived, group in groupby(step[0], lambda each: isinstance(each, CutMemory | records.Tunnel)):
+        ready, offset = step
+        for derived, group in groupby(ready, lambda each: isinstance(each, CutMemory | records.Tunnel)):
             # Blanking a message erases what quotes it or leads to it, which must spare the export's own.
             if derived and any(owed.blanked_messages for owed in merge.owed.values()):
                 await _forget(job, merge)
             await job.store.write(partial(_write, merge, list(group)))
-        job.meter.reach(step[1])
+        job.meter.reach(offset)
     await _forget(job, merge)
 
 

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from tallboy.methods.base import FilePath, Method, Name, Time
 from tallboy.words import Role, Room
 
+SourceState = Literal["backfilling", "watching", "missing", "failing"]
+
 
 class EmbedderStatus(Struct, kw_only=True):
     provider: str
@@ -21,7 +23,7 @@ class EmbedderStatus(Struct, kw_only=True):
 class SourceStatus(Struct, kw_only=True):
     agent: str
     root: str
-    state: Literal["backfilling", "watching", "missing", "failing"]
+    state: SourceState
     files: int
     messages: int
     unparsed: int

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallboy.settings import MIN_OVERLAP, Chunking
+from tallboy.spans import merged
 from tallboy_daemon.recording.drawers import cut
 from tallboy_daemon.store import messages
 from tallboy_daemon.store.erasure import blanking, rewriting
@@ -20,9 +21,7 @@ def test_drawers_still_spell_the_message_and_overlap_enough(length, rounds):
     text = "".join(chr(0x4E00 + n) for n in range(length))
     windows = [Window(n, start, start + len(part)) for n, (start, part) in enumerate(cut(text, CHUNKING), 1)]
     for chosen in rounds:
-        blanked = blanking.merged(
-            (at % len(text), min(at % len(text) + size, len(text))) for at, size in chosen
-        )
+        blanked = merged((at % len(text), min(at % len(text) + size, len(text))) for at, size in chosen)
         rewrite = rewriting.work_out(text, windows, blanked, CHUNKING.size)
         untouched = {
             w.item for w in windows if all(w.end <= start or end <= w.start for start, end in blanked)

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 
 from tallboy.display import cells, harmless
-from tallboy.matches import Span, excerpt
+from tallboy.matches import excerpt
+from tallboy.spans import Span
 from tallboy.wording import count, short_path
 from tallboy_cli.api import Json
 from tallboy_cli.terminal import paint, say, width

@@ -27,13 +27,19 @@ async def context(call: Call, asked: Context) -> ContextBlock:
     unsaved = usage.unsaved(call.user, asked.session)
     built = await call.read(lambda db, seen: contexts.build(db, seen, asked, query, max_tokens, unsaved))
     if not asked.preview:
-        texts, serving = {} if asked.transient else built.texts, None
-        if asked.session and (texts or asked.compacted):
-            compacted = times.now() if asked.compacted else None
-            serving = Serving(user=call.user, session=asked.session, texts=texts, compacted=compacted)
-        await usage.note(built.used, serving)
+        await usage.note(built.used, _serving(call.user, asked, built))
         await call.announce("served", built.items)
     return built.block
+
+
+def _serving(user: str, asked: Context, built: contexts.Built) -> Serving | None:
+    """None if the call changes nothing in what a session knows."""
+    texts = {} if asked.transient else built.texts
+    if not asked.session or not (texts or asked.compacted):
+        return None
+    return Serving(
+        user=user, session=asked.session, texts=texts, compacted=times.now() if asked.compacted else None
+    )
 
 
 async def _query(call: Call, asked: Context) -> Query | None:

@@ -2,18 +2,17 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
 from msgspec import Struct
 
 from tallboy.settings import MIN_OVERLAP
+from tallboy.spans import Span
 
 MARKER = "[forgotten]"
 SHORTEST_QUOTE = 4
-
-Span = tuple[int, int]
 
 _WORD = re.compile(r"[^\W_]+")
 _ASCII_WORDS = "".join(
@@ -46,16 +45,6 @@ def occurrences(text: str, literal: str) -> list[Span]:
             spans.append((start, end))
         start = text.find(literal, end if spans and spans[-1][1] == end else start + 1)
     return spans
-
-
-def merged(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(joined[-1][1], end))
-        else:
-            joined.append((start, end))
-    return joined
 
 
 def blank(text: str, spans: Sequence[Span]) -> str:

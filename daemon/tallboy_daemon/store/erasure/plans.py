@@ -7,10 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from tallboy.errors import Forbidden, NotFound
+from tallboy.spans import merged
 from tallboy.words import Scope
 from tallboy_daemon import times
 from tallboy_daemon.store import audit, reading, sessions
-from tallboy_daemon.store.erasure import blanking, rewriting
+from tallboy_daemon.store.erasure import rewriting
 from tallboy_daemon.store.erasure.rewriting import Rewrite
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
@@ -72,7 +73,7 @@ def by_ids(db: Db, seen: Visibility, ids: Iterable[str], wing: str | None, size:
         (drawers[message] if message else plan.memories).update(found)
     for message, named in drawers.items():
         text, windows = rewriting.layout(db, message)
-        spans = blanking.merged((window.start, window.end) for window in windows if window.item in named)
+        spans = merged((window.start, window.end) for window in windows if window.item in named)
         if spans == [(0, len(text))]:
             plan.messages.add(message)
         else:
@@ -82,31 +83,26 @@ def by_ids(db: Db, seen: Visibility, ids: Iterable[str], wing: str | None, size:
 
 def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
     session, visible = sessions.named(db, seen.user, name), own_sessions(db, seen, None)
-    if not _sessions(db, visible.also("s.id = ?", session)):
+    if not session or not _sessions(db, visible.also("s.id = ?", session)):
         raise NotFound(f"no session has the id {name!r}")
-    where = erasable(db, seen, wing)
-    plan = _of(
-        db,
-        seen,
-        where.also("i.message IN (SELECT message FROM turns WHERE session = ?)", session),
-        where.also("i.message IS NULL AND i.session = ?", session),
-    )
-    if session and (wing is None or sessions.wing_of(db, session) == seen.own_wing(db, wing)):
+    plan = _of_sessions(db, seen, {session}, wing)
+    if wing is None or sessions.wing_of(db, session) == seen.own_wing(db, wing):
         plan.sessions = {session}
-    return with_derived(db, plan)
+    return plan
 
 
 def by_agent(db: Db, seen: Visibility, agent: str, wing: str | None) -> Plan:
-    theirs, where = own_sessions(db, seen, wing).also("s.agent = ?", agent), erasable(db, seen, wing)
-    ids = _sessions(db, theirs)
-    plan = _of(
-        db,
-        seen,
-        where.also(f"i.message IN (SELECT message FROM turns WHERE session IN {EACH})", array(ids)),
-        where.also(f"i.message IS NULL AND i.session IN {EACH}", array(ids)),
-    )
-    plan.sessions = ids
-    return with_derived(db, plan)
+    theirs = _sessions(db, own_sessions(db, seen, wing).also("s.agent = ?", agent))
+    plan = _of_sessions(db, seen, theirs, wing)
+    plan.sessions = theirs
+    return plan
+
+
+def _of_sessions(db: Db, seen: Visibility, ids: set[int], wing: str | None) -> Plan:
+    where = erasable(db, seen, wing)
+    turns = where.also(f"i.message IN (SELECT message FROM turns WHERE session IN {EACH})", array(ids))
+    notes = where.also(f"i.message IS NULL AND i.session IN {EACH}", array(ids))
+    return with_derived(db, _of(db, seen, turns, notes))
 
 
 def by_source(db: Db, seen: Visibility, names: Iterable[str], wing: str | None) -> Plan:

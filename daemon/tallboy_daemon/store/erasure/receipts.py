@@ -9,7 +9,7 @@ from tallboy.paths import STUB_BACKUP_SUFFIX
 from tallboy.records import Receipt
 from tallboy_daemon.store import backups, keys, messages
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+from tallboy_daemon.store.sql import EACH, Db, array, column, one
 
 
 class Loss(Struct, frozen=True):
@@ -27,6 +27,8 @@ class Reach(Struct, kw_only=True):
     changed: list[int]
     messages: list[int]
     sessions: set[int]
+    sources: list[int]
+    """The logs and documents that all of it came from."""
 
     @property
     def items(self) -> list[int]:
@@ -34,17 +36,19 @@ class Reach(Struct, kw_only=True):
 
 
 def reach(db: Db, plan: Plan) -> Reach:
-    touched, rewrites = [*plan.messages, *plan.rewrites], plan.rewrites.values()
-    sql = f"SELECT DISTINCT session FROM turns WHERE message IN {EACH}"
+    touched = [*plan.messages, *plan.rewrites]
+    removed, changed = [*messages.drawers(db, plan.messages), *plan.memories], list(plan.edited)
+    for rewrite in plan.rewrites.values():
+        removed += rewrite.removed
+        changed += rewrite.changed
+    sessions = f"SELECT DISTINCT session FROM turns WHERE message IN {EACH}"
+    sources = f"SELECT source FROM sightings WHERE message IN {EACH} UNION SELECT source FROM items WHERE id IN {EACH}"
     return Reach(
-        removed=[
-            *messages.drawers(db, plan.messages),
-            *plan.memories,
-            *(i for r in rewrites for i in r.removed),
-        ],
-        changed=[*plan.edited, *(item for rewrite in rewrites for item in rewrite.changed)],
+        removed=removed,
+        changed=changed,
         messages=touched,
-        sessions=plan.sessions.union(column(db, sql, (array(touched),))),
+        sessions=plan.sessions.union(column(db, sessions, (array(touched),))),
+        sources=column(db, sources, (array(touched), array(removed + changed))),
     )
 
 
@@ -74,7 +78,8 @@ def losses(db: Db, reached: Reach) -> dict[Loss, list[str]]:
         (array(reached.items),),
     ):
         ids = found[Loss(wing, name, scope == "global")]
-        ids += [memory or keys.drawer_id(message, number)] if scope != "session" else []
+        if scope != "session":
+            ids.append(memory or keys.drawer_id(message, number))
     return found
 
 
@@ -101,13 +106,7 @@ def _names(db: Db, plan: Plan, sessions: set[int]) -> list[str]:
 
 def _remaining(db: Db, plan: Plan, reached: Reach) -> list[str]:
     """The files that it came from, and those that we wrote for the user to keep, as far as they still exist."""
-    origins = rows(
-        db,
-        f"""SELECT path FROM sources WHERE id IN (
-                SELECT source FROM sightings WHERE message IN {EACH}
-                UNION SELECT source FROM items WHERE id IN {EACH})""",
-        (array(reached.messages), array(reached.items)),
-    )
-    copies = {path + suffix for (path,) in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
+    origins = column(db, f"SELECT path FROM sources WHERE id IN {EACH}", (array(reached.sources),))
+    copies = {path + suffix for path in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
     copies.update(backups.of(db, plan.seen.user))
     return sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})

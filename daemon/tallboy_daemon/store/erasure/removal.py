@@ -16,7 +16,6 @@ def carry_out(db: Db, plan: Plan, reached: Reach) -> set[str]:
     """Returns the words of what was erased, which the audit log must not take up again."""
     user = plan.seen.user
     said = _words(db, plan, reached) if len(reached.items) <= MOST_TRACED else None
-    sources = _sources(db, reached)
     sessions = reached.sessions.union(
         column(db, f"SELECT session FROM items WHERE id IN {EACH} AND session", (array(plan.memories),))
     )
@@ -29,7 +28,7 @@ def carry_out(db: Db, plan: Plan, reached: Reach) -> set[str]:
     audit.drop_queries(
         db, audit.with_queries(db, plan.seen) if said is None else audit.quoting(db, user, said)
     )
-    tidying.tidy(db, plan, sessions, sources)
+    tidying.tidy(db, plan, sessions, reached.sources)
     scrub.owe(db)
     return said or set()
 
@@ -43,11 +42,6 @@ def _words(db: Db, plan: Plan, reached: Reach) -> set[str]:
     ):
         said.update(blanking.words(" ".join(filter(None, texts))))
     return said
-
-
-def _sources(db: Db, reached: Reach) -> list[int]:
-    sql = f"SELECT source FROM sightings WHERE message IN {EACH} UNION SELECT source FROM items WHERE id IN {EACH}"
-    return column(db, sql, (array(reached.messages), array(reached.removed)))
 
 
 def _memory_ids(db: Db, plan: Plan) -> list[str]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from tallboy.spans import Span, without_gaps
 from tallboy_daemon.store import items, keys, messages, texts, words
 from tallboy_daemon.store.erasure import blanking
-from tallboy_daemon.store.erasure.blanking import Span, Window
+from tallboy_daemon.store.erasure.blanking import Window
 from tallboy_daemon.store.items import Piece
 from tallboy_daemon.store.sql import EACH, Db, array, column, one
 
@@ -21,11 +22,8 @@ class Rewrite(Struct):
 def layout(db: Db, message: int) -> tuple[str, list[Window]]:
     """A message's text, and where its drawers lie in it. A document may have gaps, which close."""
     drawers = messages.layout(db, message)
-    windows, reached, gaps = [], 0, 0
-    for item, start, text in drawers:
-        gaps += max(start - reached, 0)
-        reached = max(reached, start + len(text))
-        windows.append(Window(item, start - gaps, start - gaps + len(text)))
+    spans = without_gaps((start, start + len(text)) for _, start, text in drawers)
+    windows = [Window(item, *span) for (item, _, _), span in zip(drawers, spans, strict=True)]
     return messages.joined(drawer[1:] for drawer in drawers), windows
 
 

@@ -37,6 +37,15 @@ class Extent(Struct, frozen=True):
             *[array(self.sessions)] * 2,
         )
 
+    def tunnels(self) -> Where:
+        """For the tunnels table, as `t`. Both ends are exported, or else global."""
+        ends, where = self.items(), self.owned("t")
+        shared = "OR i.scope = 'global'" if self.is_whole else ""
+        for end in ("a", "b"):
+            inside = f"EXISTS (SELECT 1 FROM items i WHERE i.id = t.{end} AND ({ends.sql} {shared}))"
+            where = where.also(inside, *ends.params)
+        return where
+
     def conversations(self) -> Where:
         """For the sessions table, as `s`."""
         where = self.placed("s").also("s.messages > 0")

@@ -4,8 +4,8 @@ from itertools import zip_longest
 
 from msgspec import Struct
 
-from tallboy_daemon.store import memories
-from tallboy_daemon.store.erasure import plans, rewriting
+from tallboy_daemon.store import memories, messages
+from tallboy_daemon.store.erasure import plans
 from tallboy_daemon.store.erasure.blanking import Window
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.rewriting import Rewrite
@@ -37,7 +37,7 @@ def plan(db: Db, seen: Visibility, owed: Owed, kept: set[int]) -> Plan:
         },
     )
     plans.with_derived(db, made)
-    made.memories = made.memories - kept | _existing(db, "items", owed.memories)
+    made.memories = (made.memories - kept) | _existing(db, "items", owed.memories)
     made.edited = _existing(db, "items", set(owed.blanked_memories)) - made.memories
     for item in made.edited:
         new = owed.blanked_memories[item]
@@ -52,13 +52,13 @@ def _existing(db: Db, table: str, ids: set[int]) -> set[int]:
 
 
 def _rewrite(db: Db, message: int, text: str, pieces: list[Piece]) -> Rewrite:
-    old_text, old_windows = rewriting.layout(db, message)
-    rewrite = Rewrite(text, [], [], [])
-    for old, piece in zip_longest(old_windows, pieces):
-        if piece:
-            rewrite.windows.append(
-                Window(old.item if old else None, piece.start, piece.start + len(piece.text))
-            )
-        if old and old.item and not (piece and piece.text == old_text[old.start : old.end]):
-            (rewrite.changed if piece else rewrite.removed).append(old.item)
-    return rewrite
+    """Each drawer takes the piece in its place, so that it keeps its id."""
+    drawers = messages.layout(db, message)
+    items = [item for item, _, _ in drawers]
+    placed = zip_longest(items[: len(pieces)], pieces)
+    return Rewrite(
+        text,
+        windows=[Window(item, piece.start, piece.start + len(piece.text)) for item, piece in placed],
+        removed=items[len(pieces) :],
+        changed=[item for (item, _, old), piece in zip(drawers, pieces, strict=False) if old != piece.text],
+    )

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from tallboy.spans import without_gaps
 from tallboy_daemon import times
-from tallboy_daemon.store import keys, messages, tombstones
+from tallboy_daemon.store import items, keys, messages, tombstones, tunnels
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.extent import Extent
 from tallboy_daemon.store.portable.records import Change, Content, Drawer, Turn
@@ -61,7 +62,7 @@ class Loader:
                 text=messages.joined(drawer[:2] for drawer in drawers[id]),
                 source=source,
                 sightings=[path for (path,) in sightings[id] if path != source],
-                drawers=list(_without_gaps(drawers[id])),
+                drawers=_drawers(drawers[id]),
                 numbered=numbered,
                 turns=[Turn(session, self.wing_names[at], position) for session, at, position in turns[id]],
                 changes=[Change(*change) for change in changes[id]],
@@ -72,9 +73,8 @@ class Loader:
 
     def memories(self, db: Db, ids: list[int]) -> Iterator[Content]:
         origins = _grouped(db, _ORIGINS, array(ids))
-        for id, wing, time, used, tags, metadata, pinned, archived, *plain in rows(
-            db, _MEMORIES, (array(ids),)
-        ):
+        for row in rows(db, _MEMORIES, (array(ids),)):
+            id, wing, time, used, tags, metadata, pinned, archived, *plain = row
             fields = dict(zip(_PLAIN_FIELDS, plain, strict=True))
             yield from self.wings(db, [wing])
             yield records.Memory(
@@ -87,7 +87,7 @@ class Loader:
                 pinned=bool(pinned),
                 archived=bool(archived),
                 origins=[keys.message_id(uid) for (uid,) in origins[id]],
-                blanked=bool(tombstones.buried(db, [keys.uid(fields["user"], keys.MEMORY, fields["id"])])),
+                blanked=tombstones.is_buried(db, fields["user"], keys.MEMORY, fields["id"]),
             )
 
     def sessions(self, db: Db, ids: list[int]) -> Iterator[Content]:
@@ -105,7 +105,25 @@ class Loader:
                 ended=times.to_datetime(ended),
                 messages=count,
                 compacted=None if compacted is None else times.to_datetime(compacted),
-                blanked=bool(tombstones.buried(db, [keys.uid(user, keys.TITLE, name)])),
+                blanked=tombstones.is_buried(db, user, keys.TITLE, name),
+            )
+
+    def successions(self, db: Db, ids: list[int]) -> Iterator[Content]:
+        sql = f"""SELECT i.user, old.uid, new.uid FROM memories old JOIN memories new ON new.item = old.superseded_by
+                  JOIN items i ON i.id = old.item WHERE old.item IN {EACH}"""
+        return (
+            records.Succession(user=user, old=old, new=new) for user, old, new in rows(db, sql, (array(ids),))
+        )
+
+    def tunnels(self, db: Db, ids: list[int]) -> Iterator[Content]:
+        sql = f"SELECT id, user, a, b, weight FROM tunnels WHERE id IN {EACH} ORDER BY id"
+        for id, user, a, b, weight in rows(db, sql, (array(ids),)):
+            yield records.Tunnel(
+                user=user,
+                id=tunnels.public_id(id),
+                a=items.public_id(db, a),
+                b=items.public_id(db, b),
+                weight=weight,
             )
 
 
@@ -145,10 +163,10 @@ def _grouped(db: Db, sql: str, *params: Any) -> dict[int, list[Any]]:
     return groups
 
 
-def _without_gaps(drawers: list[Any]) -> Iterator[Drawer]:
+def _drawers(found: list[Any]) -> list[Drawer]:
     """A document that lost near-duplicates has gaps between its drawers, which its text does not."""
-    reached = gaps = 0
-    for start, text, number, room, archived in drawers:
-        gaps += max(start - reached, 0)
-        reached = max(reached, start + len(text))
-        yield Drawer(number, start - gaps, start - gaps + len(text), room, bool(archived))
+    spans = without_gaps((start, start + len(text)) for start, text, *_ in found)
+    return [
+        Drawer(number, start, end, room, bool(archived))
+        for (_, _, number, room, archived), (start, end) in zip(found, spans, strict=True)
+    ]

@@ -43,13 +43,14 @@ def add_message(db: Db, merge: Merge, cut: CutMessage) -> None:
     else:
         new.uid = standing.uid
         message = _insert(db, merge, cut)
-        tombstones.bury(db, user, [new.uid] if record.blanked else [])
-    merge.blanked |= {message} if record.blanked else set()
+        if record.blanked:
+            tombstones.bury(db, user, [new.uid])
+    if record.blanked:
+        merge.blanked.add(message)
     # A document's source names its latest version, which an older export must not take from another.
-    for path in filter(
-        None, [record.source, *record.sightings] if record.role or not standing.message else []
-    ):
-        sources.add_sightings(db, sources.ensure(db, user, path), [message])
+    if record.role or not standing.message:
+        for path in filter(None, [record.source, *record.sightings]):
+            sources.add_sightings(db, sources.ensure(db, user, path), [message])
     for turn in record.turns:
         _take_turn(db, merge, cut, message, turn)
 
@@ -159,8 +160,10 @@ def add_memory(db: Db, merge: Merge, cut: CutMemory) -> None:
     item = memories.add(db, _placement(db, merge, record), new)
     used = times.from_datetime(record.used or record.time)
     db.execute("UPDATE memories SET used = ? WHERE item = ?", (used, item))
-    archive.set_archived(db, [item] if record.archived else [], archived=True)
-    tombstones.bury(db, user, [keys.uid(user, keys.MEMORY, new.uid)] if record.blanked else [])
+    if record.archived:
+        archive.set_archived(db, [item], archived=True)
+    if record.blanked:
+        tombstones.bury(db, user, [keys.uid(user, keys.MEMORY, new.uid)])
     merge.tally.memories += 1
 
 

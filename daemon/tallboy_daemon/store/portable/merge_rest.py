@@ -32,12 +32,12 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
     session = sessions.named(db, user, record.id)
     if not session or not (wing := sessions.wing_of(db, session)) or wing in merge.seen.hidden:
         return
-    tombstone = keys.uid(user, keys.TITLE, record.id)
     own = one(db, "SELECT title FROM sessions WHERE id = ?", (session,))
-    title = None if own or tombstones.buried(db, [tombstone]) else record.title
-    if record.blanked and own not in (None, record.title):
-        merge.owed[user].titles.add(session)
-    tombstones.bury(db, user, [tombstone] if record.blanked else [])
+    title = None if own or tombstones.is_buried(db, user, keys.TITLE, record.id) else record.title
+    if record.blanked:
+        tombstones.bury(db, user, [keys.uid(user, keys.TITLE, record.id)])
+        if own not in (None, record.title):
+            merge.owed[user].titles.add(session)
     compacted = times.from_datetime(record.compacted) if record.compacted else None
     sessions.describe(db, session, wing=wing, agent=record.agent, title=title, compacted=compacted)
     if (user, record.id) in merge.tally.sessions:  # A fork's log dates the messages that it inherited anew.
@@ -59,8 +59,8 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
     if record.user not in merge.memories_by_tombstone:
         merge.memories_by_tombstone[record.user] = _memories_by_tombstone(db, merge, record.user)
     memory = merge.memories_by_tombstone[record.user].get(standing.uid)
-    item = memory or next(iter(messages.drawers(db, [standing.message or 0])), None)
-    if item is None:
+    item = memory or (standing.message and messages.drawers(db, [standing.message])[0])
+    if not item:
         tombstones.bury(db, user, [standing.uid])
     elif translation.is_hidden(db, item):
         merge.tally.walled = True

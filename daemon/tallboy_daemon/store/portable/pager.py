@@ -1,8 +1,6 @@
 """Walks a table in short reads, since one long snapshot would keep an erasure from finishing."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
-from typing import Any
 
 import apsw
 from msgspec import Struct
@@ -15,6 +13,9 @@ PAGE_CHARACTERS = 1 << 20
 DAMAGE = (apsw.CorruptError, ValueError, TypeError, LookupError)
 """What a ruined page raises, or a row that is garbled or has lost what it refers to."""
 
+_LOWEST = -(1 << 63)
+
+Key = tuple[int, ...]
 Page = Callable[[Db], list[Content]]
 """Pages come from a generator, and each must have been read before the next is asked for."""
 
@@ -48,40 +49,48 @@ class Pager:
         return forgiving
 
     def walk(self, walk: Walk) -> Iterator[Page]:
-        after: Any = (-(1 << 63),) * (walk.key.count(",") + 1)
+        after: Key | None = (_LOWEST,) * len(walk.key.split(","))
 
         def page(db: Db) -> list[Content]:
             nonlocal after
-            ids, after = self._next(db, walk, after)
+            ids, after = self._next(db, walk, after or ())
             return self._load(db, walk, ids)
 
         while after:
             yield page
 
-    def _next(self, db: Db, walk: Walk, after: Any) -> tuple[list[int], Any]:
+    def _next(self, db: Db, walk: Walk, after: Key) -> tuple[list[int], Key | None]:
+        """A page's ids, and the key to go on from; None at the end."""
         sql = f"""SELECT {walk.size}, {walk.key} FROM {walk.source} WHERE {walk.where.sql}
                   AND ({walk.key}) > ({", ".join("?" * len(after))}) ORDER BY {walk.key} LIMIT {PAGE_ROWS}"""
-        found: list[Any] = []
+        keys: list[Key] = []
+        characters = 0
         try:
-            found.extend(db.execute(sql, (*walk.where.params, *after)))
+            for size, *key in db.execute(sql, (*walk.where.params, *after)):
+                keys.append(tuple(key))
+                if (characters := characters + (size or 0)) >= PAGE_CHARACTERS:
+                    break
         except self._forgiven:
-            if not found:
+            if not keys:
                 self.lost += 1
-                keys = walk.keys or self._ids
-                beyond = max(after[0] + keys.step, keys.start)
-                return [], (beyond,) if beyond < keys.stop else None
-        found = found[
-            : 1 + sum(total < PAGE_CHARACTERS for total in accumulate(row[0] or 0 for row in found))
-        ]
-        return [row[-1] for row in found], found[-1][1:] if found else None
+                return [], _step_on(walk.keys or self._ids, after)
+        return [key[-1] for key in keys], keys[-1] if keys else None
 
     def _load(self, db: Db, walk: Walk, ids: list[int]) -> list[Content]:
+        """Halves a page that fails, down to the rows that are ruined."""
         loaded: list[Content] = []
         try:
             loaded.extend(walk.load(db, ids))
         except self._forgiven:
-            loaded = [record for record in loaded if isinstance(record, Wing)]  # Each is loaded only once.
-            self.lost += len(ids) == 1
-            for half in (ids[: len(ids) // 2], ids[len(ids) // 2 :]) if len(ids) > 1 else ():
-                loaded += self._load(db, walk, half)
+            wings: list[Content] = [each for each in loaded if isinstance(each, Wing)]  # Loaded only once.
+            if len(ids) <= 1:
+                self.lost += len(ids)
+                return wings
+            middle = len(ids) // 2
+            return wings + self._load(db, walk, ids[:middle]) + self._load(db, walk, ids[middle:])
         return loaded
+
+
+def _step_on(keys: range, after: Key) -> Key | None:
+    beyond = max(after[0] + keys.step, keys.start)
+    return (beyond,) if beyond < keys.stop else None

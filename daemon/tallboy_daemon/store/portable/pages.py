@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tallboy_daemon import times
-from tallboy_daemon.store import items, keys, tombstones, tunnels
+from tallboy_daemon.store import keys, tombstones
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.extent import Extent
 from tallboy_daemon.store.portable.loading import Loader
@@ -31,18 +31,15 @@ class Pages:
         """How many it will hold, at most."""
 
     def everything(self) -> Iterator[Page]:
-        if self._extent.sessions is None:
-            yield from self.pager.walk(
-                Walk("w.id", "wings w", self._extent.placed("w", "id"), self._loader.wings)
-            )
-        yield from self._messages(self._extent.items())
+        extent, loader, walk = self._extent, self._loader, self.pager.walk
+        if extent.sessions is None:
+            yield from walk(Walk("w.id", "wings w", extent.placed("w", "id"), loader.wings))
+        yield from self._messages(extent.items())
         yield from self._memories()
-        yield from self.pager.walk(Walk("m.item", _SUCCESSIONS, self._extent.items(), _successions))
-        yield from self.pager.walk(Walk("t.id", "tunnels t", self._tunnels(), _tunnels))
-        yield from self.pager.walk(
-            Walk("s.id", "sessions s", self._extent.conversations(), self._loader.sessions)
-        )
-        if self._extent.is_whole:
+        yield from walk(Walk("m.item", _SUCCESSIONS, extent.items(), loader.successions))
+        yield from walk(Walk("t.id", "tunnels t", extent.tunnels(), loader.tunnels))
+        yield from walk(Walk("s.id", "sessions s", extent.conversations(), loader.sessions))
+        if extent.is_whole:
             yield self.pager.single(self._identities)
         yield from self._tombstones()
         yield self.pager.single(self._cutoffs)
@@ -81,15 +78,6 @@ class Pages:
         size = "length(m.metadata) + (SELECT length(text) FROM texts WHERE id = i.text)"
         return self.pager.walk(Walk("m.item", source, self._extent.items(), self._loader.memories, size=size))
 
-    def _tunnels(self) -> Where:
-        """Both ends are exported, or else global."""
-        ends, where = self._extent.items(), self._extent.owned("t")
-        shared = "OR i.scope = 'global'" if self._extent.is_whole else ""
-        for end in ("a", "b"):
-            inside = f"EXISTS (SELECT 1 FROM items i WHERE i.id = t.{end} AND ({ends.sql} {shared}))"
-            where = where.also(inside, *ends.params)
-        return where
-
     def _identities(self, db: Db) -> list[Content]:
         where = self._extent.owned("d")
         found = rows(db, f"SELECT user, text FROM identities d WHERE {where.sql}", where.params)
@@ -109,44 +97,28 @@ class Pages:
         yield from self.pager.walk(Walk("t.uid", "tombstones t", where, load, keys=_UIDS))
 
     def _cutoffs(self, db: Db) -> list[Content]:
-        """In an export of a part, they cover only its wings. A pause that is still on ends with the export."""
-        names, found = self._loader.wing_names, list[Content]()
-        for user in self._extent.users:
-            own = column(db, f"SELECT id FROM wings WHERE user = ? AND id IN {EACH}", (user, array(names)))
-            sql = "SELECT reason, wing, since, until FROM cutoffs WHERE coalesce(user, ?1) = ?1 ORDER BY id"
-            found += [
-                records.Cutoff(
-                    user=user,
-                    reason=reason,
-                    wing=names.get(each),
-                    since=None if since is None else times.to_datetime(since),
-                    until=times.to_datetime(times.now() if until is None else until),
-                )
-                for reason, wing, since, until in rows(db, sql, (user,))
-                for each in ([wing] if wing or self._extent.is_whole else own)
-                if each is None or each in own
-            ]
-        return found
+        """A pause that is still on ends with the export."""
+        sql = "SELECT reason, wing, since, until FROM cutoffs WHERE coalesce(user, ?1) = ?1 ORDER BY id"
+        return [
+            records.Cutoff(
+                user=user,
+                reason=reason,
+                wing=name,
+                since=None if since is None else times.to_datetime(since),
+                until=times.to_datetime(times.now() if until is None else until),
+            )
+            for user in self._extent.users
+            for reason, wing, since, until in rows(db, sql, (user,))
+            for name in self._covered(db, user, wing)
+        ]
 
-
-def _successions(db: Db, ids: list[int]) -> Iterator[Content]:
-    sql = f"""SELECT i.user, old.uid, new.uid FROM memories old JOIN memories new ON new.item = old.superseded_by
-              JOIN items i ON i.id = old.item WHERE old.item IN {EACH}"""
-    return (
-        records.Succession(user=user, old=old, new=new) for user, old, new in rows(db, sql, (array(ids),))
-    )
-
-
-def _tunnels(db: Db, ids: list[int]) -> Iterator[Content]:
-    sql = f"SELECT id, user, a, b, weight FROM tunnels WHERE id IN {EACH} ORDER BY id"
-    for id, user, a, b, weight in rows(db, sql, (array(ids),)):
-        yield records.Tunnel(
-            user=user,
-            id=tunnels.public_id(id),
-            a=items.public_id(db, a),
-            b=items.public_id(db, b),
-            weight=weight,
-        )
+    def _covered(self, db: Db, user: str, wing: int | None) -> list[str | None]:
+        """The wings of a cut-off, None being all. In an export of a part, it covers only that part's."""
+        if wing is None and self._extent.is_whole:
+            return [None]
+        names = self._loader.wing_names
+        own = column(db, f"SELECT id FROM wings WHERE user = ? AND id IN {EACH}", (user, array(names)))
+        return [names[each] for each in own if wing in (None, each)]
 
 
 def _note_blanked(blanked: set[int], db: Db) -> list[Content]:
