@@ -1,6 +1,7 @@
 """The first run, an empty store, a missing daemon, and text that tries to be more than text."""
 
 import re
+import signal
 import sys
 
 import pytest
@@ -131,6 +132,32 @@ async def test_a_store_of_memories_alone_is_not_called_empty(daemon):
     async with dashboard() as seat:
         await seat.press("/", *"xylophone")
         await seat.sees("No matches")
+
+
+async def test_rows_that_a_slow_search_will_replace_say_so(stocked):
+    async with dashboard() as seat:
+        await seat.press("2")
+        await seat.sees("Newest first", "1 of 6")
+        stocked.process.send_signal(signal.SIGSTOP)
+        try:
+            await seat.press("/", *"glaze")
+            await seat.sees("Newest first", "loading…")
+        finally:
+            stocked.process.send_signal(signal.SIGCONT)
+        await seat.sees("Best first", "1 of 1")
+        assert "loading…" not in seat.text
+
+
+async def test_a_late_answer_to_an_earlier_query_names_no_list(stocked):
+    async with dashboard() as seat:
+        await seat.press("/", *"glaze")
+        await seat.sees("Best first")
+        late = seat.view.rows._listing.fetch
+        await seat.press("enter", "escape")
+        await seat.sees("Newest first")
+        await late(None, 10)
+        await seat.press("j")
+        await seat.sees("2 of 6", "Newest first")
 
 
 async def test_a_named_folder_that_does_not_exist_is_shown(unstarted):

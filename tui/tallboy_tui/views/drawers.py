@@ -50,7 +50,8 @@ class Drawers(View):
     def __init__(self) -> None:
         super().__init__()
         self.bar = SearchBar("/", Field(placeholder="Search everything"))
-        self.highlighter = Highlighter()
+        self._asked = self.highlighter = Highlighter()
+        """What was last typed, and what the rows in sight were found by."""
         self.rows: PagedList[Item] = PagedList(
             lambda item: item_row(item, self.highlighter), lambda item: item.id, empty=self._empty, roomy=True
         )
@@ -86,12 +87,13 @@ class Drawers(View):
         for facets in self._facets:
             facets.refresh()
         searching = query if exact else query.strip()
-        fetch = partial(self._search, Highlighter(query, exact)) if searching else self._browse
+        self._asked = Highlighter(query, exact) if searching else Highlighter()
+        fetch = partial(self._search, self._asked) if searching else self._browse
         self.rows.load(partial(fetch, parameters), delay)
 
     async def _browse(self, parameters: dict[str, Any], cursor: str | None, limit: int) -> Page[Item]:
         page = await self.client.list(**{"kind": "drawer", **parameters}, cursor=cursor, limit=limit)
-        self.highlighter, self.rows.border_title = Highlighter(), "Newest first"
+        self._answered(Highlighter(), dotted("Newest first"))
         return page
 
     async def _search(
@@ -103,10 +105,14 @@ class Drawers(View):
         found = await self.client.search(
             query=words.query, exact=words.exact, limit=end, preview=True, **parameters
         )
-        self.highlighter = words
         keywords = muted("by keyword only") if found.degraded and not words.exact else None
-        self.rows.border_title = dotted("Exact matches" if words.exact else "Best first", keywords)
+        self._answered(words, dotted("Exact matches" if words.exact else "Best first", keywords))
         return Page(list(found.hits[start:]), str(end) if len(found.hits) == end < MAX_LIMIT else None)
+
+    def _answered(self, words: Highlighter, title: Content) -> None:
+        """The list drops a late answer to an earlier query, so that must not be its title either."""
+        if words == self._asked:
+            self.highlighter, self.rows.border_title = words, title
 
     def _empty(self) -> Content:
         if self.filters.values:

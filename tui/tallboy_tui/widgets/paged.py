@@ -39,6 +39,7 @@ class PagedList(RowList[T]):
     def load(self, fetch: Fetch[T], delay: float = 0) -> None:
         """Start again from the top. The old entries stay until the new ones are here."""
         self._listing, self._waiting = _Listing(fetch), True
+        self._label()
         self._load(self._listing, delay)
 
     @reads
@@ -116,7 +117,8 @@ class PagedList(RowList[T]):
     def _label(self) -> None:
         more = "+" if self._listing and self._listing.cursor else ""
         place = muted(f"{self.cursor + 1:,} of {len(self.entries):,}{more}") if self.entries else None
-        self.border_subtitle = dotted(("newer above: g", "$primary") if self._behind else None, place)
+        outdated = muted("loading…") if self._waiting and self.entries else None
+        self.border_subtitle = dotted(("newer above: g", "$primary") if self._behind else outdated, place)
 
     def notice(self) -> Content:
         if self.app.link.trouble:
