@@ -95,3 +95,9 @@ def test_search_and_hooks_import_nothing_slow(daemon):
     assert not search & {"msgspec", "rich", "asyncio", "textual", "tallboy_daemon", "subprocess"}
     hook = imported_by("hook", "claude-code")
     assert "tallboy_cli.entry" in hook and "click" not in hook
+
+
+def test_the_daemons_status_starts_none(unstarted):
+    assert "not running" in run("daemon", "status", code=1).stdout
+    assert lifecycle.running_pid() is None
+    assert f"pid {unstarted.start().process.pid}" in run("daemon", "status").stdout

@@ -107,3 +107,24 @@ def test_a_hit_through_a_tunnel_says_so(daemon):
     assert run("tunnels").stdout.splitlines()[1].split()[:2] == [tunnel, "0.80"]
     run("untunnel", tunnel)
     assert "No tunnels" in run("tunnels").stderr
+
+
+def test_a_pause_that_holds_nothing_back_or_goes_on_is_pointed_out(daemon):
+    daemon.say("s", "hello", agent="mine")
+    assert "no agent is known as claude" in run("pause", "--agent", "claude").stderr
+    assert run("pause", "--agent", "claude-code").stderr == run("pause", "--agent", "mine").stderr == ""
+    run("pause")
+    assert "All recording is still paused" in run("resume", "--agent", "claude").stderr
+    assert "`tallboy resume --agent mine`" in run("resume").stderr
+
+
+def test_a_context_says_when_its_wing_does_not_exist(daemon, home, monkeypatch):
+    daemon.say("s", "We deploy on Mondays", wing="shop")
+    monkeypatch.chdir(home)
+    assert "This folder has no wing yet" in run("context", "when do we deploy").stderr
+    assert "wing" not in run("context", "when do we deploy", "--wing", "shop").stderr
+
+
+def test_what_is_no_number_or_no_text_is_named():
+    assert "'--weight': nan is not a number" in run("tunnel", "a", "b", "--weight", "nan", code=2).stderr
+    assert "'--text': it is empty" in run("chunk", "--text", "", code=2).stderr

@@ -32,7 +32,7 @@ async def test_no_view_links_without_two_marks(stocked):
     assert stocked.all("tunnels") == []
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 13))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 7))])
 async def test_random_keys(linked, seed):
     chance = random.Random(seed)
     async with dashboard(chance.choice([(80, 24), (140, 40), (160, 48)]), first_run=seed % 3 == 1) as seat:

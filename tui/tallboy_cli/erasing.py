@@ -35,7 +35,7 @@ def _lines(receipt: Json, subject: str, rewrites: bool) -> list[str]:
     """With `rewrites`, the items stay and only the subject leaves them."""
     verb, amount = "This would erase" if receipt["dry_run"] else "Erased", receipts.amount(receipt)
     if not amount:
-        lines = [f"Nothing matches {subject}, so there is nothing to erase."]
+        lines = [f"Nothing matches, so there is nothing to erase. It looked for {subject}."]
     elif rewrites:
         lines = [f"{verb} {subject} from {amount}, leaving [forgotten] in its place."]
     else:

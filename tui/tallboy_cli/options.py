@@ -1,5 +1,6 @@
 """Options and kinds of argument that several commands share."""
 
+import math
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -46,6 +47,14 @@ class Source(Path):
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         is_name = value and not value.startswith(("/", "~", "./", "../")) and not os.path.isfile(value)
         return value if is_name else super().convert(value, param, ctx)
+
+
+class Number(click.FloatRange):
+    """A range alone would let `nan` through, which JSON cannot carry."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not a number.", param, ctx)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:

@@ -65,6 +65,7 @@ COMMANDS = {
         "daemon start": "daemon:start",
         "daemon stop": "daemon:stop",
         "daemon restart": "daemon:restart",
+        "daemon status": "daemon:status",
         "daemon install": "service:install",
         "daemon uninstall": "service:uninstall",
     },

@@ -1,6 +1,5 @@
 """The benchmarks. Each imports its own module only when it runs, since the help loads this one."""
 
-import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -56,7 +55,7 @@ def recall(file: str | None, k: int, embed: str, as_json: bool) -> None:
 @click.option("--prompts", type=options.Path(), help="A file of prompts to replay, one a line.")
 @click.option(
     "--price",
-    type=click.FloatRange(min=0),
+    type=options.Number(min=0),
     default=3.0,
     metavar="DOLLARS",
     help="The price of a million input tokens; 3 by default.",
@@ -73,8 +72,6 @@ def tokens(paths: tuple[str, ...], prompts: str | None, price: float, embed: str
     from tallboy_cli.bench import tokens as counting
     from tallboy_cli.views import benchmarks
 
-    if not math.isfinite(price):
-        raise click.BadParameter("it must be a number.", param_hint="--price")
     lines = [line for line in textfiles.read_text(prompts).splitlines() if line.strip()] if prompts else []
     if prompts and not lines:
         raise InvalidParams(f"{prompts} has no prompts.")

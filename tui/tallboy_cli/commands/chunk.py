@@ -17,7 +17,7 @@ NAMED_AS_SKIPPED = 5
 
 @api_command()
 @click.argument("paths", nargs=-1, type=options.Path(or_stream=True))
-@click.option("--text", help="Store this text rather than a file.")
+@click.option("--text", type=options.Name(), metavar="TEXT", help="Store this text rather than a file.")
 @options.inferred_wing
 @options.choice("--room", words.ROOMS, "The room, in place of the automatic one")
 @click.option("--source", type=options.Source(), help="The document's name. The default is its path.")

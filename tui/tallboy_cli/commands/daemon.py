@@ -2,6 +2,7 @@
 
 import click
 
+from tallboy import lifecycle
 from tallboy_cli.groups import LazyGroup
 from tallboy_cli.terminal import say
 
@@ -22,8 +23,6 @@ def run() -> None:
 @click.command()
 def start() -> None:
     """Start the daemon in the background, unless it is running."""
-    from tallboy import lifecycle
-
     running = lifecycle.running_pid()
     pid = lifecycle.start()
     say(f"The daemon is already running (pid {pid})." if pid == running else f"Started (pid {pid}).")
@@ -32,8 +31,6 @@ def start() -> None:
 @click.command()
 def stop() -> None:
     """Stop the daemon, and wait until it has ended."""
-    from tallboy import lifecycle
-
     pid = lifecycle.stop()
     say(f"Stopped (pid {pid})." if pid else "The daemon is not running.")
 
@@ -41,7 +38,17 @@ def stop() -> None:
 @click.command()
 def restart() -> None:
     """Stop the daemon and start it again, which reads config.toml anew."""
-    from tallboy import lifecycle
-
     stopped = lifecycle.stop()
     say(f"{'Restarted' if stopped else 'Started'} (pid {lifecycle.start()}).")
+
+
+@click.command()
+def status() -> None:
+    """Say whether the daemon is running, without starting it.
+
+    It exits 1 if it is not. `tallboy status` tells more.
+    """
+    pid = lifecycle.running_pid()
+    say(f"The daemon is running (pid {pid})." if pid else "The daemon is not running.")
+    if not pid:
+        raise click.exceptions.Exit(1)

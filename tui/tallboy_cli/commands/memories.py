@@ -7,7 +7,7 @@ import click
 from tallboy import words
 from tallboy.wording import count
 from tallboy_cli import inputs, options, progress, reading
-from tallboy_cli.api import Api, Json, api_command, placed
+from tallboy_cli.api import HERE, Api, Json, api_command, placed
 from tallboy_cli.terminal import note, say
 from tallboy_cli.views import items
 
@@ -80,7 +80,10 @@ def context(
     """
     prompt = inputs.text_of(query) if query == ("-",) else " ".join(query) or None
     status = reading.caught_up(api)
-    api.show(api.call("context", query=prompt, layers=layer or None, **placed(wing), **params), _show_context)
+    block = api.call("context", query=prompt, layers=layer or None, **placed(wing), **params)
+    api.show(block, _show_context)
+    if not api.as_json and (unknown := reading.why_empty(api, {"wing": wing or HERE})):
+        note(f"A context is for one wing, which --wing names. {unknown}")
     reading.note_backfill(status)
 
 

@@ -47,13 +47,20 @@ def pause(api: Api, agent: str | None) -> None:
     """Stop recording. What is said until `resume` is never recorded."""
     resuming = f"tallboy resume --agent {agent}" if agent else "tallboy resume"
     api.report(api.call("pause", agent=agent), f"Paused. What is said until `{resuming}` is never recorded.")
+    if agent and agent not in words.FORMATS and not api.call("sessions", agent=agent, limit=1)["items"]:
+        note(f"But no agent is known as {agent}. `tallboy status` has the names of those being recorded.")
 
 
 @api_command()
 @one_agent
 def resume(api: Api, agent: str | None) -> None:
     """Record again."""
-    api.report(api.call("resume", agent=agent), "Recording again.")
+    api.report(api.call("resume", agent=agent), "Resumed.")
+    status = api.call("status")
+    if status["paused"]:
+        note("All recording is still paused, until `tallboy resume`.")
+    for other in status["paused_agents"]:
+        note(f"{other} is still paused, until `tallboy resume --agent {other}`.")
 
 
 @api_command()

@@ -10,7 +10,7 @@ from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.terminal import note, say
 from tallboy_cli.views.tables import Cell, table
 
-FRACTION = click.FloatRange(0, 1)
+FRACTION = options.Number(0, 1)
 
 
 @api_command()
