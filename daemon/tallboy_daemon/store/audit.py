@@ -114,12 +114,10 @@ def concerning(db: Db, user: str, sessions: Collection[str], ids: Collection[str
 
 def quoting(db: Db, user: str, erased: set[str]) -> set[int]:
     """The user's entries whose query has an erased word that no item has any more."""
-    sql, asked = "SELECT id, query FROM audit WHERE query IS NOT NULL AND user = ?", set[str]()
-    found = rows(db, sql, (user,))
-    for _, query in found:
-        asked.update(erased.intersection(blanking.words(query)))
-    gone = unstored(db, list(asked))
-    return {id for id, query in found if gone and not gone.isdisjoint(blanking.words(query))}
+    sql = "SELECT id, query FROM audit WHERE query IS NOT NULL AND user = ?"
+    quoted = {id: [*erased.intersection(blanking.words(query))] for id, query in db.execute(sql, (user,))}
+    gone = unstored(db, sorted(set[str]().union(*quoted.values())))  # In order, the index is read faster.
+    return {id for id, among in quoted.items() if not gone.isdisjoint(among)}
 
 
 def unstored(db: Db, among: list[str]) -> set[str]:
