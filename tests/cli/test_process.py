@@ -101,3 +101,9 @@ def test_the_daemons_status_starts_none(unstarted):
     assert "not running" in run("daemon", "status", code=1).stdout
     assert lifecycle.running_pid() is None
     assert f"pid {unstarted.start().process.pid}" in run("daemon", "status").stdout
+
+
+def test_a_restart_with_wrong_settings_leaves_the_daemon_running(daemon):
+    Path(paths.config_file()).write_text("colour = 1")
+    assert "colour" in run("daemon", "restart", code=1).stderr
+    assert lifecycle.running_pid() == daemon.process.pid

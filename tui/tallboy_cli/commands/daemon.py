@@ -38,6 +38,9 @@ def stop() -> None:
 @click.command()
 def restart() -> None:
     """Stop the daemon and start it again, which reads config.toml anew."""
+    from tallboy import settings
+
+    settings.load()  # First, so that a mistake in the file does not end the recording.
     stopped = lifecycle.stop()
     say(f"{'Restarted' if stopped else 'Started'} (pid {lifecycle.start()}).")
 
