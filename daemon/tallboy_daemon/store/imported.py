@@ -22,6 +22,8 @@ class Tally(Struct):
     unparsed: int = 0
     flushed: int = 0
     """Left out for being older than a flush."""
+    refused: int = 0
+    """A log's messages that the store would not take."""
     walled: bool = False
     """Something was left out because it belongs in a hidden wing."""
 

@@ -21,7 +21,7 @@ from tallboy_daemon.transfer.job import Job
 Format = Source | Literal["dali", "tallboy"]
 
 _FORMATS: dict[str, Format] = {"dali": "dali", "tallboy": "tallboy", **registry.SOURCES}
-_TEXT = registry.SOURCES["text"]
+_TEXT, _JSONL = registry.SOURCES["text"], registry.SOURCES["jsonl"]
 
 
 class Found(Struct):
@@ -64,7 +64,7 @@ def folder(job: Job, path: str, named: str) -> list[Found]:
     if not found:
         wanted = "log, transcript or export" if named == AUTO else f"file in the format {named}"
         raise InvalidParams("; ".join([f"{path} holds no {wanted} that can be read", *job.problems[:3]]))
-    return _without_notes(job, found) if named == AUTO else found
+    return _without_notes(job, _without_snapshots(job, found)) if named == AUTO else found
 
 
 def _detect(path: Path, head: bytes) -> Format | None:
@@ -91,12 +91,23 @@ def _without_notes(job: Job, found: list[Found]) -> list[Found]:
     if all(each.format is _TEXT for each in found):
         return found
     notes = {each.path for each in found if each.format is _TEXT and not _has_speakers(each.path)}
-    if notes:
+    return _left_out(job, found, notes, "text files that name no speakers", "text")
+
+
+def _without_snapshots(job: Job, found: list[Found]) -> list[Found]:
+    """Beside an agent's logs, a JSON list of messages is a checkpoint that repeats one of them."""
+    if not any(isinstance(each.format, Source) and each.format not in (_TEXT, _JSONL) for each in found):
+        return found
+    lists = {each.path for each in found if each.format is _JSONL and each.path.endswith(".json")}
+    return _left_out(job, found, lists, "JSON lists of messages beside an agent's logs", "jsonl")
+
+
+def _left_out(job: Job, found: list[Found], unwanted: set[str], what: str, format: str) -> list[Found]:
+    if unwanted:
         job.problems.append(
-            f"text files that name no speakers were left out ({len(notes)}, such as {min(notes)}); "
-            "the format `text` reads them"
+            f"{what} were left out ({len(unwanted)}, such as {min(unwanted)}); the format `{format}` reads them"
         )
-    return [each for each in found if each.path not in notes]
+    return [each for each in found if each.path not in unwanted]
 
 
 def _has_speakers(path: str) -> bool:

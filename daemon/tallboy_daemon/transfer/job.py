@@ -38,6 +38,11 @@ class Job:
             problems.append("what belongs in another, private wing was left out; import it without `cwd`")
         if tally.flushed:
             problems.append(f"what is older than a flush was left out ({tally.flushed})")
+        if tally.refused:
+            problems.append(
+                "what was forgotten, is older than a flush, was said during a pause or belongs to an excluded "
+                f"project was left out ({tally.refused})"
+            )
         return Imported(
             sessions=len(tally.sessions),
             messages=tally.messages,

@@ -4,7 +4,7 @@ from functools import partial
 
 from tallboy_daemon.recording.intake import Prepared
 from tallboy_daemon.sources.base import Source, Unreadable
-from tallboy_daemon.store import sessions, wings
+from tallboy_daemon.store import messages, sessions, wings
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.transfer.job import Job
 
@@ -26,8 +26,15 @@ async def read(job: Job, path: str, source: Source) -> None:
             job.tally.messages += outcome.recorded
             if outcome.recorded or outcome.new_session:
                 job.tally.sessions.add((outcome.user, outcome.session))
+        job.tally.refused += await job.store.read(partial(_count_refused, prepared))
     if unparsed and not understood:
         raise Unreadable(f"nothing in it was understood as {source.agent}")
+
+
+def _count_refused(prepared: list[Prepared], db: Db) -> int:
+    uids = [arrival.uid for conversation in prepared for arrival in conversation.arrivals]
+    stored = messages.known(db, uids)
+    return sum(uid not in stored for uid in uids)
 
 
 def _outside_hidden(job: Job, prepared: list[Prepared], db: Db) -> list[Prepared]:

@@ -130,3 +130,18 @@ def test_blank_lines_colours_and_hard_spaces_change_no_transcript_or_document(da
         assert texts(daemon, user=str(number)) == ["a question", "an answer"]
         (home / "plan.md").write_text("# Plan" + "\n" * number)
         assert daemon("chunk", path="~/plan.md")["created"] == (number == 0)
+
+
+def test_a_json_list_of_messages_is_read_unless_it_lies_beside_an_agents_logs(daemon, home):
+    pi_log(home, "from pi")
+    (home / "checkpoint.json").write_text(json.dumps([{"role": "user", "parts": [{"text": "saved"}]}]))
+    result = daemon("import", path="~")
+    assert texts(daemon) == ["from pi"] and "checkpoint.json" in result["problems"][0]
+    assert added(daemon("import", path="~/checkpoint.json")) == (1, 1, 0)
+
+
+def test_an_import_says_what_it_left_out_after_a_flush(daemon, home):
+    log = claude_log(home, "one", said("long ago"), said("and then", second=1))
+    daemon("flush", all=True)
+    result = daemon("import", path=str(log))
+    assert added(result) == (0, 0, 0) and result["problems"][0].endswith("was left out (2)")
