@@ -1,6 +1,7 @@
 """The `tallboy` command."""
 
 import gc
+import os
 import sys
 
 
@@ -20,4 +21,11 @@ def main() -> None:
         sys.exit(130)
     gc.freeze()
     gc.enable()
-    tallboy.main(prog_name="tallboy")
+    try:
+        tallboy.main(prog_name="tallboy")
+    except SystemExit as ended:
+        if sys.argv[1:2] == ["search"] and ended.code == 0:
+            os._exit(
+                0
+            )  # Its output is flushed and it holds nothing, so Python's teardown would only add time.
+        raise
