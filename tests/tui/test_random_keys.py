@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from tallboy_tui import saving
 from tests.support.dashboard import dashboard
 
 VIEWS = "12345678"
@@ -13,7 +14,7 @@ KEYS = [
     "pagedown", "pageup", "delete", "backspace", "ctrl+p", "ctrl+f", "ctrl+s",
     *["enter", "escape"] * 5, *VIEWS,
 ]  # fmt: skip
-"""Not q, S or I, which quit or change files outside the store."""
+"""Not q, S or I, which quit or run a command."""
 
 
 @pytest.fixture
@@ -33,7 +34,8 @@ async def test_no_view_links_without_two_marks(stocked):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 7))])
-async def test_random_keys(linked, seed):
+async def test_random_keys(linked, monkeypatch, seed):
+    monkeypatch.setattr(saving, "_save", lambda *_: None)  # Random keys could name any path.
     chance = random.Random(seed)
     async with dashboard(chance.choice([(80, 24), (140, 40), (160, 48)]), first_run=seed % 3 == 1) as seat:
         for _ in range(150 if seed else 25):

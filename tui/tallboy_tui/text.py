@@ -108,5 +108,5 @@ def left_out(text: str, shown: int) -> str:
     return f"\n… {rest:,} more characters. Press s to save the whole text." if rest > 0 else ""
 
 
-def _marked(content: Content, spans: list[matches.Span]) -> Content:
+def _marked(content: Content, spans: list[tuple[int, int]]) -> Content:
     return content.add_spans([Span(start, end, MATCH) for start, end in spans])
