@@ -20,6 +20,7 @@ from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.recording.scanner import Scanner
 from tallboy_daemon.store import logs, salience, vectors
+from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
 
@@ -39,6 +40,7 @@ class Services:
         self.recorder = Recorder(store, settings, self.reader, scanner)
         self.eraser = Eraser(store, settings, self.events, self.audit, self.embeddings.wake)
 
+        self.catalogue = Catalogue(store.share)
         self.usage = Usage(store)
         self.baseline = Baseline(self.embeddings)
         self.compactor = Compactor(
@@ -71,6 +73,7 @@ class Services:
         keep("erasing old turns", partial(retention.keep_expiring, self.store, self.eraser, recording))
         if self.settings.compaction.automatic:
             keep("summarising quiet sessions", self.compactor.keep_compacting)
+        keep("loading the catalogue", partial(self.store.read, self.catalogue.load))
         keep("embedding", self.embeddings.run)
         keep("reading logs", self.recorder.keep_reading)
         keep("scanning for logs", self.recorder.keep_scanning)

@@ -12,32 +12,33 @@ import apsw
 from tallboy.methods.reading import Search
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding import providers
-from tallboy_daemon.recall import matching, pool
-from tallboy_daemon.recall.search import search
-from tallboy_daemon.store import candidates, opening
-from tallboy_daemon.store.sql import column
+from tallboy_daemon.recall import gathering
+from tallboy_daemon.recall.search import look_up, ranked
+from tallboy_daemon.store import opening
+from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.visibility import Visibility
 from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import report
 
 UNBOUNDED = 10**9
+SEEN = Visibility(user="default", owner="default")
 
 
 @contextlib.contextmanager
 def exhaustive():
     """Every item that holds a term or has a vector is scored in full."""
-
-    def every_vector(db, selection, *_):
-        where = selection.where.also("i.embedded = 1")
-        return column(db, f"SELECT i.id FROM items i WHERE {where.sql}", where.params)
-
-    limits = dict.fromkeys(("SCREENED", "BY_KEYWORD", "BY_VECTOR", "PER_SLOT"), UNBOUNDED)
-    with (
-        patch.multiple(pool, **limits),
-        patch.object(matching, "POSTINGS_BUDGET", UNBOUNDED),
-        patch.object(candidates, "by_vector", every_vector),
-    ):
+    limits = dict.fromkeys(("SCREENED", "BY_KEYWORD", "BY_VECTOR"), UNBOUNDED)
+    with patch.multiple(gathering, **limits):
         yield
+
+
+def in_turn(db, works):
+    return [work(db) for work in works]
+
+
+def search(db, catalogue, asked, vector):
+    with db:
+        return ranked(db, SEEN, asked, look_up(db, SEEN, asked, catalogue), vector)
 
 
 def main():
@@ -46,16 +47,16 @@ def main():
     parser.add_argument("--queries", type=int, default=60)
     arguments = parser.parse_args()
     db = opening.connect(f"{arguments.folder}/data/tallboy.db", apsw.SQLITE_OPEN_READONLY)
-    embedder, seen = providers.create(Embedding()), Visibility(user="default", owner="default")
+    embedder, catalogue = providers.create(Embedding()), Catalogue(in_turn)
     embedder.load(lambda _: None)
     for name, one_wing in (("one wing", True), ("all wings", False)):
         shared = total = 0
         for number, query in enumerate(Corpus().queries(arguments.queries)):
             asked = Search(query=query, wing=f"w{number % WINGS}" if one_wing else None)
             vector = embedder.embed_query(query)
-            bounded = search(db, seen, asked, vector).values()
+            bounded = search(db, catalogue, asked, vector).values()
             with exhaustive():
-                best = search(db, seen, asked, vector).values()
+                best = search(db, catalogue, asked, vector).values()
             # An item that ties with the tenth is as right as it is.
             least = min(hit.score for hit in best)
             texts = {hit.text for hit in best}

@@ -71,10 +71,11 @@ def measure(daemon, corpus):
 
     for query in corpus.queries(20, seed=2):
         daemon("search", query=query)
+    # No query comes twice, since the daemon keeps what it has looked up.
     timed("search, all wings", "search", [{"query": query} for query in queries])
-    timed("search, one wing", "search", [{"query": query, "wing": wing()} for query in queries])
-    timed("search, one role", "search", [{"query": query, "role": "user"} for query in queries[:60]])
-    timed("context, one wing", "context", [{"query": query, "wing": wing()} for query in queries])
+    timed("search, one wing", "search", [{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 3)])
+    timed("search, one role", "search", [{"query": q, "role": "user"} for q in corpus.queries(CALLS, 4)])
+    timed("context, one wing", "context", [{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 5)])
     phrases = [" ".join(query.split()[:5]) for query in queries if len(query.split()) > 5]
     timed("exact search with a whole word", "search", [{"query": p, "exact": True} for p in phrases])
     timed("exact search without one, no match", "search", [{"query": "zq7xj", "exact": True}] * 3)

@@ -10,12 +10,14 @@ from tallboy.words import KINDS, Kind, Layer
 from tallboy_daemon import times
 from tallboy_daemon.recall import relevance, slots
 from tallboy_daemon.recall.listener import Listener
+from tallboy_daemon.recall.matching import Lookup
 from tallboy_daemon.recall.picks import PART, WHOLE, Pick
 from tallboy_daemon.recall.ranking import rank
 from tallboy_daemon.recall.relevance import MEMORY_LEEWAY, STRONG, Judge, Query
 from tallboy_daemon.recall.slots import Slot
 from tallboy_daemon.recall.substance import has_subjects
 from tallboy_daemon.store import evidence, story
+from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.sql import Db
 
 MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 3
@@ -39,11 +41,13 @@ class Match(Struct):
 
 
 def choose(
-    db: Db, listener: Listener, query: Query, wanted: Collection[Layer], scale: float
+    db: Db, catalogue: Catalogue, listener: Listener, query: Query, wanted: Collection[Layer], scale: float
 ) -> tuple[list[Pick], int]:
     """The picks by priority, and how many more were relevant."""
     judge = Judge(db, query)
-    memories, drawers = (_matches(db, listener, query, judge, kind) for kind in ("memory", "drawer"))
+    memories, drawers = (
+        _matches(db, catalogue, listener, query, judge, kind) for kind in ("memory", "drawer")
+    )
     brought = _tunnelled(db, listener, [*memories, *drawers])
     memories = [m for m in memories if not m.is_said] + [m for m in memories if m.is_said][:SUMMARIES]
     if "L2" in wanted and len(memories) >= ENOUGH_MEMORIES:
@@ -64,12 +68,15 @@ def choose(
     return [pick for pick in chain.from_iterable(zip_longest(*groups)) if pick], surplus
 
 
-def _matches(db: Db, listener: Listener, query: Query, judge: Judge, kind: Kind) -> list[Match]:
+def _matches(
+    db: Db, catalogue: Catalogue, listener: Listener, query: Query, judge: Judge, kind: Kind
+) -> list[Match]:
     # Memories are ranked apart, since they are few. A filter for drawers would cost more than dropping them.
     selection = listener.select("memory") if kind == "memory" else listener.selection
     if kind == "memory" and not story.has_memories(db, selection.where):
         return []
-    ranked = rank(db, selection, query.text, query.vector, wanted=JUDGED, now=times.now())
+    lookup = Lookup(db, catalogue, selection, query.text)
+    ranked = rank(db, selection, lookup, query.vector, wanted=JUDGED, now=times.now())
     usable = set(listener.unsaid([each.facts.id for each in ranked]))
     if kind == "drawer":
         usable -= story.memories_among(db, list(usable))

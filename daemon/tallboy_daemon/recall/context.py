@@ -16,6 +16,7 @@ from tallboy_daemon.recall.picks import Pick
 from tallboy_daemon.recall.relevance import Query
 from tallboy_daemon.recall.slots import as_hit
 from tallboy_daemon.store import reading, served, story, wings
+from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.served import IDENTITY, Serving
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
@@ -37,12 +38,18 @@ class Built(Struct):
 
 
 def build(
-    db: Db, seen: Visibility, asked: Context, query: Query | None, max_tokens: int, unsaved: Sequence[Serving]
+    db: Db,
+    seen: Visibility,
+    catalogue: Catalogue,
+    asked: Context,
+    query: Query | None,
+    max_tokens: int,
+    unsaved: Sequence[Serving],
 ) -> Built:
     wanted = LAYERS if asked.layers is None else asked.layers
     scale = max(min(max_tokens, framing.MAX_CHARACTERS / tokens.UNITS_PER_TOKEN) / USUAL_TOKENS, 1)
     listener = Listener(db, seen, asked, unsaved)
-    found, surplus = answers.choose(db, listener, query, wanted, scale) if query else ([], 0)
+    found, surplus = answers.choose(db, catalogue, listener, query, wanted, scale) if query else ([], 0)
     pinned, recent = essentials.choose(db, listener, scale) if "L1" in wanted else ([], [])
     picks = _distinct(db, found, [*found[:1], *pinned, *found[1:], *recent])
 

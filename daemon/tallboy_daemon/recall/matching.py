@@ -1,6 +1,8 @@
 """Looks a query's terms up in the keyword index, and weighs each by its rarity where the search looks."""
 
 import math
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from msgspec import Struct
@@ -8,15 +10,16 @@ from numpy.typing import NDArray
 
 from tallboy_daemon.recall import spelling, terms
 from tallboy_daemon.recall.terms import Term
-from tallboy_daemon.store import postings
+from tallboy_daemon.store import evidence, phrases
+from tallboy_daemon.store.catalogue import Catalogue, sieve
+from tallboy_daemon.store.catalogue.postings import Posted, Sought
 from tallboy_daemon.store.filters import Selection
-from tallboy_daemon.store.postings import Ids
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.sql import Db, Ids
 
-POSTINGS_BUDGET = 300_000
-"""The most ids read for one query. A term too common for its share is known only in the latest items."""
 MAX_PAIRS = 5
 MAX_CORRECTIONS = 2
+FEW_ITEMS, FEW_BYTES = 24, 20_000
+"""So much text is sooner read than the index is for a phrase, which walks all that holds any of its words."""
 
 PHRASE = 0.4
 CORRECTED = 0.8
@@ -28,108 +31,90 @@ TOPIC = 0.7
 
 class Match(Struct):
     weight: float
-    items: Ids
+    items: Posted
     is_phrase: bool = False
     """It only adds to terms that are matched already."""
-    complete: bool = True
 
-    def holds(self, items: Ids) -> NDArray[np.bool_]:
+    def holds(self, items: Ids | Posted) -> NDArray[np.bool_]:
         if not len(self.items):
             return np.zeros(len(items), bool)
-        found: NDArray[np.bool_] = self.items.take(self.items.searchsorted(items), mode="clip") == items
+        places = self.items.searchsorted(items.astype(self.items.dtype, copy=False))
+        found: NDArray[np.bool_] = self.items.take(places, mode="clip") == items
         return found
 
 
-def match(db: Db, selection: Selection, query: str, *, filtered: bool) -> list[Match]:
-    lookup = _Lookup(db, selection, filtered)
-    # Long words tend to be rare, and leave their share of the budget to the common ones.
-    sought = sorted(terms.weighted(query), key=lambda term: -len(term.text))
-    found = [lookup.term(term, len(sought) - done) for done, term in enumerate(sought)]
-    by_text = {term.text: each for term, each in zip(sought, found, strict=True)}
-    pairs = [text for text in terms.pairs(query) if _is_worth_seeking(text, by_text)][:MAX_PAIRS]
-    by_text |= {text: lookup.phrase(text) for text in pairs}
-    found += [by_text[text] for text in pairs]
-    if _is_worth_seeking(quoted := terms.quoted(query), by_text):
-        found.append(lookup.phrase(quoted))
-    return found
+class Lookup:
+    """A query's matches among the selected items. This needs no vector, so it runs while the query is embedded."""
 
+    def __init__(self, db: Db, catalogue: Catalogue, selection: Selection, query: str) -> None:
+        self.catalogue, self.query = catalogue, query
+        self.cards = catalogue.cards.at(db)
+        self.selected = sieve.selected(db, self.cards, selection)
+        self._selection, self._population = selection, evidence.count(db, selection.wings)
+        by_term = self._terms(db)
+        by_text = {term.text: each for term, each in by_term.items()}
+        self.matches = [*by_term.values(), *self._phrases(db, by_text)]
 
-def sums(matches: list[Match]) -> NDArray[np.float32]:
-    """Indexed by item, the weight of the terms that it holds, scaled so that queries compare. The last is 0."""
-    total = np.zeros(max((each.items[-1] for each in matches if len(each.items)), default=0) + 2, np.float32)
-    length = math.hypot(*(each.weight for each in matches if not each.is_phrase)) or 1
-    for each in matches:
-        total[each.items] += each.weight / length
-    return total
-
-
-def best_first(sums: NDArray[np.float32]) -> Ids:
-    """Every matched item. The later comes first on a tie."""
-    matched = np.flatnonzero(sums > 0)
-    # A stable sort of 16-bit keys is a radix sort.
-    levels = (sums[matched] * (0xFFFF / (sums.max() or 1))).astype(np.uint16)
-    return matched[np.argsort(levels, kind="stable")[::-1]]
-
-
-def _phrase_budget() -> int:
-    """The most items that a phrase's rarest term may have. Each costs many times what an id does."""
-    return POSTINGS_BUDGET // 10
-
-
-def _is_worth_seeking(phrase: str, by_text: dict[str, Match]) -> bool:
-    """Whether it is new and some item has all its known parts, which is far cheaper to tell than to seek it."""
-    parts = [each for text, each in by_text.items() if f" {text} " in f" {phrase} "]
-    if phrase in by_text or not parts:
-        return False
-    if len(items := min((part.items for part in parts), key=len)) > _phrase_budget():
-        return False
-    for part in parts:
-        items = items[part.holds(items)]
-    return len(items) > 0
-
-
-class _Lookup:
-    def __init__(self, db: Db, selection: Selection, filtered: bool) -> None:
-        self._db, self._selection, self._filtered = db, selection, filtered
-        self._population = postings.population(db, selection)
-        self._budget, self._corrections = POSTINGS_BUDGET, MAX_CORRECTIONS
-
-    def term(self, term: Term, remaining: int) -> Match:
-        limit = max(self._budget // remaining, 1)
-        found = self._read(spelling.forms(term.text), term.weight, limit, term.literal)
-        if len(found.items) or not self._corrections or not (meant := spelling.corrections(term.text)):
-            return found
-        if postings.is_indexed(self._db, term.text):
-            return found
-        self._corrections -= 1
-        return self._read(tuple(meant), term.weight * CORRECTED, limit)
-
-    def phrase(self, text: str) -> Match:
-        found = self._read((text,), PHRASE, _phrase_budget() + 1)
-        return Match(found.weight, found.items, is_phrase=True)
-
-    def _read(self, forms: tuple[str, ...], weight: float, limit: int, literal: str | None = None) -> Match:
-        items = postings.holding(
-            self._db,
-            self._selection,
-            forms,
-            limit,
-            population=self._population,
-            filtered=self._filtered,
-            literal=literal,
+    def _terms(self, db: Db) -> dict[Term, Match]:
+        # Long words first: they are the likeliest to be misspelt.
+        asked = sorted(terms.weighted(self.query), key=lambda term: -len(term.text))
+        read = self._read(db, [self._sought(spelling.forms(term.text), term.literal) for term in asked])
+        found = {term: self._weighed(items, term.weight) for term, items in zip(asked, read, strict=True)}
+        unknown = (
+            (term, meant)
+            for term in asked
+            if not len(found[term].items)
+            and (meant := spelling.corrections(term.text))
+            and not phrases.is_indexed(db, term.text)
         )
-        self._budget -= len(items)
-        complete, seen = len(items) < limit, 1.0
-        if not complete:
-            seen = 1 - (items[0] - 1) / postings.newest_item(self._db)
-        return Match(weight * self._rarity(items, seen), items, complete=complete)
+        for term, meant in islice(unknown, MAX_CORRECTIONS):
+            found[term] = self._weighed(self._read(db, [self._sought(meant)])[0], term.weight * CORRECTED)
+        return found
 
-    def _rarity(self, items: Ids, seen: float) -> float:
-        """`seen` is the share of the store that the items were read from."""
-        stretches = min(len(items), 1) + np.count_nonzero(items[1:] // STRETCH != items[:-1] // STRETCH)
-        by_item = _idf(len(items) / seen, self._population)
-        by_stretch = _idf(stretches / seen, self._population / STRETCH)
-        return (1 - TOPIC) * by_item + TOPIC * by_stretch
+    def _phrases(self, db: Db, known: dict[str, Match]) -> list[Match]:
+        possible = ((text, _with_parts(text, known)) for text in terms.pairs(self.query))
+        holders = dict(islice(((text, items) for text, items in possible if len(items)), MAX_PAIRS))
+        if len(items := _with_parts(quoted := terms.quoted(self.query), known)):
+            holders[quoted] = items
+        few = {text: items for text, items in holders.items() if self._are_few(items)}
+        found = self._read(db, [self._sought([text]) for text in holders if text not in few])
+        if few:
+            items = np.unique(np.concatenate(list(few.values())))
+            held = evidence.held(db, list(few), items.tolist(), anywhere=True)
+            found += [np.array([item for item in held if held[item][n]], np.int32) for n in range(len(few))]
+        return [self._weighed(items, PHRASE, is_phrase=True) for items in found if len(items)]
+
+    def _are_few(self, items: Posted) -> bool:
+        return len(items) <= FEW_ITEMS and self.cards.size.take(items).sum() <= FEW_BYTES
+
+    def _sought(self, forms: Sequence[str], literal: str | None = None) -> Sought:
+        return Sought(phrases.on_shelves(" OR ".join(map(phrases.phrase, forms)), self._selection), literal)
+
+    def _read(self, db: Db, sought: list[Sought]) -> list[Posted]:
+        return self.catalogue.postings.holding(db, self.cards.version, sought)
+
+    def _weighed(self, items: Posted, weight: float, *, is_phrase: bool = False) -> Match:
+        if not (kept := self.selected.take(items)).all():
+            items = items[kept]
+        return Match(weight * self._rarity(items), items, is_phrase)
+
+    def _rarity(self, items: Posted) -> float:
+        stretch = items // STRETCH
+        stretches = min(len(items), 1) + int(np.count_nonzero(stretch[1:] != stretch[:-1]))
+        by_item = _idf(len(items), self._population)
+        return (1 - TOPIC) * by_item + TOPIC * _idf(stretches, self._population / STRETCH)
+
+
+def _with_parts(phrase: str, known: dict[str, Match]) -> Posted:
+    """The items that have all the known parts of a new phrase, which is far cheaper to tell than who has it."""
+    parts = [each for text, each in known.items() if f" {text} " in f" {phrase} "]
+    if phrase in known or not parts:
+        return np.empty(0, np.int32)
+    rarest, *others = sorted(parts, key=lambda part: len(part.items))
+    items = rarest.items
+    for part in others:
+        items = items[part.holds(items)]
+    return items
 
 
 def _idf(holding: float, total: float) -> float:

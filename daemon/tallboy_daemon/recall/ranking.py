@@ -1,11 +1,10 @@
 """From a query to its candidates in order: gather, score, and put restatements first."""
 
-import math
-
 from msgspec import Struct
 
 from tallboy_daemon.recall import restatements, scoring
-from tallboy_daemon.recall.pool import gather
+from tallboy_daemon.recall.gathering import gather
+from tallboy_daemon.recall.matching import Lookup
 from tallboy_daemon.store.candidates import Facts
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import Db
@@ -19,13 +18,12 @@ class Ranked(Struct, gc=False):
     facts: Facts
     score: float
     """From 0 to 1."""
-    similarity: float | None
 
 
 def rank(
     db: Db,
     selection: Selection,
-    query: str,
+    lookup: Lookup,
     vector: Vectors | None,
     *,
     wanted: int,
@@ -36,7 +34,7 @@ def rank(
 
     With `by_session` there are so many sessions, and the best item of each has its session's score.
     """
-    pool = gather(db, selection, query, vector, wanted, now, by_session)
+    pool = gather(db, selection, lookup, vector, wanted, now, by_session)
     if not pool.facts:
         return []
     points = scoring.of_items(pool)
@@ -44,8 +42,5 @@ def rank(
         points = scoring.of_sessions(pool, points)
     points = restatements.newer_first(db, pool, points, by_session)
     scores = (points / (points + HALF_SCORE)).round(6)
-    ranked = [
-        Ranked(facts, score, None if math.isnan(cosine) else cosine)
-        for facts, score, cosine in zip(pool.facts, scores.tolist(), pool.cosine.tolist(), strict=True)
-    ]
+    ranked = map(Ranked, pool.facts, scores.tolist())
     return sorted(ranked, key=lambda each: (each.score, each.facts.time, each.facts.id), reverse=True)

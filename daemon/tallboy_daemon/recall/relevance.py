@@ -60,16 +60,16 @@ class Judge:
 
     def _for_chore(self, candidate: Ranked, phrases_held: list[bool]) -> float:
         """Single words prove nothing: "the marathon run" does not bear on "run the tests"."""
-        if candidate.similarity is None:
+        if candidate.facts.cosine is None:
             return float(any(phrases_held))
-        return self._cosine(candidate.similarity)
+        return self._cosine(candidate.facts.cosine)
 
     def _for_subject(self, candidate: Ranked, held: list[bool]) -> float:
         rarity = sum(rarity for rarity, has in zip(self._rarities, held, strict=True) if has)
         share = rarity / max(sum(self._rarities), TELLING)
-        if candidate.similarity is None:
+        if candidate.facts.cosine is None:
             return share if candidate.facts.role in _CONVERSATION else share - WORKINGS
-        cosine = self._cosine(candidate.similarity)
+        cosine = self._cosine(candidate.facts.cosine)
         return max(cosine + SHARE_WEIGHT * share, share - WORDS_ALONE if rarity >= TELLING else 0)
 
     def _cosine(self, similarity: float) -> float:

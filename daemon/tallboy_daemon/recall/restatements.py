@@ -1,6 +1,7 @@
 """Of two statements that are nearly the same, the newer is the one that holds."""
 
 import re
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -27,8 +28,7 @@ def newer_first(db: Db, pool: Pool, points: Floats, by_session: bool) -> Floats:
         leaders.setdefault(slot_of(pool.facts[index], by_session), index)
         if len(leaders) == COMPARED:
             break
-    texts = candidates.beginnings(db, [pool.facts[index].text for index in leaders.values()], CHARACTERS)
-    said = {text: set(_WORD.findall(start.lower())) for text, start in texts.items()}
+    said = cache(lambda text: set(_WORD.findall(candidates.beginning(db, text, CHARACTERS).lower())))
     terms = pool.held[np.array([not each.is_phrase for each in pool.matches], bool)]
     raised = points.copy()
     for ahead, behind in combinations(leaders.values(), 2):
@@ -36,8 +36,8 @@ def newer_first(db: Db, pool: Pool, points: Floats, by_session: bool) -> Floats:
         if (
             (newer.time, newer.id) > (older.time, older.id)
             and points[behind] >= CLOSE * points[ahead]
-            and _alike(said[older.text], said[newer.text])
             and (terms[:, behind] >= terms[:, ahead]).all()
+            and _alike(said(older.text), said(newer.text))
         ):
             raised[behind] = max(raised[behind], raised[ahead])
     return raised

@@ -3,7 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tallboy_daemon.recall.pool import Floats, Pool, role_weight, slot_of
+from tallboy.words import ROLES
+from tallboy_daemon.recall import periods
+from tallboy_daemon.recall.matching import Match
+from tallboy_daemon.recall.periods import Period
+from tallboy_daemon.recall.pool import Floats, Pool, slot_of
+from tallboy_daemon.store.catalogue.cards import NO_ROLE, Cards
+from tallboy_daemon.store.sql import Ids
 
 KEYWORDS = 6
 """The points of a one-word query that is matched in full."""
@@ -12,6 +18,9 @@ MEANING = 13
 TIMELY = 3.5
 """The points for lying in a period that the query names."""
 
+BY_ROLE = {None: 1, "user": 1, "assistant": 0.85}
+TRAFFIC = 0.6
+"""What a keyword counts for. Tool traffic is most of what is stored, and must not bury the conversation."""
 TOGETHER = 0.4
 """The part of a keyword's worth that depends on the item having the query's other terms too."""
 LENGTH = 0.15
@@ -26,6 +35,8 @@ BACKGROUND = 0.6
 """The cosine of unrelated texts differs by model, and is taken as this share of that of the `NEAREST`-th."""
 TRUSTED = 0.4
 """How far a full keyword match makes up for a low cosine."""
+USUAL_MEANING = 0.5
+"""Of the nearest item, for a guess made before it is known."""
 
 SECOND = 0.3
 COVERAGE = 0.6
@@ -33,16 +44,47 @@ COVERAGE = 0.6
 ANSWERED = 0.5
 """A session is about what its user said: a term that only others used counts this much of its coverage."""
 
+Rough = NDArray[np.float32]
+
+_ROLE_WEIGHTS = np.array([BY_ROLE.get(role, TRAFFIC) for role in (*ROLES, None)], np.float32)
+
+
+def keyword_sums(matches: list[Match], items: int) -> Rough:
+    """Indexed by item, the weight of what it matches."""
+    sums = np.zeros(items, np.float32)
+    for each, weight in zip(matches, _weights(matches)[0], strict=True):
+        np.add.at(sums, each.items, np.float32(weight))
+    return sums
+
+
+def promise(
+    cards: Cards, matches: list[Match], items: Ids, sums: Rough, cosines: Rough, named: list[Period]
+) -> Rough:
+    """About the points that `of_items` would give, less what a cosine adds. `sums` and `cosines` are by item."""
+    keywords = sums.take(items)
+    share = np.minimum(keywords / np.float32(_weights(matches)[1].sum() or 1), 1)
+    points: Rough = KEYWORDS * keywords * _prominence(cards, items) * (1 - TOGETHER + TOGETHER * share)
+    trust = TRUSTED + np.float32(1 - TRUSTED) * np.isnan(cosines.take(items))
+    points += MEANING * USUAL_MEANING * share * share * share * trust
+    if named:
+        points += TIMELY * periods.closeness(named, cards.time.take(items))
+    return points
+
+
+def _prominence(cards: Cards, items: Ids) -> Rough:
+    roles = cards.role.take(items)
+    continued = cards.continues.take(items) & (roles != NO_ROLE)
+    fullness = np.minimum(cards.size.take(items) / np.float32(FULL_BYTES), 1)
+    weights = _ROLE_WEIGHTS.take(roles) * (1 - np.float32(1 - CONTINUED) * continued)
+    prominence: Rough = weights / (1 + LENGTH * (2 * fullness - 1))
+    return prominence
+
 
 def of_items(pool: Pool) -> Floats:
-    sizes = np.array([item.size for item in pool.facts])
-    is_turn = np.array([item.role is not None for item in pool.facts])
-    prominence = np.array([role_weight(item) for item in pool.facts])
-    prominence[is_turn & np.array([item.continues for item in pool.facts])] *= CONTINUED
-    prominence /= 1 + LENGTH * (2 * np.minimum(sizes / FULL_BYTES, 1) - 1)
-    weights, of_terms = _weights(pool)
+    sizes, is_turn = pool.cards.size[pool.ids], pool.cards.role[pool.ids] != NO_ROLE
+    weights, of_terms = _weights(pool.matches)
     share = of_terms @ pool.held / (of_terms.sum() or 1)
-    keywords = (weights @ pool.held) * prominence * (1 - TOGETHER + TOGETHER * share)
+    keywords = (weights @ pool.held) * _prominence(pool.cards, pool.ids) * (1 - TOGETHER + TOGETHER * share)
 
     meaning = _meaning(pool.cosine) * np.where(is_turn, np.minimum(sizes / TRIVIAL_BYTES, 1), 1)
     # An item with every term is on the subject. Without a vector, it is taken to be as near as the nearest.
@@ -59,16 +101,16 @@ def of_sessions(pool: Pool, points: Floats) -> Floats:
     # A memory or a document stands alone, and must not lose for lack of company.
     second[slots < 0] = best[slots < 0]
     said = pool.held * np.array([1 if item.role in (None, "user") else ANSWERED for item in pool.facts])
-    coverage = KEYWORDS * (_greatest(said.T, session) @ _weights(pool)[0])
+    coverage = KEYWORDS * (_greatest(said.T, session) @ _weights(pool.matches)[0])
     total = best + SECOND * second + COVERAGE * coverage + TIMELY * _greatest(pool.timely, session)
     scaled: Floats = points * (total / (1 + SECOND + COVERAGE) / np.maximum(best, 1e-9))[session]
     return scaled
 
 
-def _weights(pool: Pool) -> tuple[Floats, Floats]:
+def _weights(matches: list[Match]) -> tuple[Floats, Floats]:
     """Of each match, scaled so that queries compare; and the same with 0 for phrases."""
-    weights = np.array([each.weight for each in pool.matches])
-    of_terms = weights * [not each.is_phrase for each in pool.matches]
+    weights = np.array([each.weight for each in matches])
+    of_terms = weights * [not each.is_phrase for each in matches]
     length = np.linalg.norm(of_terms) or 1
     return weights / length, of_terms / length
 

@@ -4,9 +4,11 @@ from tallboy.methods.reading import Search
 from tallboy.records import Hit
 from tallboy_daemon import times
 from tallboy_daemon.recall import slots
+from tallboy_daemon.recall.matching import Lookup
 from tallboy_daemon.recall.ranking import rank
 from tallboy_daemon.recall.slots import as_hit
 from tallboy_daemon.store import filters, literal, reading
+from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.vectors import Vectors
@@ -21,34 +23,17 @@ Scores = dict[int, float]
 """Of every item that a hit stands for."""
 
 
-def search(db: Db, seen: Visibility, asked: Search, vector: Vectors | None) -> Hits:
-    selection = filters.select(db, seen, asked, with_shared=not asked.strict)
+def look_up(db: Db, seen: Visibility, asked: Search, catalogue: Catalogue) -> Lookup:
+    return Lookup(db, catalogue, _select(db, seen, asked), asked.query[:RANKED_CHARACTERS])
+
+
+def ranked(db: Db, seen: Visibility, asked: Search, lookup: Lookup, vector: Vectors | None) -> Hits:
+    selection = _select(db, seen, asked)
     now = times.parse(asked.now, "now") if asked.now else times.now()
-    if asked.exact:
-        hits = _exact(db, seen, selection, asked) if asked.query else {}
-        scores = dict.fromkeys(hits, 1.0)
-    else:
-        hits, scores = _ranked(db, seen, selection, asked, vector, now)
-    if not asked.strict and (brought := _tunnelled(db, seen, selection, asked, scores)):
-        return dict(sorted((hits | brought).items(), key=lambda hit: -hit[1].score)[: asked.limit])
-    return hits
-
-
-def _ranked(
-    db: Db, seen: Visibility, selection: Selection, asked: Search, vector: Vectors | None, now: int
-) -> tuple[Hits, Scores]:
     wanted = asked.limit if asked.group else asked.limit * 4  # Distinct texts may yet be folded together.
-    ranked = rank(
-        db,
-        selection,
-        asked.query[:RANKED_CHARACTERS],
-        vector,
-        wanted=wanted,
-        now=now,
-        by_session=bool(asked.group),
-    )
-    ranked = slots.demoted(db, ranked)
-    taken = (slots.by_session(ranked) if asked.group else slots.by_twins(ranked))[: asked.limit]
+    found = rank(db, selection, lookup, vector, wanted=wanted, now=now, by_session=bool(asked.group))
+    found = slots.demoted(db, found)
+    taken = (slots.by_session(found) if asked.group else slots.by_twins(found))[: asked.limit]
     items = reading.load(db, seen, [best.facts.id for best, *_ in taken])
     hits = {}
     for best, *others in taken:
@@ -56,17 +41,32 @@ def _ranked(
         if others and not asked.group:
             twins = reading.public_ids(db, seen, [other.facts.id for other in others[: reading.MAX_TWINS]])
             items[item].twins = list(twins.values())
-        hits[item] = as_hit(items[item], best.score, best.similarity)
-    return hits, {each.facts.id: each.score for slot in taken for each in slot}
+        hits[item] = as_hit(items[item], best.score, best.facts.cosine)
+    scores = {each.facts.id: each.score for slot in taken for each in slot}
+    return _with_tunnelled(db, seen, selection, asked, hits, scores)
 
 
-def _exact(db: Db, seen: Visibility, selection: Selection, asked: Search) -> Hits:
+def exact(db: Db, seen: Visibility, asked: Search) -> Hits:
+    selection = _select(db, seen, asked)
     found: dict[int, int] = {}
-    for match in literal.find(db, selection, asked.query):
+    for match in literal.find(db, selection, asked.query) if asked.query else ():
         found.setdefault(match.session if asked.group and match.session else -match.item, match.item)
         if len(found) == asked.limit:
             break
-    return {id: as_hit(item, 1.0) for id, item in reading.load(db, seen, list(found.values())).items()}
+    hits = {id: as_hit(item, 1.0) for id, item in reading.load(db, seen, list(found.values())).items()}
+    return _with_tunnelled(db, seen, selection, asked, hits, dict.fromkeys(hits, 1.0))
+
+
+def _select(db: Db, seen: Visibility, asked: Search) -> Selection:
+    return filters.select(db, seen, asked, with_shared=not asked.strict)
+
+
+def _with_tunnelled(
+    db: Db, seen: Visibility, selection: Selection, asked: Search, hits: Hits, scores: Scores
+) -> Hits:
+    if asked.strict or not (brought := _tunnelled(db, seen, selection, asked, scores)):
+        return hits
+    return dict(sorted((hits | brought).items(), key=lambda hit: -hit[1].score)[: asked.limit])
 
 
 def _tunnelled(db: Db, seen: Visibility, selection: Selection, asked: Search, scores: Scores) -> Hits:

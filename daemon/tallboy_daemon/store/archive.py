@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tallboy.errors import Forbidden
-from tallboy_daemon.store import reading, vectors
+from tallboy_daemon.store import reading
 from tallboy_daemon.store.sql import EACH, Db, array, column, one
 from tallboy_daemon.store.visibility import Visibility
 
@@ -21,7 +21,5 @@ def mark(db: Db, seen: Visibility, ids: Iterable[str], *, archived: bool) -> lis
 def set_archived(db: Db, items: Iterable[int], *, archived: bool) -> list[int]:
     sql = f"SELECT id FROM items WHERE id IN {EACH} AND +archived <> ?"
     changing = column(db, sql, (array(items), archived))
-    vectors.unindex(db, changing)  # Their shelf changes.
     db.execute(f"UPDATE items SET archived = ? WHERE id IN {EACH}", (archived, array(changing)))
-    vectors.index(db, changing)
     return changing

@@ -7,7 +7,7 @@ the writer's thread, through one stand-in connection, and each write tries to op
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import TypeVar
@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 READERS = 4
 LONG_READERS = 2
+HELPERS = min((os.cpu_count() or 2) - 1, 3) or 1
 
 
 class Store:
@@ -44,6 +45,7 @@ class Store:
         self._writer = ThreadPoolExecutor(1, "writer")
         self._readers = ThreadPoolExecutor(READERS, "reader")
         self._long_readers = ThreadPoolExecutor(LONG_READERS, "long-reader")
+        self._helpers = ThreadPoolExecutor(HELPERS, "helper")
 
     def problems(self) -> list[str]:
         return [problem for problem in (self._damage, None if self._db else self._unwritable) if problem]
@@ -57,6 +59,14 @@ class Store:
         with self._explained(), self._reader() as db:
             result = work(db)
         return result  # noqa: RET504 - mypy takes a connection for one that may swallow exceptions
+
+    def share(self, db: Db, works: Sequence[Callable[[Db], T]]) -> list[T]:
+        """Within a `read`, lets idle cores do some of its parts. They see its snapshot or a later one."""
+        if not self._db or len(works) < 2:
+            return [work(db) for work in works]
+        offered = [self._helpers.submit(self._read, work) for work in works]
+        done = {n: works[n](db) for n in reversed(range(len(works))) if offered[n].cancel()}
+        return [done[n] if n in done else each.result() for n, each in enumerate(offered)]
 
     def _reader(self) -> Db:
         if not self._db:
@@ -135,7 +145,7 @@ class Store:
     def close(self) -> None:
         for db in [*self._reading.values(), *self._reading_apart]:
             db.interrupt()
-        for threads in (self._readers, self._long_readers, self._writer):
+        for threads in (self._readers, self._helpers, self._long_readers, self._writer):
             threads.shutdown(cancel_futures=True)
         for db in filter(None, (*self._reading.values(), self._stand_in, self._db)):
             db.close()

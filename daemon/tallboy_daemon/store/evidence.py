@@ -1,13 +1,14 @@
 """How rare a query's terms are, and which of them an item holds."""
 
 from collections.abc import Collection, Sequence
+from typing import cast
 
 import apsw
 
 from tallboy import matches
 from tallboy.words import Kind
-from tallboy_daemon.store import keywords, postings
-from tallboy_daemon.store.candidates import phrase
+from tallboy_daemon.store import keywords
+from tallboy_daemon.store.phrases import phrase
 from tallboy_daemon.store.sql import EACH, Db, array, one
 
 COUNTED = 500
@@ -16,34 +17,39 @@ STRETCH = 1500
 """The terms must meet within so many characters, or a long memory would answer everything."""
 
 
-def count(db: Db, wings: Collection[int], kind: Kind) -> int:
-    """About how many items of a kind a search of these wings chooses from."""
-    column = "drawers" if kind == "drawer" else "memories"
+def count(db: Db, wings: Collection[int], kind: Kind | None = None) -> int:
+    """About how many items, or items of a kind, a search of these wings chooses from."""
+    column = {"drawer": "drawers", "memory": "memories", None: "drawers + memories"}[kind]
     return int(one(db, f"SELECT total({column}) FROM tallies WHERE wing IN {EACH}", (array([0, *wings]),)))
 
 
 def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
     """The number of items, and about how many of them hold each term."""
-    total = postings.total(db)
-    newest = postings.newest_item(db)
+    total = int(one(db, "SELECT total(drawers + memories) FROM tallies"))
+    newest = one(db, "SELECT max(id) FROM items")
     sql = """SELECT count(*), min(rowid)
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
     counts = [one(db, sql, (f"words: {phrase(term)}", COUNTED)) for term in terms]
     return total, [n if n < COUNTED else max(n, n * total / (newest - oldest + 1)) for n, oldest in counts]
 
 
-def held(db: Db, terms: Sequence[str], items: Collection[int]) -> dict[int, list[bool]]:
-    """For each item, whether the keyword index has each term for it."""
+def held(
+    db: Db, terms: Sequence[str], items: Collection[int], *, anywhere: bool = False
+) -> dict[int, list[bool]]:
+    """By rising item, whether the keyword index has each term for it: near the others, or `anywhere`."""
     tokenizer = db.fts5_tokenizer("porter", ["unicode61", "remove_diacritics", "2"])
 
     def stems(text: str) -> str:
         found = tokenizer(
             text.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False
         )
-        return f" {' '.join(map(str, found))} "
+        return f" {' '.join(cast('list[str]', found))} "
 
     wanted = [stems(term) for term in terms]
-    texts = {item: stems(_best_stretch(words, terms)) for item, words, _ in keywords.entries(db, items)}
+    texts = {
+        item: stems(words if anywhere else _best_stretch(words, terms))
+        for item, words, _ in keywords.entries(db, items)
+    }
     return {item: [term in text for term in wanted] for item, text in texts.items()}
 
 

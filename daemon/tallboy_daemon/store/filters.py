@@ -40,6 +40,7 @@ _IN_SOURCE = """i.id IN (
 class Selection(Struct, frozen=True, kw_only=True):
     """The items that a caller may see and has asked for."""
 
+    filters: Filtered[Any]
     where: Where
     anywhere: Where
     """The same without the wing, for the far end of a tunnel."""
@@ -66,6 +67,7 @@ def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: boo
             column(db, f"SELECT id FROM wings WHERE user = ? AND id IN {EACH}", (seen.user, array(named)))
         )
     return Selection(
+        filters=filters,
         where=where,
         anywhere=anywhere,
         wings=tuple(sorted(own)),
@@ -88,8 +90,17 @@ def _narrow(db: Db, where: Where, seen: Visibility, filters: Filtered[Any]) -> W
         where = where.also(_IN_SESSION, seen.session, seen.session)
     if filters.source:
         where = where.also(_IN_SOURCE, filters.source, filters.source)
-    if filters.since:
-        where = where.also("i.time >= ?", times.parse(filters.since, "since"))
-    if filters.until:
-        where = where.also("i.time <= ?", times.parse(filters.until, "until", whole_day=True))
+    since, until = span(filters)
+    if since is not None:
+        where = where.also("i.time >= ?", since)
+    if until is not None:
+        where = where.also("i.time <= ?", until)
     return where
+
+
+def span(filters: Filtered[Any]) -> tuple[int | None, int | None]:
+    """The first and the last time that they admit."""
+    return (
+        times.parse(filters.since, "since") if filters.since else None,
+        times.parse(filters.until, "until", whole_day=True) if filters.until else None,
+    )

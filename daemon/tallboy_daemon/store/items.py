@@ -46,8 +46,10 @@ def add(db: Db, at: Placement, new: Sequence[NewItem]) -> list[int]:
     ids = list(range(first, first + len(new)))
     place = (at.user, at.scope, at.wing, at.session, at.source)
     db.executemany(
-        "INSERT INTO items (id, user, scope, wing, session, source, role, room, time, text, message, number, "
-        "start, embedded) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL))",
+        """INSERT INTO items (
+               id, user, scope, wing, session, source, role, room, time, text, message, number, start, embedded, size)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL),
+                   (SELECT octet_length(text) FROM texts WHERE id = ?10))""",
         [
             (id, *place, n.role, n.piece.room, n.time, text, n.message, n.number, n.piece.start, n.embed)
             for id, n, text in zip(ids, new, text_ids, strict=True)

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from tallboy.settings import MIN_OVERLAP
 from tallboy_daemon.store import messages
-from tallboy_daemon.store.candidates import on_shelves, phrase
 from tallboy_daemon.store.filters import FEW, Selection
+from tallboy_daemon.store.phrases import on_shelves, phrase
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, rows
 
 _GAP = r"[\x00-/:-@\[-`{-\x7f]"

@@ -5,8 +5,11 @@ from typing import Any
 
 import apsw
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 Db = apsw.Connection
+Ids = NDArray[np.int64]
 
 EACH = "(SELECT value FROM json_each(?))"
 """For `x IN {EACH}`, with `array(values)` as the parameter: any number of values in one statement."""
@@ -28,6 +31,11 @@ def rows(db: Db, sql: str, params: Any = ()) -> list[Any]:
 
 def column(db: Db, sql: str, params: Any = ()) -> list[Any]:
     return [row[0] for row in db.execute(sql, params)]
+
+
+def integers(joined: str | None) -> Ids:
+    """What `group_concat` joined. That is many times faster than fetching rows, and holds no lock of Python's."""
+    return np.fromstring(joined or "", np.int64, sep=",")
 
 
 def next_id(db: Db, table: str) -> int:

@@ -7,12 +7,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tallboy.words import Role
+from tallboy_daemon.store import revisions
 from tallboy_daemon.store.sql import EACH, Db, array, column, get_meta, one, rows, set_meta
 
 Vectors = NDArray[np.float32]
-
-SHELF = "iif(i.message IS NULL OR i.archived, 0, i.wing)"
-"""Only plain drawers are shelved by wing, so a search of shelves needs no other filter."""
 
 
 class Waiting(Struct):
@@ -55,7 +53,7 @@ def use_space(db: Db, name: str, dimension: int) -> None:
     if not is_in_use(db, name, dimension):
         clear(db)
         bits = -(-dimension // 8) * 8
-        db.execute(f"CREATE VIRTUAL TABLE vector_bits USING vec0(bits bit[{bits}], shelf integer)")
+        db.execute(f"CREATE VIRTUAL TABLE vector_bits USING vec0(bits bit[{bits}])")
         set_meta(db, "vector_space", f"{name}/{dimension}")
 
 
@@ -63,6 +61,7 @@ def clear(db: Db) -> None:
     db.execute("DROP TABLE IF EXISTS vector_bits; DELETE FROM vectors")
     db.execute("UPDATE items SET embedded = 0, twin = NULL WHERE embedded = 1")
     set_meta(db, "vector_space", None)
+    revisions.bump(db)
 
 
 def use_roles(db: Db, roles: Collection[Role]) -> None:
@@ -107,14 +106,14 @@ def save(db: Db, items: Collection[int], made: dict[int, bytes]) -> list[int]:
 def index(db: Db, items: Collection[int]) -> None:
     found = rows(
         db,
-        f"SELECT i.id, v.vector, {SHELF} FROM items i JOIN vectors v ON v.text = i.text "
+        "SELECT i.id, v.vector FROM items i JOIN vectors v ON v.text = i.text "
         f"WHERE i.id IN {EACH} AND i.embedded = 1",
         (array(items),),
     )
     if found:
         db.executemany(
-            "INSERT INTO vector_bits (rowid, bits, shelf) VALUES (?, vec_bit(?), ?)",
-            [(item, signs(np.frombuffer(vector, np.int8)), shelf) for item, vector, shelf in found],
+            "INSERT INTO vector_bits (rowid, bits) VALUES (?, vec_bit(?))",
+            [(item, signs(np.frombuffer(vector, np.int8))) for item, vector in found],
         )
 
 

@@ -1,17 +1,12 @@
-from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallboy import paths
-from tallboy.methods.reading import Search
-from tallboy_daemon.recall import matching, periods, spelling, terms
-from tallboy_daemon.recall.pool import SCREENED
-from tallboy_daemon.recall.ranking import rank
-from tallboy_daemon.store import filters, opening
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.recall import periods, spelling, terms
+from tallboy_daemon.recall.gathering import SCREENED
+from tallboy_daemon.recall.matching import FEW_ITEMS
 
 NOW = "2026-04-15T12:00:00Z"  # A Wednesday.
 
@@ -94,13 +89,19 @@ def test_a_trivial_turn_does_not_win_on_cosine(embedding_daemon):
     assert first["text"] == answer and first["similarity"] < second["similarity"]
 
 
-def test_the_budget_is_not_spent_on_what_the_caller_cannot_see(daemon, monkeypatch):
+def test_what_the_caller_cannot_see_changes_no_score(daemon):
     daemon.say("s", "the quota is ten", *(f"filler {number}" for number in range(60)))
-    daemon.say("s", *(f"quota {number}" for number in range(10)), user="guest")
-    monkeypatch.setattr(matching, "POSTINGS_BUDGET", 5)
-    with closing(opening.for_reading(paths.store_file())) as db:
-        selection = filters.select(db, Visibility(user="default", owner="default"), Search(query="quota"))
-        assert [each.facts.id for each in rank(db, selection, "quota", None, wanted=1, now=0)] == [1]
+    alone = daemon("search", query="quota filler")["hits"]
+    daemon.say("s", *(f"quota {number}" for number in range(SCREENED + 50)), user="guest")
+    assert daemon("search", query="quota filler")["hits"] == alone
+
+
+def test_a_phrase_counts_the_same_in_few_texts_and_in_many(daemon):
+    for wing, others in (("few", 2), ("many", FEW_ITEMS + 5)):
+        daemon.say(
+            wing, "we were pushing refs today", *(f"refs: pushed {n}" for n in range(others)), wing=wing
+        )
+        assert daemon.found("pushed refs", wing=wing)[0] == "we were pushing refs today"
 
 
 def test_a_memory_competes_with_whole_sessions(daemon):

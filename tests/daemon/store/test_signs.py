@@ -1,31 +1,44 @@
-import apsw
 import numpy as np
 import pytest
 
-from tallboy_daemon.store import opening, signs, vectors
+from tallboy_daemon.store import opening, vectors
+from tallboy_daemon.store.catalogue import signs
+from tallboy_daemon.store.revisions import Version
+
+ITEMS = 7000
 
 
 @pytest.mark.parametrize("dimension", [384, 20])
-def test_the_chunks_say_what_sqlite_vecs_own_search_does(dimension):
-    db = opening.connect(":memory:", apsw.SQLITE_OPEN_READWRITE)
-    db.execute(
-        f"CREATE VIRTUAL TABLE vector_bits USING vec0(bits bit[{-(-dimension // 8) * 8}], shelf integer)"
-    )
-    query, *stored = np.random.default_rng(0).normal(size=(3500, dimension)).astype(np.float32)
-    assert len(signs.cosines(db, [1], query)[0]) == 0
-    rows = [(id, vectors.signs(vector), id % 5) for id, vector in enumerate(stored, 1)]
-    with db:
-        db.executemany("INSERT INTO vector_bits (rowid, bits, shelf) VALUES (?, vec_bit(?), ?)", rows)
-        db.executemany(
-            "DELETE FROM vector_bits WHERE rowid = ?", [(id,) for id in (7, 8, *range(1020, 2100))]
-        )
+def test_the_chunks_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypatch, dimension):
+    monkeypatch.setattr(signs, "_AT_ONCE", 2)
+    db, kept = opening.for_writing(str(tmp_path / "tallboy.db")), signs.Signs()
+    vectors.use_space(db, "invented", dimension)
+    query, *stored = np.random.default_rng(0).normal(size=(ITEMS + 1, dimension)).astype(np.float32)
+    even = np.arange(ITEMS) % 2 == 0
 
-    sql = (
-        "SELECT rowid, distance FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = 4096 AND shelf IN (1, 3)"
-    )
-    expected = {
-        id: np.cos(np.pi * distance / dimension) for id, distance in db.execute(sql, (vectors.signs(query),))
-    }
-    ids, cosines = signs.cosines(db, [1, 3], query)
-    assert len(expected) > 900
-    assert dict(zip(ids.tolist(), cosines.tolist(), strict=True)) == pytest.approx(expected, abs=1e-5)
+    def add(start, end):
+        rows = [(id, vectors.signs(stored[id])) for id in range(start, end)]
+        with db:
+            db.executemany("INSERT INTO vector_bits (rowid, bits) VALUES (?, vec_bit(?))", rows)
+
+    def compare(revision):
+        sql = """SELECT rowid, distance FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = 4096
+                 AND rowid IN (SELECT value FROM json_each(?))"""
+        expected = np.full(ITEMS, np.nan)
+        for id, distance in db.execute(sql, (vectors.signs(query), str(list(range(0, ITEMS, 2))))):
+            expected[id] = np.cos(np.pi * distance / dimension)
+        np.testing.assert_allclose(
+            kept.cosines(db, Version(revision, ITEMS), query, even), expected, atol=1e-5
+        )
+        return np.count_nonzero(~np.isnan(expected))
+
+    assert compare(0) == 0
+    for start, end in ((2, 100), (100, 1500), (1500, 2500), (2500, 5200)):
+        add(start, end)
+        assert compare(0) == end // 2 - 1
+    with db:
+        db.executemany("DELETE FROM vector_bits WHERE rowid = ?", [(id,) for id in (8, *range(1020, 2100))])
+    assert compare(1) == 2058
+    add(5200, ITEMS)
+    assert compare(1) == 2958
+    db.close()

@@ -25,7 +25,10 @@ async def context(call: Call, asked: Context) -> ContextBlock:
     query, usage = await _query(call, asked), call.services.usage
     max_tokens = asked.max_tokens or call.settings.context.max_tokens
     unsaved = usage.unsaved(call.user, asked.session)
-    built = await call.read(lambda db, seen: contexts.build(db, seen, asked, query, max_tokens, unsaved))
+    catalogue = call.services.catalogue
+    built = await call.read(
+        lambda db, seen: contexts.build(db, seen, catalogue, asked, query, max_tokens, unsaved)
+    )
     if not asked.preview:
         await usage.note(built.used, _serving(call.user, asked, built))
         await call.announce("served", built.items)

@@ -28,17 +28,24 @@ from tallboy_daemon.store.visibility import Visibility
 
 @handles(Search)
 async def search(call: Call, asked: Search) -> Found:
-    embeddings = call.services.embeddings
-    by_meaning = not asked.exact and bool(asked.query.strip())
-    vector = await embeddings.query(asked.query) if by_meaning else None
-    hits = await call.read(lambda db, seen: searching.search(db, seen, asked, vector))
+    embeddings, catalogue = call.services.embeddings, call.services.catalogue
+    if asked.exact or not asked.query.strip():
+        hits = await call.read(lambda db, seen: searching.exact(db, seen, asked)) if asked.exact else {}
+        degraded = embeddings.status.state != "ready"
+    else:
+        vector, lookup = await asyncio.gather(
+            embeddings.query(asked.query),
+            call.read(lambda db, seen: searching.look_up(db, seen, asked, catalogue)),
+        )
+        hits = await call.read(lambda db, seen: searching.ranked(db, seen, asked, lookup, vector))
+        degraded = vector is None
     if not asked.preview:
         await call.services.usage.note([id for id, hit in hits.items() if _is_use(hit)])
         await call.announce("served", hits.values())
     found = list(hits.values())
     return Found(
         found,
-        degraded=vector is None if by_meaning else embeddings.status.state != "ready",
+        degraded=degraded,
         framed=await asyncio.to_thread(blocks.of_items, found, asked.query) if asked.framed else None,
     )
 

@@ -120,6 +120,7 @@ CREATE TABLE items (
     room TEXT NOT NULL,
     time INTEGER NOT NULL,
     text INTEGER NOT NULL,
+    size INTEGER NOT NULL,  -- Of its text, in bytes.
     message INTEGER,
     number INTEGER,
     start INTEGER,     -- In characters, within the message.
@@ -290,3 +291,22 @@ CREATE TRIGGER item_changed AFTER UPDATE OF wing, scope, room, text, archived, t
     INSERT INTO tally VALUES (-1, old.id, old.user, old.wing, old.scope, old.room, old.text, old.message, old.archived, old.twin, old.time);
     INSERT INTO tally VALUES (1, new.id, new.user, new.wing, new.scope, new.room, new.text, new.message, new.archived, new.twin, new.time);
 END;
+
+CREATE TRIGGER item_rewritten AFTER UPDATE OF text ON items BEGIN
+    UPDATE items SET size = (SELECT octet_length(text) FROM texts WHERE id = new.text) WHERE id = new.id;
+END;
+
+-- How often the items of each block of 1,024 ids have changed, so that the catalogue knows what to read again.
+CREATE TABLE revisions (block INTEGER PRIMARY KEY, revision INTEGER NOT NULL);
+CREATE VIEW revise (item) AS SELECT 0 WHERE 0;
+CREATE TRIGGER revise INSTEAD OF INSERT ON revise BEGIN
+    INSERT INTO revisions VALUES (new.item / 1024, 1) ON CONFLICT DO UPDATE SET revision = revision + 1;
+END;
+CREATE TRIGGER revise_removed AFTER DELETE ON items BEGIN INSERT INTO revise VALUES (old.id); END;
+CREATE TRIGGER revise_changed AFTER UPDATE OF wing, session, room, time, text, start, archived ON items BEGIN
+    INSERT INTO revise VALUES (old.id);
+END;
+CREATE TRIGGER revise_unembedded AFTER UPDATE OF embedded ON items WHEN old.embedded BEGIN
+    INSERT INTO revise VALUES (old.id);
+END;
+CREATE TRIGGER revise_retold AFTER UPDATE OF summary, tags ON memories BEGIN INSERT INTO revise VALUES (old.item); END;

@@ -48,14 +48,14 @@ def vector_problems(db: Db, report: Report) -> Iterator[str]:
     embedded = one(db, "SELECT count(*) FROM items WHERE embedded = 1")
     right = found = 0
     for items in in_batches(db, "items", report) if vectors.space(db) else ():
-        for vector, bits, shelved in db.execute(
-            f"""SELECT v.vector, b.bits, b.shelf IS {vectors.SHELF} FROM items i
+        for vector, bits in db.execute(
+            f"""SELECT v.vector, b.bits FROM items i
                 CROSS JOIN vector_bits b ON b.rowid = i.id LEFT JOIN vectors v ON v.text = i.text
                 WHERE i.id IN {EACH} AND +i.embedded = 1""",
             (array(items),),
         ):
             found += 1
-            right += bool(shelved and vector and vectors.signs(np.frombuffer(vector, np.int8)) == bits)
+            right += bool(vector and vectors.signs(np.frombuffer(vector, np.int8)) == bits)
     if right < embedded:
         yield f"items whose vector is missing, or wrong in the index: {embedded - right}"
     if vectors.space(db) and (stray := one(db, "SELECT count(*) FROM vector_bits") - found):

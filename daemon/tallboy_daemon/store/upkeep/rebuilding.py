@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from tallboy_daemon.store import keywords, vectors
+from tallboy_daemon.store import keywords, revisions, vectors
 from tallboy_daemon.store.sql import Db, column, one
 from tallboy_daemon.store.upkeep import counts
 
@@ -23,6 +23,7 @@ def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
         keywords.add(db, items)
         vectors.index(db, items)
     counts.rebuild(db)
+    revisions.bump(db)
     return int(one(db, "SELECT count(*) FROM items"))
 
 

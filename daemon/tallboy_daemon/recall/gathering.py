@@ -1,0 +1,122 @@
+"""Gathers a query's candidates: the best by keyword, the nearest by vector, and those of a time it names."""
+
+import numpy as np
+from msgspec import Struct
+
+from tallboy_daemon.recall import periods, scoring
+from tallboy_daemon.recall.matching import Lookup
+from tallboy_daemon.recall.pool import Pool, slot_of
+from tallboy_daemon.recall.scoring import Rough
+from tallboy_daemon.store import candidates
+from tallboy_daemon.store.candidates import Facts
+from tallboy_daemon.store.catalogue.cards import Cards
+from tallboy_daemon.store.filters import Selection
+from tallboy_daemon.store.sql import Db, Ids
+from tallboy_daemon.store.vectors import Vectors
+
+SCREENED = 2000
+"""So many keyword matches at least are weighed by their cards."""
+BY_KEYWORD = 100
+BY_VECTOR = 70
+BY_BOTH = 160
+BY_TIME = 50
+"""Candidates that are scored in full."""
+MOST_BY_VECTOR = 4000
+"""Every vector is somewhat near, so the quest for further result slots needs an end."""
+LIFT = 0.4
+"""About what a one-word query's keyword is worth in cosine, for choosing candidates by both at once."""
+IN_PERIOD = 2000
+"""Of a named period's items, how many are compared with the query."""
+MAX_PERIODS = 3
+
+
+def gather(
+    db: Db,
+    selection: Selection,
+    lookup: Lookup,
+    vector: Vectors | None,
+    wanted: int,
+    now: int,
+    by_session: bool,
+) -> Pool:
+    """Candidates for `wanted` result slots, if there are so many."""
+    cards, matches = lookup.cards, lookup.matches
+    named = periods.named(lookup.query, now)[:MAX_PERIODS]
+    taker = _Taker(db, selection, cards, vector, wanted, by_session)
+    sums = scoring.keyword_sums(matches, len(lookup.selected))
+    cosines = lookup.catalogue.signs.cosines(db, cards.version, vector, lookup.selected)
+
+    for least in {0.0} if named else dict.fromkeys([_least_promising(sums), 0.0]):
+        matched = np.flatnonzero(sums > least)
+        if taker.fill(matched, scoring.promise(cards, matches, matched, sums, cosines, named), BY_KEYWORD):
+            break
+    if len(embedded := np.flatnonzero(cosines == cosines)):
+        near = cosines.take(embedded)
+        taker.take(taker.best(embedded, near, BY_VECTOR))
+        lifted = near + np.float32(LIFT) * sums.take(embedded)
+        taker.fill(embedded, lifted, BY_BOTH, MOST_BY_VECTOR)
+    for period in named:
+        items = candidates.during(db, selection, *period.milliseconds(), IN_PERIOD)
+        items = items[items < len(cosines)]
+        taker.take(taker.best(items, np.fmax(cosines.take(items), -1), BY_TIME))
+
+    facts, ids = list(taker.taken.values()), np.array(list(taker.taken), np.int64)
+    return Pool(
+        facts=facts,
+        ids=ids,
+        cards=cards,
+        matches=matches,
+        held=np.array([each.holds(ids) for each in matches], bool).reshape(len(matches), len(ids)),
+        cosine=np.array([item.cosine for item in facts], float),
+        timely=periods.closeness(named, cards.time[ids]),
+    )
+
+
+def _least_promising(sums: Rough) -> float:
+    """Items that match less than this are too far behind too many others; most have only a common word."""
+    least = float(sums.max())
+    for _ in range(8):
+        if np.count_nonzero(sums > (least := least * 0.7)) >= SCREENED:
+            return least * 0.6
+    return 0
+
+
+class _Taker(Struct):
+    db: Db
+    selection: Selection
+    cards: Cards
+    vector: Vectors | None
+    wanted: int
+    by_session: bool
+    taken: dict[int, Facts] = {}
+
+    def best(self, items: Ids, scores: Rough, count: int) -> list[int]:
+        """In order, the newer on a tie."""
+        if len(items) > count:
+            leading = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+            items, scores = items.take(leading), scores.take(leading)
+        order = np.lexsort((items, self.cards.time.take(items), scores))
+        best: list[int] = items.take(order[: -count - 1 : -1]).tolist()
+        return best
+
+    def take(self, items: list[int]) -> None:
+        self.taken |= self._read([item for item in items if item not in self.taken])
+
+    def fill(self, items: Ids, scores: Rough, count: int, most: float = np.inf) -> bool:
+        """Take the best `count`, and say whether there are enough result slots.
+
+        If repeats or one long session leave too few, the best of further ones are added.
+        """
+        self.take(self.best(items, scores, count := max(count, self.wanted)))
+        slots = {slot_of(item, self.by_session) for item in self.taken.values()}
+        while len(slots) < self.wanted and count < min(len(items), most):
+            further, count = self.best(items, scores, 4 * count)[count:], 4 * count
+            found = self._read(further)
+            for item in filter(None, map(found.get, further)):
+                if len(slots) < 2 * self.wanted and (slot := slot_of(item, self.by_session)) not in slots:
+                    slots.add(slot)
+                    self.taken[item.id] = item
+        return len(slots) >= self.wanted
+
+    def _read(self, items: list[int]) -> dict[int, Facts]:
+        return {item.id: item for item in candidates.facts(self.db, self.selection, items, self.vector)}

@@ -1,0 +1,126 @@
+"""What the catalogue keeps must never differ from what the store says."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from tallboy import paths
+from tallboy.methods.reading import Search
+from tallboy_daemon.store import filters, opening
+from tallboy_daemon.store.catalogue import Catalogue, postings, sieve
+from tallboy_daemon.store.catalogue.postings import Sought
+from tallboy_daemon.store.revisions import BLOCK
+from tallboy_daemon.store.sql import column
+from tallboy_daemon.store.visibility import Visibility
+
+OWNER = Visibility(user="default", owner="default")
+SOUGHT = [Sought("kiln"), Sought("glaze"), Sought("c", "c++"), Sought("kiln AND shelf: w2")]
+FILTERS = [
+    {},
+    {"wing": "a"},
+    {"wing": "b", "role": "user"},
+    {"wing": "unknown"},
+    {"room": "emotional"},
+    {"kind": "memory"},
+    {"kind": "drawer"},
+    {"agent": "pi"},
+    {"scope": "user"},
+    {"tag": "pots"},
+    {"archived": True},
+    {"since": "2025-02-01", "until": "2025-02-01"},
+]
+
+
+def in_turn(db, works):
+    return [work(db) for work in works]
+
+
+def changes(daemon):
+    """Yields after each kind of change."""
+    daemon.say("long", *(f"kiln log {n}" for n in range(BLOCK + 50)), role="tool_result", wing="a")
+    yield
+    said = [
+        {"role": "user", "text": text, "time": "2025-02-01T12:00:00Z"}
+        for text in ("I love C++", "kiln glaze")
+    ]
+    daemon("record", session="short", messages=said, wing="b", agent="pi")
+    daemon.say("theirs", "a guest's kiln", user="guest", wing="a")
+    yield
+    note = daemon("remember", text="The kiln is in the shed.")["id"]
+    daemon("chunk", text="A glaze recipe.", wing="a", source="recipes")
+    yield
+    daemon("update", id=note, tags=["pots", "glaze"])
+    yield
+    daemon("update", id=note, text="It has moved to the yard, behind the bins.", room="emotional")
+    yield
+    (drawer,) = (hit["id"] for hit in daemon("search", query="kiln glaze", exact=True)["hits"])
+    daemon("archive", ids=[drawer])
+    yield
+    daemon("restore", ids=[drawer])
+    yield
+    daemon("merge_wings", wing="a", into="b")
+    yield
+    daemon("forget", text="kiln glaze")
+    yield
+    daemon("reindex")
+    yield
+    daemon("forget", session="long")
+    daemon.say("later", "the kiln again", wing="b")
+    yield
+
+
+def view(db, catalogue, query):
+    with db:
+        cards = catalogue.cards.at(db)
+        everything = np.ones(len(cards.shelf), bool)
+        return [
+            *(getattr(cards, name).copy() for name in cards.__struct_fields__[1:]),
+            *catalogue.postings.holding(db, cards.version, SOUGHT),
+            catalogue.signs.cosines(db, cards.version, query, everything),
+        ]
+
+
+@pytest.fixture
+def db(embedding_daemon):
+    with closing(opening.for_reading(paths.store_file())) as db:
+        yield db
+
+
+def test_a_kept_catalogue_follows_every_change(embedding_daemon, db, monkeypatch):
+    monkeypatch.setattr(postings, "KEPT_FROM", 0)
+    kept, query = Catalogue(in_turn), np.random.default_rng(0).normal(size=384).astype(np.float32)
+    for _ in changes(embedding_daemon):
+        embedding_daemon("sync", embeddings=True)
+        np.testing.assert_equal(view(db, kept, query), view(db, Catalogue(in_turn), query))
+        for asked in FILTERS:
+            selection = filters.select(db, OWNER, Search(query="", **asked), with_shared=True)
+            where = selection.where
+            expected = column(db, f"SELECT id FROM items i WHERE {where.sql} ORDER BY id", where.params)
+            assert np.flatnonzero(sieve.selected(db, kept.cards.at(db), selection)).tolist() == expected, (
+                asked
+            )
+        assert not column(
+            db, "SELECT 1 FROM items i JOIN texts t ON t.id = i.text WHERE size <> octet_length(t.text)"
+        )
+
+
+def test_an_older_snapshot_neither_sees_nor_undoes_what_came_later(daemon, monkeypatch):
+    monkeypatch.setattr(postings, "KEPT_FROM", 0)
+    catalogue = Catalogue(in_turn)
+
+    def holding(db):
+        return catalogue.postings.holding(db, catalogue.cards.at(db).version, SOUGHT[:1])[0].tolist()
+
+    daemon.say("s", "one kiln")
+    with (
+        closing(opening.for_reading(paths.store_file())) as old,
+        closing(opening.for_reading(old.filename)) as new,
+    ):
+        old.execute("BEGIN")
+        assert holding(old) == [1]
+        note = daemon("remember", text="another kiln")["id"]
+        assert (holding(new), holding(old), holding(new)) == ([1, 2], [1], [1, 2])
+        daemon("update", id=note, text="an oven")
+        daemon.say("s", "a third kiln")
+        assert (holding(new), holding(old), holding(new)) == ([1, 3], [1], [1, 3])
