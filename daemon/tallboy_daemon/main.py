@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import ctypes
+import gc
 import logging
 import logging.handlers
 import os
@@ -96,6 +97,7 @@ async def _serve(chosen: Settings) -> None:
         closing.push_async_callback(services.audit.try_flush)
         closing.push_async_callback(services.supervisor.stop)
         dispatcher = Dispatcher(services)
+        gc.freeze()  # What is imported stays, and a backfill would search it for garbage again and again.
         log.info("Tallboy %s listens at %s", __version__, paths.socket_file())
         await server.Server(services, dispatcher).serve(listener, stopping)
     log.info("stopped")

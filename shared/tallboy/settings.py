@@ -40,7 +40,7 @@ class SourceFolder(Section, frozen=True):
 
 class Recording(Section, frozen=True):
     auto_record: bool = True
-    scan_seconds: Positive = 30
+    scan_seconds: Positive = 60
     sources: tuple[SourceFolder, ...] = ()
     exclude: tuple[Text, ...] = ()
     retention_days: Positive | None = None
@@ -77,7 +77,7 @@ class Embedding(Section, frozen=True):
     folder: Text | None = None
     url: Text | None = None
     api_key_variable: Text | None = None
-    threads: Annotated[int, Meta(ge=1, le=64)] = 1
+    threads: Annotated[int, Meta(ge=1, le=64)] | None = None
     query_seconds: Annotated[float, Meta(gt=0, le=120)] = 0.5
     document_prefix: str | None = None
     query_prefix: str | None = None

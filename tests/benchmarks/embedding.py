@@ -19,7 +19,7 @@ def cpu_seconds_of(work, times=1):
 
 
 def main():
-    embedder = create(Embedding())
+    embedder = create(Embedding(threads=1))
     report("checking and loading", f"{cpu_seconds_of(lambda: embedder.load(lambda share: None)):.2f} s")
     text = inspect.getsource(inspect)  # prose and code, as agents' conversations are
     drawers = [text[start : start + 800] for start in range(0, 100 * 700, 700)]

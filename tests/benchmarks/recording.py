@@ -49,10 +49,13 @@ def backfill(real, corpus):
         aside = home.with_name("aside")
         files = lay_logs(aside, real, corpus)
         size = sum(file.stat().st_size for file in files)
-        bare, took = min(seconds(lambda: parse(files)) for _ in range(5)), []
+        bare, took = [], []
         for config in [KEYWORDS_ONLY] * 5 + [""]:
             shutil.rmtree(daemon.data, ignore_errors=True)
             daemon.start(config)("sync", embeddings=True)
+            bare.append(
+                seconds(lambda: parse(files))
+            )  # Beside each run, since a shared machine's speed drifts.
             home.rmdir()
             aside.rename(home)
             took.append(seconds(lambda: daemon("sync", embeddings=True)))
@@ -61,7 +64,9 @@ def backfill(real, corpus):
             home.rename(aside)
             home.mkdir()
         best = min(took[:-1])
-        report(f"backfill of {size / 1e6:.1f} MB", f"{best:.2f} s, {best / bare:.1f} times json.loads")
+        report(
+            f"backfill of {size / 1e6:.1f} MB", f"{best:.2f} s, {best / min(bare[:-1]):.1f} times json.loads"
+        )
         report("until every vector is in", f"{took[-1] / size * 1e6:.2f} s per MB, peak {peak} MB")
         report("store size", f"{(daemon.data / 'tallboy.db').stat().st_size / size:.0%} of the logs")
 
@@ -109,8 +114,8 @@ def idle():
         time.sleep(60)  # Each log is looked at once more when it has gone quiet.
         daemon("sync")
         before = cpu_seconds(daemon)
-        time.sleep(90)
-        report("idle with 10,000 logs", f"{(cpu_seconds(daemon) - before) / 90:.2%} of a core")
+        time.sleep(120)
+        report("idle with 10,000 logs", f"{(cpu_seconds(daemon) - before) / 120:.2%} of a core")
         report("`status` with them", percentiles([seconds(lambda: daemon("status")) for _ in range(40)]))
 
 

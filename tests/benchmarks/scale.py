@@ -26,7 +26,7 @@ CALLS = 120
 
 class DerivedVectors:
     def __init__(self, corpus):
-        self.embedder = providers.create(Embedding(threads=2))
+        self.embedder = providers.create(Embedding())
         self.embedder.load(lambda _: None)
         self.by_sentence = dict(zip(corpus.sentences, self.embedder.embed(corpus.sentences), strict=True))
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +18,15 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 256
 DIMENSIONS = 384
+THREADS = 2
 
 
 class OnnxEmbedder(Embedder):
-    """Each call runs on its caller's thread and takes no lock, so a query never waits for a backfill."""
+    """No call takes a lock, so a query never waits for a backfill."""
 
     model = model_files.REPOSITORY
     space = f"onnx:{model}:{model_files.WEIGHTS.sha256[:12]}"
-    batch_size = 8
+    batch_size = 16
 
     def __init__(self, settings: Embedding) -> None:
         self._settings = settings
@@ -34,13 +36,15 @@ class OnnxEmbedder(Embedder):
         files = model_files.obtain(self._settings.folder, downloading)
         try:
             tokenizer = _tokenizer(files[model_files.TOKENIZER])
-            self._loaded = tokenizer, _session(files[model_files.WEIGHTS], self._settings.threads)
+            self._loaded = tokenizer, _session(files[model_files.WEIGHTS])
         except Exception as error:  # neither library's errors share a narrower base
             raise EmbedderError(f"cannot load {self.model}: {error}") from error
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         # One at a time: padding wastes work, and int8 scaling would make a vector depend on its batch.
-        return np.array([self.embed_query(text) for text in texts], np.float32).reshape(-1, DIMENSIONS)
+        # The threads are new, so that they take on the caller's priority.
+        with ThreadPoolExecutor(self._settings.threads or THREADS) as threads:
+            return np.array(list(threads.map(self.embed_query, texts)), np.float32).reshape(-1, DIMENSIONS)
 
     def embed_query(self, query: str) -> Vectors:
         if self._loaded is None:
@@ -65,13 +69,13 @@ def _tokenizer(path: Path) -> "CompiledTokenizer":
     return tokenizer.compile()
 
 
-def _session(path: Path, threads: int) -> Any:
+def _session(path: Path) -> Any:
     # The official builds report to Microsoft unless this is set before the import.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A memory plan is kept for every input length, and there are hundreds of lengths.

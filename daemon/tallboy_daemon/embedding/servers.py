@@ -25,7 +25,7 @@ class OllamaEmbedder(RemoteEmbedder):
 
     def _body(self, texts: list[str]) -> dict[str, object]:
         # Ollama's default, a thread for each core, is many times slower once those cores are busy.
-        options = {"num_thread": self._settings.threads}
+        options = {"num_thread": self._settings.threads or 1}
         return {"model": self.model, "input": texts, "truncate": True, "options": options}
 
     def _rows(self, reply: bytes) -> list[list[float]]:

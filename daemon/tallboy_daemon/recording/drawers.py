@@ -1,6 +1,5 @@
 """Turns text into drawers: clean, cut, classify and hash. None of it needs the store."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +8,10 @@ from tallboy.settings import Chunking, Settings
 from tallboy.words import Role, Room
 from tallboy_daemon.recording import rooms
 from tallboy_daemon.recording.redaction import Redactor
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store import keys, texts, words
 from tallboy_daemon.store.items import Piece
 from tallboy_daemon.store.messages import Body
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def cut(text: str, chunking: Chunking) -> list[tuple[int, str]]:
@@ -24,11 +22,6 @@ def cut(text: str, chunking: Chunking) -> list[tuple[int, str]]:
 
 def rooms_of(windows: list[tuple[int, str]], role: Role | None) -> list[Room]:
     return rooms.classify_drawers([part for _, part in windows], role)
-
-
-def storable(text: str) -> str:
-    """Without lone surrogates, which UTF-8 cannot hold."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 class Cutter:

@@ -4,8 +4,8 @@ import os
 from collections import defaultdict
 
 from tallboy.methods.recording import SourceState, SourceStatus
-from tallboy_daemon.recording.drawers import storable
 from tallboy_daemon.recording.recorder import Recorder
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store import logs
 from tallboy_daemon.store.database import Store
 

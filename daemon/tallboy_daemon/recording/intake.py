@@ -6,8 +6,9 @@ from tallboy.settings import Settings
 from tallboy_daemon import projects, times
 from tallboy_daemon.projects import Project
 from tallboy_daemon.recording import gate, promotion
-from tallboy_daemon.recording.drawers import Cutter, storable
+from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.sources.base import Conversation, Message
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store import keys, lineages, messages, pauses, sessions, sources, tombstones, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage

@@ -7,10 +7,11 @@ from pathlib import Path
 from tallboy.settings import Settings
 from tallboy_daemon.events import Events
 from tallboy_daemon.recording import intake
-from tallboy_daemon.recording.drawers import Cutter, storable
+from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.recording.intake import Outcome, Prepared
 from tallboy_daemon.recording.openclaw_users import user_for
 from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
 

@@ -5,6 +5,7 @@ import heapq
 import os
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec import Struct
 
@@ -12,13 +13,13 @@ from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon import failures
 from tallboy_daemon.recording import roots
-from tallboy_daemon.recording.intake import Outcome
+from tallboy_daemon.recording.intake import Outcome, Prepared
 from tallboy_daemon.recording.reader import Batches, Reader
 from tallboy_daemon.recording.renames import follow_rename
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
-from tallboy_daemon.sources.base import Unreadable
+from tallboy_daemon.sources.base import Batch, Unreadable, cause
 from tallboy_daemon.store import logs, wings
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
@@ -36,6 +37,12 @@ class Job(Struct):
     stamp: Stamp
     done: asyncio.Future[StoreError | None]
     batches: Batches | None = None
+    held: tuple[Batch, list[Prepared]] | None = None
+    """Read, and not yet stored."""
+
+    @property
+    def saved(self) -> logs.Log:
+        return logs.Log(self.log.path, self.log.source.agent, self.log.root.path, self.log.source.version)
 
 
 class Recorder:
@@ -51,12 +58,10 @@ class Recorder:
         self._scanning = asyncio.Lock()
         self._hinted, self._queued = asyncio.Event(), asyncio.Event()
         self.scanned = False
+        # Apart, so that a huge folder of the user's cannot use up the watches that the agents' need.
+        trees = ([root.path for root in self._fixed if root.named is named] for named in (False, True))
         self.watchers = (
-            # Apart, so that a huge folder of the user's cannot use up the watches that the agents' need.
-            Watcher(
-                lambda: [root.path for root in self._fixed if not root.named], self._hint, recursive=True
-            ),
-            Watcher(lambda: [root.path for root in self._fixed if root.named], self._hint, recursive=True),
+            *(Watcher(paths.copy, self._hint, recursive=True) for paths in trees if paths),
             Watcher(lambda: list(self._projects), self._hint, recursive=False),
         )
 
@@ -69,7 +74,7 @@ class Recorder:
 
     def problems(self, root: Root) -> dict[str, str]:
         failed = {
-            path: cause for path, (of, cause) in self._failures.items() if of is root and os.path.exists(path)
+            path: why for path, (of, why) in self._failures.items() if of is root and os.path.exists(path)
         }
         return self._scanner.problems.get(root, {}) | failed
 
@@ -149,17 +154,17 @@ class Recorder:
             self._queued.set()
 
     async def _step(self, job: Job) -> bool:
-        """Read one batch, and say whether the job has ended. A failed log is tried again at the next scan."""
+        """Take one step, and say whether the job has ended. A failed log is tried again at the next scan."""
         path = job.log.path
         try:
             if await self._advance(job):
                 return False
         except Exception as error:  # noqa: BLE001 - reported; one log must not stop the rest
             if isinstance(error, Unreadable | OSError):
-                cause = getattr(error, "strerror", None) or str(error)
+                why = cause(error)
             else:
-                cause = failures.report(f"recording {path}", error)
-            self._failures[path] = (job.log.root, cause)
+                why = failures.report(f"recording {path}", error)
+            self._failures[path] = (job.log.root, why)
             job.done.set_result(error if isinstance(error, StoreError) else None)
         else:
             self._failures.pop(path, None)
@@ -167,39 +172,47 @@ class Recorder:
         return True
 
     async def _advance(self, job: Job) -> bool:
-        log, source = job.log, job.log.source
-        saved = logs.Log(log.path, source.agent, log.root.path, source.version)
-        afresh = False
-        if job.batches is None:
-            if source.named_by_path:
-                await follow_rename(self._store, saved)
-            cursor = await self._store.read(lambda db: logs.cursor(db, saved))
-            job.batches = self._reader.batches(
-                source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing
-            )
-            afresh = cursor is None
-            self._begun = [*(other for other in self._begun if not other.done.done()), job]
-            if len(self._begun) > MOST_BEGUN:
-                self._begun.pop(0).batches = None
-        if not (step := await self._reader.next_batch(job.batches)):
-            await self._store.write(
-                lambda db: logs.finish(db, saved, job.stamp.text, job.stamp.size), durable=False
-            )
-            log.read = job.stamp.text
-            return False
-        batch, prepared = step
+        """Reading a batch and storing it are a step each, so that a live log waits for only one of them."""
+        if job.held:
+            (batch, prepared), job.held = job.held, None
+            await self._reader.commit(prepared, partial(_save_cursor, job.saved, batch))
+            return True
+        afresh = job.batches is None and await self._begin(job)
+        assert job.batches
+        job.held = await self._reader.next_batch(job.batches)
+        if job.held:
+            job.held[0].restarted |= afresh
+            return True
+        await self._store.write(
+            lambda db: logs.finish(db, job.saved, job.stamp.text, job.stamp.size), durable=False
+        )
+        job.log.read = job.stamp.text
+        return False
 
-        def save_cursor(db: Db, outcomes: list[Outcome]) -> None:
-            logs.advance(
-                db,
-                saved,
-                batch.cursor,
-                restarted=batch.restarted or afresh,
-                understood=any(conversation.messages for conversation in batch.conversations),
-                messages=sum(outcome.recorded for outcome in outcomes),
-                noise=batch.noise,
-                unparsed=batch.unparsed,
-            )
+    async def _begin(self, job: Job) -> bool:
+        """Whether the log is read from its start."""
+        log = job.log
+        if log.source.named_by_path:
+            await follow_rename(self._store, job.saved)
+        cursor = await self._store.read(lambda db: logs.cursor(db, job.saved))
+        job.batches = self._reader.batches(
+            log.source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing
+        )
+        self._begun = [*(other for other in self._begun if not other.done.done()), job]
+        if len(self._begun) > MOST_BEGUN:
+            overtaken = self._begun.pop(0)
+            overtaken.batches = overtaken.held = None
+        return cursor is None
 
-        await self._reader.commit(prepared, save_cursor)
-        return True
+
+def _save_cursor(log: logs.Log, batch: Batch, db: Db, outcomes: list[Outcome]) -> None:
+    logs.advance(
+        db,
+        log,
+        batch.cursor,
+        restarted=batch.restarted,
+        understood=any(conversation.messages for conversation in batch.conversations),
+        messages=sum(outcome.recorded for outcome in outcomes),
+        noise=batch.noise,
+        unparsed=batch.unparsed,
+    )

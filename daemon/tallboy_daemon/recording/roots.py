@@ -9,11 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from tallboy.settings import Recording
-from tallboy_daemon.sources.base import Source
+from tallboy_daemon.sources.base import NEVER_LOGS, Source
 from tallboy_daemon.sources.registry import SOURCES
 
 AUTO = "auto"
-_NEVER_LOGS = (".git", "node_modules", ".venv", "__pycache__")
 
 
 class Root(Struct, frozen=True):
@@ -32,7 +31,7 @@ class Root(Struct, frozen=True):
     def descends(self, folder: str) -> bool:
         if source := self.source:
             return not self.shallow and source.descends(Path(folder))
-        return os.path.basename(folder) not in _NEVER_LOGS
+        return os.path.basename(folder) not in NEVER_LOGS
 
     def matches(self, file: str) -> bool:
         if file == self.path:

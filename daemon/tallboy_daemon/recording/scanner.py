@@ -10,7 +10,7 @@ from tallboy import paths
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.sources import registry
-from tallboy_daemon.sources.base import Source, Unreadable
+from tallboy_daemon.sources.base import Source, Unreadable, cause
 
 
 class Log(Struct):
@@ -64,7 +64,7 @@ class Scanner:
             except FileNotFoundError:
                 continue
             except (OSError, Unreadable) as error:
-                problems[path] = getattr(error, "strerror", None) or str(error)
+                problems[path] = cause(error)
 
     def _find_companions(self, log: Log) -> None:
         log.companions = [str(path) for path in log.source.companions(Path(log.path))]

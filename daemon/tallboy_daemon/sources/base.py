@@ -12,6 +12,7 @@ from tallboy.words import Role
 Cursor = dict[str, Any]
 """Where reading stopped, as small JSON. It outlives erasure, so it never holds what anyone said."""
 
+NEVER_LOGS = (".git", "node_modules", ".venv", "__pycache__")
 BATCH_BYTES = 1 << 20
 """About how much of a log goes into one batch, which bounds memory and the length of a transaction."""
 
@@ -97,7 +98,7 @@ class Source(ABC):
 
     def descends(self, folder: Path) -> bool:
         """Whether a folder below a root can hold logs."""
-        return folder.name not in (".git", "node_modules", ".venv", "__pycache__")
+        return folder.name not in NEVER_LOGS
 
     @abstractmethod
     def matches(self, path: Path) -> bool:

@@ -31,7 +31,7 @@ def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = 
     except (msgspec.DecodeError, UnicodeError):
         text = data if isinstance(data, str) else decode_utf8(bytes(data))
     value = json.loads(text.strip("\ufeff\0\r\n "), strict=False, parse_constant=lambda _: None)
-    return decoder.decode(surrogates.replaced(json.dumps(value, ensure_ascii=False)))
+    return decoder.decode(surrogates.storable(json.dumps(value, ensure_ascii=False)))
 
 
 def loads_or(data: Any, empty: T) -> T:

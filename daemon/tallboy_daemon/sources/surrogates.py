@@ -10,7 +10,8 @@ _PAIR_BYTES = 12
 _CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def replaced(text: str) -> str:
+def storable(text: str) -> str:
+    """With U+FFFD for each."""
     return text if text.isascii() else _CHARACTER.sub("\ufffd", text)
 
 

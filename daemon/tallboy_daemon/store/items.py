@@ -9,6 +9,21 @@ from tallboy.words import Role, Room, Scope
 from tallboy_daemon.store import keys, keywords, texts, vectors
 from tallboy_daemon.store.sql import EACH, Db, array, column, next_id, one
 
+_COUNT_IN = """
+    INSERT INTO tallies
+    SELECT user, coalesce(wing, 0), scope, room, count(message), count(*) - count(message),
+           sum(message IS NOT NULL AND EXISTS (
+               SELECT 1 FROM items INDEXED BY items_by_text
+               WHERE text = i.text AND wing = i.wing AND id < i.id AND message IS NOT NULL AND NOT archived)), 0
+    FROM items i NOT INDEXED WHERE id >= :first GROUP BY room
+    ON CONFLICT DO UPDATE SET
+        drawers = drawers + excluded.drawers, memories = memories + excluded.memories,
+        repeats = repeats + excluded.repeats;
+    INSERT INTO activity
+    SELECT wing, time / 86400000, count(*) FROM items NOT INDEXED WHERE id >= :first AND message IS NOT NULL GROUP BY 2
+    ON CONFLICT DO UPDATE SET drawers = drawers + excluded.drawers"""
+"""For items of one placement. The schema's triggers count every later change."""
+
 
 class Piece(Struct, gc=False):
     """The text of one item, with all that is worked out before the writer's turn."""
@@ -55,6 +70,7 @@ def add(db: Db, at: Placement, new: Sequence[NewItem]) -> list[int]:
             for id, n, text in zip(ids, new, text_ids, strict=True)
         ],
     )
+    db.execute(_COUNT_IN, {"first": first})
     shelf = keywords.shelf(at.wing or keywords.MEMORIES)
     keywords.insert(db, [(id, n.piece.words, shelf) for id, n in zip(ids, new, strict=True) if n.message])
     return ids

@@ -45,8 +45,8 @@ def _with_spaces(run: re.Match[str]) -> str:
 
 def _parts(texts: Sequence[str]) -> list[str]:
     """All texts at once, as arrays: a regular expression took an eighth of a backfill's time."""
-    whole = " ".join(["", *texts, " "])
-    kinds = np.frombuffer(whole.encode("ascii", "replace").translate(_KINDS), np.uint8)
+    plain = " ".join(["", *texts, " "]).encode("ascii", "replace")
+    kinds = np.frombuffer(plain.translate(_KINDS), np.uint8)
     capitals = np.flatnonzero(kinds == _CAPITAL)
     before = kinds[capitals - 1]
     opens_word = (kinds[capitals + 1] == _SMALL) & (kinds[capitals + 2] == _SMALL)
@@ -59,7 +59,11 @@ def _parts(texts: Sequence[str]) -> list[str]:
     humps, word = humps[short], word[short]
     word = word[np.diff(word, prepend=0) > 0]
     starts = np.sort(np.concatenate([gaps[word - 1] + 1, humps]))
-    ends = np.sort(np.concatenate([humps, gaps[word]]))
-    parts = [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    sizes = np.sort(np.concatenate([humps, gaps[word]])) - starts + 1
+    # Each part, and the character after it turned into a space.
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    spaced = np.frombuffer(plain, np.uint8)[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)]
+    spaced[offsets[1:] - 1] = ord(" ")
+    joined = spaced.tobytes().decode()
     borders = np.searchsorted(starts, list(accumulate((len(text) + 1 for text in texts), initial=0)))
-    return [" ".join(parts[first:last]) for first, last in pairwise(borders.tolist())]
+    return [joined[start:end][:-1] for start, end in pairwise(offsets[borders].tolist())]

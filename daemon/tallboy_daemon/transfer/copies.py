@@ -12,7 +12,7 @@ from tallboy.errors import InvalidParams, StoreError
 from tallboy.methods.transfer import Export
 from tallboy_daemon import failures, times
 from tallboy_daemon.progress import Meter
-from tallboy_daemon.recording.drawers import storable
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store import backups
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.portable import records

@@ -6,8 +6,8 @@ from tallboy.methods.transfer import Imported
 from tallboy.settings import Settings
 from tallboy_daemon.erasure.eraser import Eraser
 from tallboy_daemon.progress import Meter
-from tallboy_daemon.recording.drawers import storable
 from tallboy_daemon.recording.reader import Reader
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.imported import Tally
 from tallboy_daemon.store.visibility import Visibility

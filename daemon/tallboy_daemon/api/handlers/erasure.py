@@ -8,7 +8,7 @@ from tallboy.methods.privacy import Flush, Forget
 from tallboy.records import Receipt
 from tallboy_daemon import times
 from tallboy_daemon.api.call import Call, handles
-from tallboy_daemon.recording.drawers import storable
+from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store import wings
 from tallboy_daemon.store.erasure import by_text, plans
 from tallboy_daemon.store.erasure.plans import Plan

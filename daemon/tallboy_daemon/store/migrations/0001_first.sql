@@ -281,9 +281,7 @@ CREATE TRIGGER tally_item INSTEAD OF INSERT ON tally WHEN NOT new.archived BEGIN
     INSERT INTO activity SELECT new.wing, new.time / 86400000, new.sign WHERE new.message IS NOT NULL
     ON CONFLICT DO UPDATE SET drawers = drawers + excluded.drawers;
 END;
-CREATE TRIGGER item_added AFTER INSERT ON items BEGIN
-    INSERT INTO tally VALUES (1, new.id, new.user, new.wing, new.scope, new.room, new.text, new.message, new.archived, new.twin, new.time);
-END;
+-- New items are counted by the code that adds them, all at once: a trigger took a tenth of a backfill.
 CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
     INSERT INTO tally VALUES (-1, old.id, old.user, old.wing, old.scope, old.room, old.text, old.message, old.archived, old.twin, old.time);
 END;
