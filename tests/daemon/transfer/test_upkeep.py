@@ -25,7 +25,7 @@ MENDABLE = {
     "UPDATE sessions SET messages = 99": "wrong count of messages",
     "INSERT INTO texts (user, hash, text) VALUES ('default', 0, 'left behind')": "texts that no item uses",
     "DELETE FROM vector_bits WHERE rowid = 1": "vector is missing, or wrong",
-    "UPDATE vector_bits SET bits = vec_bit(zeroblob(48)) WHERE rowid = 1": "vector is missing, or wrong",
+    "UPDATE vectors SET vector = zeroblob(384)": "vector is missing, or wrong",
     "INSERT INTO vector_bits (rowid, bits) VALUES (9999, vec_bit(zeroblob(48)))": "vector index that belong",
     "DELETE FROM vectors": "vector is missing, or wrong",
 }
