@@ -37,7 +37,7 @@ def home(monkeypatch):
 @pytest.fixture
 def unstarted(home):
     """A daemon for the test to `start` with its own settings."""
-    daemon = Daemon()
+    daemon = Daemon(forked=True)
     yield daemon
     daemon.stop()
 

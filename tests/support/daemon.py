@@ -8,8 +8,10 @@ from pathlib import Path
 
 from tallboy import Client, paths, wire
 from tallboy.errors import Unavailable
+from tests.support import forking
 
 TALLBOY = str(Path(sys.executable).with_name("tallboy"))
+PLAIN = [sys.executable, "-m", "tallboy_daemon"]
 KEYWORDS_ONLY = '[embedding]\nprovider = "none"\n'
 
 
@@ -25,11 +27,12 @@ def eventually(condition, seconds=60):
 class Daemon:
     """`daemon("search", query="x")` calls a method with plain JSON; `daemon.client` is the typed client."""
 
-    def __init__(self, timeout=120):
+    def __init__(self, timeout=120, forked=False):
         self.data = Path(paths.data_folder())
         self.process = self.connection = None
         self.client = Client(timeout=timeout)
-        self.command = [sys.executable, "-m", "tallboy_daemon"]
+        self.command = list(PLAIN)
+        self.forked = forked
 
     def start(self, config=KEYWORDS_ONLY):
         """Start with this config.toml. `config=""` means the defaults, so the real model; None keeps the file."""
@@ -38,7 +41,10 @@ class Daemon:
             self.data.mkdir(mode=0o700, exist_ok=True)
             (self.data / "config.toml").write_text(config)
             (self.data / "config.toml").chmod(0o600)
-        self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL)
+        if self.forked and self.command == PLAIN:
+            self.process = forking.Forked()
+        else:
+            self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL)
         eventually(self._connect)
         return self
 
