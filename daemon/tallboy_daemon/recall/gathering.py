@@ -46,11 +46,14 @@ def gather(
     sums = scoring.keyword_sums(matches, len(lookup.selected))
     cosines = lookup.catalogue.signs.cosines(db, cards.version, vector, lookup.selected)
 
-    for least in {0.0} if named else dict.fromkeys([_least_promising(sums), 0.0]):
+    def by_keyword(least: float) -> bool:
         matched = np.flatnonzero(sums > least)
-        if taker.fill(matched, scoring.promise(cards, matches, matched, sums, cosines, named), BY_KEYWORD):
-            break
-    if len(embedded := np.flatnonzero(cosines == cosines)):
+        return taker.fill(matched, scoring.promise(cards, matches, matched, sums, cosines, named), BY_KEYWORD)
+
+    least = 0 if named else _least_promising(sums)
+    if not by_keyword(least) and least:
+        by_keyword(0)
+    if len(embedded := np.flatnonzero(~np.isnan(cosines))):
         near = cosines.take(embedded)
         taker.take(taker.best(embedded, near, BY_VECTOR))
         lifted = near + np.float32(LIFT) * sums.take(embedded)
@@ -107,12 +110,15 @@ class _Taker(Struct):
 
         If repeats or one long session leave too few, the best of further ones are added.
         """
-        self.take(self.best(items, scores, count := max(count, self.wanted)))
+        self.take(tried := self.best(items, scores, count := max(count, self.wanted)))
         slots = {slot_of(item, self.by_session) for item in self.taken.values()}
-        while len(slots) < self.wanted and count < min(len(items), most):
-            further, count = self.best(items, scores, 4 * count)[count:], 4 * count
-            found = self._read(further)
-            for item in filter(None, map(found.get, further)):
+        while len(slots) < self.wanted and len(tried) == count < most:
+            untried = ~np.isin(items, tried)
+            if self.by_session:
+                untried &= ~np.isin(self.cards.session.take(items), list(slots))
+            items, scores, count = items[untried], scores[untried], 4 * count
+            found = self._read(tried := self.best(items, scores, count))
+            for item in filter(None, map(found.get, tried)):
                 if len(slots) < 2 * self.wanted and (slot := slot_of(item, self.by_session)) not in slots:
                     slots.add(slot)
                     self.taken[item.id] = item

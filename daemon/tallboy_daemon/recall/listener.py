@@ -9,7 +9,7 @@ from tallboy.methods.reading import Search
 from tallboy.words import Kind
 from tallboy_daemon import times
 from tallboy_daemon.store import filters, served, story, wings
-from tallboy_daemon.store.filters import Selection
+from tallboy_daemon.store.filters import Known, Selection
 from tallboy_daemon.store.served import Serving
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
@@ -41,11 +41,11 @@ class Listener:
         chosen = filters.select(
             self._db, self.seen, Search(query="", wing=self._wing, kind=kind), with_shared=True
         )
+        known = Known(self.seen.session, self._since, self._loaded)
         where, anywhere = (
-            served.news(story.current(each), self.seen.session, self._since, self._loaded)
-            for each in (chosen.where, chosen.anywhere)
+            served.news(story.current(each), known) for each in (chosen.where, chosen.anywhere)
         )
-        return msgspec.structs.replace(chosen, where=where, anywhere=anywhere)
+        return msgspec.structs.replace(chosen, where=where, anywhere=anywhere, known=known)
 
     def unsaid(self, items: Collection[int]) -> dict[int, int]:
         """The items that may be told and that the session has not said itself, each with its text's id."""

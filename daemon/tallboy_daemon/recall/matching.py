@@ -12,7 +12,7 @@ from tallboy_daemon.recall import spelling, terms
 from tallboy_daemon.recall.terms import Term
 from tallboy_daemon.store import evidence, phrases
 from tallboy_daemon.store.catalogue import Catalogue, sieve
-from tallboy_daemon.store.catalogue.postings import Posted, Sought
+from tallboy_daemon.store.catalogue.postings import Posted
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import Db, Ids
 
@@ -20,6 +20,8 @@ MAX_PAIRS = 5
 MAX_CORRECTIONS = 2
 FEW_ITEMS, FEW_BYTES = 24, 20_000
 """So much text is sooner read than the index is for a phrase, which walks all that holds any of its words."""
+READ_FOR_SIGNS = 10_000
+"""The index has `C++` as `c`, so texts must be read: those of the latest items with a `c`."""
 
 PHRASE = 0.4
 CORRECTED = 0.8
@@ -58,8 +60,11 @@ class Lookup:
     def _terms(self, db: Db) -> dict[Term, Match]:
         # Long words first: they are the likeliest to be misspelt.
         asked = sorted(terms.weighted(self.query), key=lambda term: -len(term.text))
-        read = self._read(db, [self._sought(spelling.forms(term.text), term.literal) for term in asked])
-        found = {term: self._weighed(items, term.weight) for term, items in zip(asked, read, strict=True)}
+        read = self._read(db, [self._sought(spelling.forms(term.text)) for term in asked])
+        found = {
+            term: self._weighed(self._with_signs(db, items, term), term.weight)
+            for term, items in zip(asked, read, strict=True)
+        }
         unknown = (
             (term, meant)
             for term in asked
@@ -87,15 +92,20 @@ class Lookup:
     def _are_few(self, items: Posted) -> bool:
         return len(items) <= FEW_ITEMS and self.cards.size.take(items).sum() <= FEW_BYTES
 
-    def _sought(self, forms: Sequence[str], literal: str | None = None) -> Sought:
-        return Sought(phrases.on_shelves(" OR ".join(map(phrases.phrase, forms)), self._selection), literal)
+    def _with_signs(self, db: Db, items: Posted, term: Term) -> Posted:
+        if not term.literal:
+            return items
+        return evidence.containing(db, term.literal, items[-READ_FOR_SIGNS:].tolist()).astype(np.int32)
 
-    def _read(self, db: Db, sought: list[Sought]) -> list[Posted]:
-        return self.catalogue.postings.holding(db, self.cards.version, sought)
+    def _sought(self, forms: Sequence[str]) -> str:
+        return phrases.on_shelves(" OR ".join(map(phrases.phrase, forms)), self._selection)
+
+    def _read(self, db: Db, sought: list[str]) -> list[Posted]:
+        """The selected items that match each."""
+        found = self.catalogue.postings.holding(db, self.cards.version, sought)
+        return [items if (kept := self.selected.take(items)).all() else items[kept] for items in found]
 
     def _weighed(self, items: Posted, weight: float, *, is_phrase: bool = False) -> Match:
-        if not (kept := self.selected.take(items)).all():
-            items = items[kept]
         return Match(weight * self._rarity(items), items, is_phrase)
 
     def _rarity(self, items: Posted) -> float:

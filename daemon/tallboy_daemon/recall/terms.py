@@ -9,6 +9,7 @@ from tallboy_daemon.recall import periods
 from tallboy_daemon.store import words
 
 MAX_TERMS = 48
+MAX_SIGNED = 3
 MAX_QUOTED_WORDS = 16
 MAX_GAP = 1
 """Stop words between the two terms of a phrase."""
@@ -55,7 +56,8 @@ def weighted(query: str) -> list[Term]:
     asides = set(_WORD.findall(lowered)) - subject
     found = [Term(text, ASIDE if text in asides else weight) for text, weight in _weights(query).items()]
     signed = {match[0]: match[1] for match in _WITH_SIGNS.finditer(lowered)}
-    return [*(Term(word, literal=literal) for literal, word in signed.items()), *found][:MAX_TERMS]
+    with_signs = [Term(word, literal=literal) for literal, word in signed.items()][:MAX_SIGNED]
+    return [*with_signs, *found][:MAX_TERMS]
 
 
 def pairs(query: str) -> list[str]:

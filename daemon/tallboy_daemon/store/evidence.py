@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import cast
 
 import apsw
+import numpy as np
 
 from tallboy import matches
 from tallboy.words import Kind
 from tallboy_daemon.store import keywords
 from tallboy_daemon.store.phrases import phrase
-from tallboy_daemon.store.sql import EACH, Db, array, one
+from tallboy_daemon.store.sql import EACH, Db, Ids, array, integers, one
 
 COUNTED = 500
 """A term's items are counted up to here; beyond, its share is estimated from how far back the count got."""
@@ -31,6 +32,13 @@ def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
     counts = [one(db, sql, (f"words: {phrase(term)}", COUNTED)) for term in terms]
     return total, [n if n < COUNTED else max(n, n * total / (newest - oldest + 1)) for n, oldest in counts]
+
+
+def containing(db: Db, part: str, items: Collection[int]) -> Ids:
+    """Those, in rising order, whose text holds the lower-case `part` in either case."""
+    sql = f"""SELECT group_concat(i.id) FROM items i JOIN texts t ON t.id = i.text
+              WHERE i.id IN {EACH} AND instr(lower(t.text), ?)"""
+    return np.sort(integers(one(db, sql, (array(items), part))))
 
 
 def held(

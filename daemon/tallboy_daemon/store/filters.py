@@ -1,5 +1,6 @@
 """The filters of a call, as a condition on items."""
 
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
@@ -37,6 +38,14 @@ _IN_SOURCE = """i.id IN (
     UNION ALL SELECT d.id FROM items d JOIN sources f ON f.id = d.source WHERE d.message IS NULL AND f.path = ?)"""
 
 
+class Known(Struct, frozen=True):
+    """What an agent has before its eyes: its session's drawers since a time, and the files that it loads."""
+
+    session: int | None = None
+    since: int = 0
+    loaded: Collection[str] = ()
+
+
 class Selection(Struct, frozen=True, kw_only=True):
     """The items that a caller may see and has asked for."""
 
@@ -49,6 +58,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     one_wing: bool
     narrowed: bool
     """Whether anything besides `wings` decides which drawers belong."""
+    known: Known = Known()
+    """Left out, as `where` says too."""
 
 
 def select(db: Db, seen: Visibility, filters: Filtered[Any], *, with_shared: bool = False) -> Selection:

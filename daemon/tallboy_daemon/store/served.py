@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tallboy_daemon import times
 from tallboy_daemon.store import sessions
+from tallboy_daemon.store.filters import Known
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one
 
 IDENTITY = 0
@@ -33,13 +34,14 @@ def texts_of(db: Db, items: Collection[int], where: Where | None = None) -> dict
     return dict(db.execute(sql, (array(items), *where.params)))
 
 
-def news(where: Where, session: int | None, since: int, loaded: Collection[str]) -> Where:
-    """Without the session's own drawers since then, and what was taken from the files that its agent loads."""
-    if session:
-        where = where.also("i.session IS NOT ? OR i.message IS NULL OR i.time <= ?", session, since)
-    if loaded:
+def news(where: Where, known: Known) -> Where:
+    if known.session:
+        where = where.also(
+            "i.session IS NOT ? OR i.message IS NULL OR i.time <= ?", known.session, known.since
+        )
+    if known.loaded:
         sources = f"SELECT id FROM sources WHERE path IN {EACH}"
-        where = where.also(f"coalesce(i.source, 0) NOT IN ({sources})", array(loaded))
+        where = where.also(f"coalesce(i.source, 0) NOT IN ({sources})", array(known.loaded))
     return where
 
 

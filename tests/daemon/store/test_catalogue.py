@@ -2,20 +2,23 @@
 
 from contextlib import closing
 
+import apsw
 import numpy as np
 import pytest
 
 from tallboy import paths
+from tallboy.errors import StoreError
+from tallboy.methods.memories import Context
 from tallboy.methods.reading import Search
+from tallboy_daemon.recall.listener import Listener
 from tallboy_daemon.store import filters, opening
 from tallboy_daemon.store.catalogue import Catalogue, postings, sieve
-from tallboy_daemon.store.catalogue.postings import Sought
 from tallboy_daemon.store.revisions import BLOCK
 from tallboy_daemon.store.sql import column
 from tallboy_daemon.store.visibility import Visibility
 
 OWNER = Visibility(user="default", owner="default")
-SOUGHT = [Sought("kiln"), Sought("glaze"), Sought("c", "c++"), Sought("kiln AND shelf: w2")]
+SOUGHT = ["kiln", "glaze", "kiln AND shelf: w2"]
 FILTERS = [
     {},
     {"wing": "a"},
@@ -27,6 +30,7 @@ FILTERS = [
     {"agent": "pi"},
     {"scope": "user"},
     {"tag": "pots"},
+    {"contains": "yard"},
     {"archived": True},
     {"since": "2025-02-01", "until": "2025-02-01"},
 ]
@@ -124,3 +128,28 @@ def test_an_older_snapshot_neither_sees_nor_undoes_what_came_later(daemon, monke
         daemon("update", id=note, text="an oven")
         daemon.say("s", "a third kiln")
         assert (holding(new), holding(old), holding(new)) == ([1, 3], [1], [1, 3])
+
+
+def test_what_an_agent_has_before_its_eyes_is_left_out_before_any_cut(daemon, home):
+    daemon.say("mine", "said here")
+    daemon.say("earlier", "said before")
+    for name in ("loaded.md", "other.md"):
+        daemon("chunk", text=f"written in {name}", source=str(home / name))
+    seen = Visibility(user="default", owner="default", session=1)
+    with closing(opening.for_reading(paths.store_file())) as db:
+        selection = Listener(db, seen, Context(loaded=[str(home / "loaded.md")]), []).selection
+        assert np.flatnonzero(sieve.selected(db, Catalogue(in_turn).cards.at(db), selection)).tolist() == [
+            2,
+            4,
+        ]
+
+
+def test_a_damaged_vector_index_names_its_remedy(embedding_daemon):
+    embedding_daemon("remember", text="The kiln is in the shed.")
+    embedding_daemon("sync", embeddings=True)
+    with closing(opening.connect(paths.store_file(), apsw.SQLITE_OPEN_READWRITE)) as db:
+        db.execute("UPDATE vector_bits_chunks SET rowids = substr(rowids, 1, 99)")
+    with pytest.raises(StoreError, match="tallboy reindex"):
+        embedding_daemon.found("oven")
+    embedding_daemon("reindex")
+    assert embedding_daemon.found("oven") == ["The kiln is in the shed."]

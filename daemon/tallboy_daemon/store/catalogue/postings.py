@@ -26,15 +26,6 @@ Share = Callable[[Db, Sequence[Callable[[Db], Posted]]], list[Posted]]
 """`Store.share`."""
 
 _READ = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ? AND rowid > ? AND rowid <= ?"
-_WITH_LITERAL = """AND (SELECT instr(lower(t.text), ?) FROM items i JOIN texts t ON t.id = i.text
-                        WHERE i.id = keywords.rowid)"""
-
-
-class Sought(Struct, frozen=True):
-    expression: str
-    """In FTS5's syntax."""
-    literal: str | None = None
-    """What the text must hold besides, in lower case."""
 
 
 class _Kept(Struct, frozen=True):
@@ -64,26 +55,25 @@ class Postings:
     def __init__(self, share: Share) -> None:
         self._share, self._lock = share, threading.Lock()
         self._revision = self._size = 0
-        self._kept: OrderedDict[Sought, _Kept] = OrderedDict()
+        self._kept: OrderedDict[str, _Kept] = OrderedDict()
         """The most recently used last."""
 
-    def holding(self, db: Db, version: Version, sought: Sequence[Sought]) -> list[Posted]:
-        """For each, the items in rising order."""
+    def holding(self, db: Db, version: Version, sought: Sequence[str]) -> list[Posted]:
+        """For each expression in FTS5's syntax, the items in rising order."""
         return self._share(db, [partial(self._holding, version, each) for each in sought])
 
-    def _holding(self, version: Version, sought: Sought, db: Db) -> Posted:
+    def _holding(self, version: Version, sought: str, db: Db) -> Posted:
         kept = self._recall(version, sought)
         items = kept.items()
         if kept.newest >= version.newest:
             return items[: items.searchsorted(np.int32(version.newest), "right")]
-        sql, params = (f"{_READ} {_WITH_LITERAL}", (sought.literal,)) if sought.literal else (_READ, ())
-        newer = integers(one(db, sql, (sought.expression, kept.newest, version.newest, *params)))
+        newer = integers(one(db, _READ, (sought, kept.newest, version.newest)))
         items = np.concatenate((items, newer), dtype=np.int32)
         if len(items) >= KEPT_FROM:
             self._keep(version, sought, _Kept.of(items, version.newest))
         return items
 
-    def _recall(self, version: Version, sought: Sought) -> _Kept:
+    def _recall(self, version: Version, sought: str) -> _Kept:
         with self._lock:
             if version.revision > self._revision:
                 self._revision, self._size, self._kept = version.revision, 0, OrderedDict()
@@ -92,7 +82,7 @@ class Postings:
             self._kept.move_to_end(sought)
             return self._kept[sought]
 
-    def _keep(self, version: Version, sought: Sought, kept: _Kept) -> None:
+    def _keep(self, version: Version, sought: str, kept: _Kept) -> None:
         with self._lock:
             if version.revision == self._revision:
                 self._size += kept.packed.nbytes - self._kept.get(sought, _NOTHING).packed.nbytes

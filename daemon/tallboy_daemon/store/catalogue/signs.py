@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from tallboy.errors import StoreError
 from tallboy_daemon.store import vectors
 from tallboy_daemon.store.revisions import Version
 from tallboy_daemon.store.sql import Db, Ids, one
@@ -74,6 +75,8 @@ def _read(db: Db, start: int, end: int) -> _Run:
     validity, rowids, bits = one(db, _CHUNKS, (start, end))
     if not validity:
         return _Run(start, end, np.empty(0, np.int64), np.empty((0, 0), np.uint64))
+    if len(rowids) != 64 * len(validity) or not bits or len(bits) % (8 * len(validity)):
+        raise StoreError("the vector index is damaged; `tallboy reindex` rebuilds it")
     slots = np.flatnonzero(np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little"))
     items = np.frombuffer(rowids, np.int64)
     return _Run(start, end, items.take(slots), _words(bits, len(items)).take(slots, axis=1))
