@@ -9,6 +9,7 @@ import asyncio
 import random
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 
@@ -56,6 +57,7 @@ def grow(daemon, corpus, drawers):
 
 def measure(daemon, corpus):
     report("start until the first answer", f"{seconds(lambda: daemon.start('')('status')):.2f} s")
+    report("and then until the first search's", f"{seconds(lambda: daemon('search', query='zebra')):.2f} s")
     daemon("sync", embeddings=True)
     stats, chance = daemon("stats"), random.Random(0)
     report("size of a drawer, all included", f"{stats['bytes'] / stats['drawers']:.0f} bytes")
@@ -71,6 +73,11 @@ def measure(daemon, corpus):
 
     for query in corpus.queries(20, seed=2):
         daemon("search", query=query)
+    embedder = providers.create(Embedding())
+    embedder.load(lambda _: None)
+    report(
+        "embedding a query, alone", percentiles([seconds(partial(embedder.embed_query, q)) for q in queries])
+    )
     # No query comes twice, since the daemon keeps what it has looked up.
     timed("search, all wings", "search", [{"query": query} for query in queries])
     timed("search, one wing", "search", [{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 3)])
