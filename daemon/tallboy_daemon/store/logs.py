@@ -100,5 +100,5 @@ def totals(db: Db) -> dict[tuple[str, str], Totals]:
 
 def not_understood(db: Db) -> list[tuple[str, str, int]]:
     """The path and root of each log that ends in records that made no sense, and their number."""
-    sql = "SELECT path, root, unparsed_run FROM logs WHERE unparsed_run >= iif(messages, ?, 1)"
+    sql = "SELECT path, root, unparsed_run FROM logs WHERE unparsed_run > 0 AND unparsed_run >= iif(messages, ?, 1)"
     return rows(db, sql, (UNPARSED_RUN,))

@@ -55,6 +55,9 @@ CREATE TABLE logs (
 );
 CREATE INDEX logs_by_inode ON logs (inode) WHERE inode IS NOT NULL;
 CREATE INDEX logs_by_size ON logs (bytes) WHERE inode IS NOT NULL;
+-- For `status`, which every command asks for.
+CREATE INDEX logs_by_root ON logs (agent, root, bytes, messages, noise, unparsed);
+CREATE INDEX logs_not_understood ON logs (unparsed_run) WHERE unparsed_run > 0;
 
 -- A session that only memories name has no messages, wing or times.
 CREATE TABLE sessions (
