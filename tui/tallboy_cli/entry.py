@@ -25,7 +25,6 @@ def main() -> None:
         tallboy.main(prog_name="tallboy")
     except SystemExit as ended:
         if sys.argv[1:2] == ["search"] and ended.code == 0:
-            os._exit(
-                0
-            )  # Its output is flushed and it holds nothing, so Python's teardown would only add time.
+            # Its output is flushed and it holds nothing, so Python's teardown would only add time.
+            os._exit(0)
         raise

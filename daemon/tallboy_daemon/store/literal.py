@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 
@@ -9,8 +10,13 @@ from tallboy.settings import MIN_OVERLAP
 from tallboy_daemon.store import messages
 from tallboy_daemon.store.filters import FEW, Selection
 from tallboy_daemon.store.phrases import on_shelves, phrase
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column, rows
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 
+RECENT = 20_000
+"""If so many of the newest items do not suffice, all texts are read in the file's order, which is twice as fast."""
+
+_NEWEST = """SELECT i.id, i.message, i.session, instr(t.text, ?) FROM items i CROSS JOIN texts t ON t.id = i.text
+             WHERE {where} ORDER BY {time} DESC, i.id DESC"""
 _GAP = r"[\x00-/:-@\[-`{-\x7f]"
 # Between ASCII separators, so certainly successive tokens of the index.
 _WHOLE_WORDS = re.compile(rf"(?<={_GAP})[A-Za-z0-9]+(?:{_GAP}+[A-Za-z0-9]+)*(?={_GAP})")
@@ -25,19 +31,12 @@ class Match(Struct):
 
 def find(db: Db, selection: Selection, literal: str) -> Iterator[Match]:
     """One match for each message, document or memory, newest first."""
-    probe = _probe(literal)
-    where = selection.where.also("instr(t.text, ?)", probe)
-    if phrases := [phrase(words) for words in _WHOLE_WORDS.findall(probe)]:
-        match = on_shelves(" AND ".join(phrases), selection)
-        holding = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
-        if len(few := column(db, f"{holding} LIMIT ?", (match, FEW))) < FEW:
-            where = where.also(f"i.id IN {EACH}", array(few))
-        else:  # So common that the newest items soon give enough; the `+` keeps SQLite walking them by time.
-            where = where.also(f"+i.id IN ({holding})", match)
     done = set()
-    sql = f"""SELECT i.id, i.message, i.session, instr(t.text, ?) FROM items i CROSS JOIN texts t ON t.id = i.text
-              WHERE {where.sql} ORDER BY i.time DESC, i.id DESC"""
-    for item, message, session, whole in db.execute(sql, (literal, *where.params)):
+    found = chain.from_iterable(
+        db.execute(_NEWEST.format(where=where.sql, time=time), (literal, *where.params))
+        for where, time in _stages(db, selection, _probe(literal))
+    )
+    for item, message, session, whole in found:
         if message is None:
             if whole:
                 yield Match(item, None, session)
@@ -45,6 +44,25 @@ def find(db: Db, selection: Selection, literal: str) -> Iterator[Match]:
             done.add(message)
             if holder := item if whole else _across_drawers(db, selection.where, message, literal):
                 yield Match(holder, message, session)
+
+
+def _stages(db: Db, selection: Selection, probe: str) -> list[tuple[Where, str]]:
+    """Conditions for the items that hold the probe, the newer first. A `+` keeps SQLite from using an index."""
+    where = selection.where.also("instr(t.text, ?)", probe)
+    if phrases := [phrase(words) for words in _WHOLE_WORDS.findall(probe)]:
+        match = on_shelves(" AND ".join(phrases), selection)
+        holding = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
+        if len(few := column(db, f"{holding} LIMIT ?", (match, FEW))) < FEW:
+            return [(where.also(f"i.id IN {EACH}", array(few)), "i.time")]
+        # So common that the newest items soon give enough.
+        return [(where.also(f"+i.id IN ({holding})", match), "i.time")]
+    edge = one(db, "SELECT time FROM items ORDER BY time DESC LIMIT 1 OFFSET ?", (RECENT,))
+    if edge is None or selection.one_wing or selection.narrowed:
+        return [(where, "i.time")]
+    older = selection.where.also(
+        "+i.time < ? AND i.text IN (SELECT id FROM texts WHERE instr(text, ?))", edge, probe
+    )
+    return [(where.also("i.time >= ?", edge), "i.time"), (older, "+i.time")]
 
 
 def _probe(literal: str) -> str:

@@ -78,3 +78,12 @@ def test_without_a_model_it_searches_by_keyword_and_catches_up_later(unstarted):
     eventually(lambda: daemon("status")["pending_embeddings"] == 0)
     found = daemon("search", query="dog destroyed furniture")
     assert (found["degraded"], found["hits"][0]["text"]) == (False, "my puppy chewed the couch")
+
+
+def test_an_exact_search_goes_on_past_the_recent_items_in_order(unstarted):
+    daemon = unstarted.patched("from tallboy_daemon.store import literal; literal.RECENT = 3").start()
+    days = [5, 1, 8, 3, 7, 2, 6, 4]
+    said = [{"role": "user", "text": f"needle{day}", "time": f"2025-01-0{day}T00:00:00Z"} for day in days]
+    daemon("record", session="s", messages=said)
+    daemon("record", session="s", messages=said, user="guest")
+    assert daemon.found("eedl", exact=True) == [f"needle{day}" for day in range(8, 0, -1)]
