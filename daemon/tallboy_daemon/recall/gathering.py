@@ -21,10 +21,12 @@ BY_VECTOR = 70
 BY_BOTH = 160
 BY_TIME = 50
 """Candidates that are scored in full."""
-MOST_BY_VECTOR = 4000
-"""Every vector is somewhat near, so the quest for further result slots needs an end."""
+SHORTLISTED = 4000
+"""So many items with a vector are weighed by their cards: the nearest, once `LIFT` is added for their keywords."""
 LIFT = 0.4
-"""About what a one-word query's keyword is worth in cosine, for choosing candidates by both at once."""
+"""About what a one-word query's keyword is worth in cosine."""
+SLOPE = 10
+"""About the points that a cosine is worth which is only estimated."""
 IN_PERIOD = 2000
 """Of a named period's items, how many are compared with the query."""
 MAX_PERIODS = 3
@@ -57,7 +59,9 @@ def gather(
         near = cosines.take(embedded)
         taker.take(taker.best(embedded, near, BY_VECTOR))
         lifted = near + np.float32(LIFT) * sums.take(embedded)
-        taker.fill(embedded, lifted, BY_BOTH, MOST_BY_VECTOR)
+        leading = embedded[_leading(lifted, max(SHORTLISTED, wanted))]
+        rough = scoring.promise(cards, matches, leading, sums, cosines, named) + SLOPE * cosines.take(leading)
+        taker.fill(leading, rough, BY_BOTH)
     for period in named:
         items = candidates.during(db, selection, *period.milliseconds(), IN_PERIOD)
         items = items[items < len(cosines)]
@@ -84,6 +88,13 @@ def _least_promising(sums: Rough) -> float:
     return 0
 
 
+def _leading(scores: Rough, count: int) -> Ids:
+    """The places of the `count` highest, and of any that tie with them."""
+    return np.flatnonzero(
+        scores >= (np.partition(scores, -count)[-count] if len(scores) > count else -np.inf)
+    )
+
+
 class _Taker(Struct):
     db: Db
     selection: Selection
@@ -95,9 +106,8 @@ class _Taker(Struct):
 
     def best(self, items: Ids, scores: Rough, count: int) -> list[int]:
         """In order, the newer on a tie."""
-        if len(items) > count:
-            leading = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-            items, scores = items.take(leading), scores.take(leading)
+        leading = _leading(scores, count)
+        items, scores = items.take(leading), scores.take(leading)
         order = np.lexsort((items, self.cards.time.take(items), scores))
         best: list[int] = items.take(order[: -count - 1 : -1]).tolist()
         return best
@@ -105,14 +115,14 @@ class _Taker(Struct):
     def take(self, items: list[int]) -> None:
         self.taken |= self._read([item for item in items if item not in self.taken])
 
-    def fill(self, items: Ids, scores: Rough, count: int, most: float = np.inf) -> bool:
+    def fill(self, items: Ids, scores: Rough, count: int) -> bool:
         """Take the best `count`, and say whether there are enough result slots.
 
         If repeats or one long session leave too few, the best of further ones are added.
         """
         self.take(tried := self.best(items, scores, count := max(count, self.wanted)))
         slots = {slot_of(item, self.by_session) for item in self.taken.values()}
-        while len(slots) < self.wanted and len(tried) == count < most:
+        while len(slots) < self.wanted and len(tried) == count:
             untried = ~np.isin(items, tried)
             if self.by_session:
                 untried &= ~np.isin(self.cards.session.take(items), list(slots))
