@@ -18,8 +18,8 @@ from tallboy_daemon.store.revisions import Version
 from tallboy_daemon.store.sql import Db, integers, one
 
 KEPT_BYTES = 32 << 20
-KEPT_FROM = 500
-"""A shorter list is soon read again."""
+KEPT_FROM = 5000
+"""A shorter list is read again in half a millisecond, and there are thousands of them."""
 
 Posted = NDArray[np.int32]
 Share = Callable[[Db, Sequence[Callable[[Db], Posted]]], list[Posted]]
