@@ -14,7 +14,7 @@ test: .venv/.installed-dev
 soak: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m soak tests/faults
 
-# About half an hour, on Linux. LOGS may name a copy of a home folder with real logs.
+# About 25 minutes, on Linux. LOGS may name a copy of a home folder with real logs.
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.recording $(LOGS)
 	$(BIN)/python -m tests.benchmarks.scale
