@@ -16,6 +16,7 @@ from tallboy_daemon.recall import gathering
 from tallboy_daemon.recall.search import look_up, ranked
 from tallboy_daemon.store import opening
 from tallboy_daemon.store.catalogue import Catalogue
+from tallboy_daemon.store.database import in_turn
 from tallboy_daemon.store.visibility import Visibility
 from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import report
@@ -30,10 +31,6 @@ def exhaustive():
     limits = dict.fromkeys(("SCREENED", "BY_KEYWORD", "BY_VECTOR"), UNBOUNDED)
     with patch.multiple(gathering, **limits):
         yield
-
-
-def in_turn(db, works):
-    return [work(db) for work in works]
 
 
 def search(db, catalogue, asked, vector):

@@ -64,7 +64,7 @@ def gather(
         taker.fill(leading, rough, BY_BOTH)
     for period in named:
         items = candidates.during(db, selection, *period.milliseconds(), IN_PERIOD)
-        items = items[items < len(cosines)]
+        items = items[items < len(cosines)]  # Some may have come since the lookup.
         taker.take(taker.best(items, np.fmax(cosines.take(items), -1), BY_TIME))
 
     facts, ids = list(taker.taken.values()), np.array(list(taker.taken), np.int64)

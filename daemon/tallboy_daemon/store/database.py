@@ -25,6 +25,11 @@ LONG_READERS = 2
 HELPERS = min((os.cpu_count() or 2) - 1, 3) or 1
 
 
+def in_turn(db: Db, works: Sequence[Callable[[Db], T]]) -> list[T]:
+    """`Store.share` without helpers."""
+    return [work(db) for work in works]
+
+
 class Store:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -63,7 +68,7 @@ class Store:
     def share(self, db: Db, works: Sequence[Callable[[Db], T]]) -> list[T]:
         """Within a `read`, lets idle cores do some of its parts. They see its snapshot or a later one."""
         if not self._db or len(works) < 2:
-            return [work(db) for work in works]
+            return in_turn(db, works)
         offered = [self._helpers.submit(self._read, work) for work in works]
         done = {n: works[n](db) for n in reversed(range(len(works))) if offered[n].cancel()}
         return [done[n] if n in done else each.result() for n, each in enumerate(offered)]

@@ -86,7 +86,7 @@ def remove(db: Db, items: Collection[int]) -> None:
 
 @contextmanager
 def reindexed(db: Db, items: Collection[int]) -> Iterator[None]:
-    """Around any change to the items' text, summary, tags or wing."""
+    """Around any change to the items' text, summary or tags."""
     keywords.remove(db, items)
     vectors.unindex(db, items)
     yield
@@ -96,8 +96,9 @@ def reindexed(db: Db, items: Collection[int]) -> Iterator[None]:
 
 def move(db: Db, items: Collection[int], wing: int) -> None:
     moving = column(db, f"SELECT id FROM items WHERE id IN {EACH} AND wing IS NOT ?", (array(items), wing))
-    with reindexed(db, moving):
-        db.execute(f"UPDATE items SET wing = ? WHERE id IN {EACH}", (wing, array(moving)))
+    keywords.remove(db, moving)  # Their shelf changes.
+    db.execute(f"UPDATE items SET wing = ? WHERE id IN {EACH}", (wing, array(moving)))
+    keywords.add(db, moving)
 
 
 def set_room(db: Db, items: Collection[int], room: Room) -> None:

@@ -13,6 +13,7 @@ from tallboy.methods.reading import Search
 from tallboy_daemon.recall.listener import Listener
 from tallboy_daemon.store import filters, opening
 from tallboy_daemon.store.catalogue import Catalogue, postings, sieve
+from tallboy_daemon.store.database import in_turn
 from tallboy_daemon.store.revisions import BLOCK
 from tallboy_daemon.store.sql import column
 from tallboy_daemon.store.visibility import Visibility
@@ -34,10 +35,6 @@ FILTERS = [
     {"archived": True},
     {"since": "2025-02-01", "until": "2025-02-01"},
 ]
-
-
-def in_turn(db, works):
-    return [work(db) for work in works]
 
 
 def changes(daemon):
