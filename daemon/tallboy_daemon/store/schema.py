@@ -1,6 +1,7 @@
 """Numbered migrations. The store's format is the number of the last one applied."""
 
-from importlib import resources
+from itertools import groupby
+from pathlib import Path
 
 from tallboy.errors import StoreError
 from tallboy_daemon.store.sql import Db
@@ -9,8 +10,10 @@ APPLICATION_ID = 0x54424F59  # "TBOY"
 
 
 def migrations() -> list[str]:
-    folder = resources.files(__package__) / "migrations"
-    return [file.read_text("utf-8") for file in sorted(folder.iterdir(), key=lambda file: file.name)]
+    """A migration is all the files that begin with its number, one for each subject."""
+    files = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+    numbered = groupby(files, key=lambda file: file.name.partition("_")[0])
+    return ["\n".join(file.read_text("utf-8") for file in parts) for _, parts in numbered]
 
 
 def check(db: Db) -> int:
