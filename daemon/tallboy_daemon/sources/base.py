@@ -60,6 +60,13 @@ class Conversation(Struct, kw_only=True):
     """OpenClaw's key for the session, then for each session that spawned it. They decide the user."""
     compacted: int | None = None
     """When the agent last compacted its history, in epoch milliseconds."""
+    automatic: bool = False
+    """No person spoke here: it is a reviewer's, an observer's, a warm-up or a copy. Once said, it stays so.
+
+    Its prompts are stored with the role `brief`, whatever role the parser gives them.
+    """
+    parent: str | None = None
+    """The session that an automatic one serves and quotes. Forgetting that one erases this one."""
 
 
 class Batch(Struct, kw_only=True):
