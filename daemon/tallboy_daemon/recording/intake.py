@@ -162,10 +162,10 @@ def _admit(
         cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
     if cut := cut.difference(known):
         # An undated message would get a later time on its next reading.
-        tombstones.bury(db, prepared.user, cut)
+        tombstones.bury(db, prepared.user, cut, "skipped")
     if paused:  # What a message gains now is said during the pause, whatever its time.
         grown = {a.uid for a in prepared.arrivals if a.uid in known and a.body.hash != known[a.uid].hash}
-        tombstones.bury(db, prepared.user, grown)
+        tombstones.bury(db, prepared.user, grown, "skipped")
         buried |= grown
         prepared.title = None
     return [a for a in prepared.arrivals if a.uid in known or not (a.uid in buried or a.uid in cut)]

@@ -22,7 +22,7 @@ def note(db: Db, user: str, lineages: dict[int, str]) -> None:
 def bury(db: Db, user: str, messages: Collection[int]) -> None:
     sql = f"""SELECT digest FROM messages m WHERE id IN {EACH} AND digest IS NOT NULL
               AND EXISTS (SELECT 1 FROM turns WHERE message = m.id)"""
-    tombstones.bury(db, user, column(db, sql, (array(messages),)))
+    tombstones.bury(db, user, column(db, sql, (array(messages),)), "erased")
 
 
 def buried(db: Db, user: str, lineages: Collection[str]) -> set[str]:

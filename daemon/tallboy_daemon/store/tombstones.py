@@ -1,11 +1,19 @@
 """What must not be recorded: erased messages, and spans of time."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec import Struct
 
-from tallboy_daemon.store import keys
+from tallboy_daemon.store import clock, keys
 from tallboy_daemon.store.sql import EACH, Db, array, column
+
+Kind = Literal["erased", "compacted", "blanked", "skipped", "expired", "unsure"]
+"""A user asked for the first three: all of it, a turn but not its summary, or a part.
+
+The others are this store's own affair: not recorded (as during a pause), past its retention, or from format 1,
+which did not say why.
+"""
 
 
 class Cutoff(Struct):
@@ -25,8 +33,10 @@ def is_buried(db: Db, user: str, kind: str, key: str) -> bool:
     return bool(buried(db, [keys.uid(user, kind, key)]))
 
 
-def bury(db: Db, user: str, uids: Iterable[int]) -> None:
-    db.execute("INSERT OR IGNORE INTO tombstones SELECT value, ? FROM json_each(?)", (user, array(uids)))
+def bury(db: Db, user: str, uids: Iterable[int], kind: Kind) -> None:
+    if uids := list(uids):
+        sql = "INSERT OR IGNORE INTO tombstones (uid, kind, user, clock) SELECT value, ?, ?, ? FROM json_each(?)"
+        db.execute(sql, (kind, user, clock.tick(db), array(uids)))
 
 
 def cutoffs(db: Db, user: str, wing: int | None) -> list[Cutoff]:

@@ -62,7 +62,7 @@ def _bury(db: Db, plan: Plan, reached: Reach) -> None:
         keys.uid(user, keys.TITLE, name) for name in _session_names(db, [*reached.sessions, *plan.titles])
     ]
     memories = [keys.uid(user, keys.MEMORY, id) for id in _memory_ids(db, plan)]
-    tombstones.bury(db, user, [*_message_uids(db, reached), *memories, *titles])
+    tombstones.bury(db, user, [*_message_uids(db, reached), *memories, *titles], "erased")
     if not plan.keeps_derived:  # What only expired may be said again, word for word.
         lineages.bury(db, user, reached.messages)
     for wing, until in plan.cutoffs:

@@ -44,7 +44,7 @@ def add_message(db: Db, merge: Merge, cut: CutMessage) -> None:
         new.uid = standing.uid
         message = _insert(db, merge, cut)
         if record.blanked:
-            tombstones.bury(db, user, [new.uid])
+            tombstones.bury(db, user, [new.uid], "blanked")
     if record.blanked:
         merge.blanked.add(message)
     # A document's source names its latest version, which an older export must not take from another.
@@ -163,7 +163,7 @@ def add_memory(db: Db, merge: Merge, cut: CutMemory) -> None:
     if record.archived:
         archive.set_archived(db, [item], archived=True)
     if record.blanked:
-        tombstones.bury(db, user, [keys.uid(user, keys.MEMORY, new.uid)])
+        tombstones.bury(db, user, [keys.uid(user, keys.MEMORY, new.uid)], "blanked")
     merge.tally.memories += 1
 
 

@@ -35,7 +35,7 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
     own = one(db, "SELECT title FROM sessions WHERE id = ?", (session,))
     title = None if own or tombstones.is_buried(db, user, keys.TITLE, record.id) else record.title
     if record.blanked:
-        tombstones.bury(db, user, [keys.uid(user, keys.TITLE, record.id)])
+        tombstones.bury(db, user, [keys.uid(user, keys.TITLE, record.id)], "blanked")
         if own not in (None, record.title):
             merge.owed[user].titles.add(session)
     compacted = times.from_datetime(record.compacted) if record.compacted else None
@@ -61,7 +61,7 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
     memory = merge.memories_by_tombstone[record.user].get(standing.uid)
     item = memory or (standing.message and messages.drawers(db, [standing.message])[0])
     if not item:
-        tombstones.bury(db, user, [standing.uid])
+        tombstones.bury(db, user, [standing.uid], "unsure")
     elif translation.is_hidden(db, item):
         merge.tally.walled = True
     elif memory:
