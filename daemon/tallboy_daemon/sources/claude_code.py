@@ -48,6 +48,7 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     type: str
     subtype: Any = None
     uuid: str | None = None
+    parent_uuid: Any = None
     session_id: str | None = None
     timestamp: Any = None
     cwd: str | None = None
@@ -94,7 +95,17 @@ class _Parser(LineParser):
         elif record.type in _TITLE_TYPES:
             self._title(record)
         else:
-            self.unparsed += 1
+            self.skip_unknown({"type": record.type, "uuid": record.uuid, "parentUuid": record.parent_uuid})
+
+    def misfit(self, record: dict[str, Any]) -> None:
+        self.skip_unknown(record)
+
+    def could_be_conversation(self, record: dict[str, Any]) -> bool:
+        """Conversation is chained by ids. Copies of it, such as a request as it was sent, are not."""
+        kind = record.get("type")
+        if not isinstance(kind, str) or kind in ("user", "assistant", "attachment"):
+            return True
+        return kind not in _NOISE_TYPES and bool(record.get("uuid") or record.get("parentUuid"))
 
     def _message(self, record: _Record) -> None:
         if not isinstance(record.message, _Body):
@@ -197,6 +208,7 @@ class _Parser(LineParser):
 
 class ClaudeCode(LineSource):
     agent = "claude-code"
+    version = 2
     parser = _Parser
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:

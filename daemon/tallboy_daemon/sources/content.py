@@ -11,6 +11,13 @@ LAST_TIME = 4_102_444_800_000
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,4};base64,([A-Za-z0-9+/]{200,}={0,2})")
 _MEDIA_BLOCKS = ("image", "input_image", "image_url", "document", "audio", "input_audio", "input_file")
+_SPEECH_FIELD = re.compile(
+    r"role|author|speaker|sender|parts|speech|utterance|\w*(content|(?<!con)text|messages?|prompt|transcript)",
+    re.IGNORECASE,
+)
+_SPEECH_TYPE = re.compile(r"(?<![a-z])(message|reply|prompt|speech|utterance|user|human|assistant)$")
+PROSE_WORDS = 8
+"""A string of so many words may be what somebody said, whatever its field is called."""
 
 
 def epoch_ms(value: object) -> int | None:
@@ -77,6 +84,22 @@ def media_of(block: dict[str, Any]) -> str | None:
         return f"[{kind}: {url}]"
     header, _, data = url.removeprefix("data:").partition(",")
     return placeholder(header.partition(";")[0], data, kind)
+
+
+def holds_speech(record: object) -> bool:
+    """Whether a record of an unknown type has a speaker, a field for words, or prose, at any depth."""
+    if isinstance(record, str):
+        return len(record.split(maxsplit=PROSE_WORDS)) >= PROSE_WORDS
+    if isinstance(record, list):
+        return any(map(holds_speech, record))
+    if not isinstance(record, dict):
+        return False
+    return any(
+        (isinstance(value, str | list) and bool(value) and bool(_SPEECH_FIELD.fullmatch(name)))
+        or (name == "type" and bool(_SPEECH_TYPE.search(str(value))))
+        or holds_speech(value)
+        for name, value in record.items()
+    )
 
 
 def error_text(error: object) -> str:

@@ -11,8 +11,8 @@ import msgspec
 
 from tallboy.words import Role
 from tallboy_daemon.sources.base import Batch, Conversation, Cursor, FileChange, Message, Source
-from tallboy_daemon.sources.content import epoch_ms, without_data_urls
-from tallboy_daemon.sources.decoding import BAD_RECORD, loads
+from tallboy_daemon.sources.content import epoch_ms, holds_speech, without_data_urls
+from tallboy_daemon.sources.decoding import BAD_RECORD, loads, loads_or
 from tallboy_daemon.sources.streams import LineStream, open_log
 from tallboy_daemon.sources.tools import file_changes, is_own_tool, parse_arguments, render_call
 
@@ -49,6 +49,17 @@ class LineParser(ABC):
     @abstractmethod
     def parse(self, record: Any) -> None:
         """Handles one decoded line: says its messages, or adds one to `noise` or `unparsed`."""
+
+    def could_be_conversation(self, record: Any) -> bool:
+        """Whether a record that `parse` does not know may hold what somebody said."""
+        return holds_speech(record)
+
+    def skip_unknown(self, record: Any) -> None:
+        """Agents add bookkeeping in every release. Only what may be conversation counts as unparsed."""
+        if self.could_be_conversation(record):
+            self.unparsed += 1
+        else:
+            self.noise += 1
 
     @property
     def conversation(self) -> Conversation:
@@ -107,8 +118,14 @@ class LineParser(ABC):
             return
         try:
             self.parse(loads(line, self.decoder))
+        except msgspec.ValidationError:
+            self.misfit(loads_or(line, {}))
         except BAD_RECORD:
             self.unparsed += 1
+
+    def misfit(self, record: dict[str, Any]) -> None:
+        """Handles JSON that `decoder` refuses. What is no object comes as an empty one."""
+        self.unparsed += 1
 
     def take_batch(self, position: Cursor) -> Batch:
         """What was parsed since the last batch."""

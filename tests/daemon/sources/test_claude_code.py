@@ -45,7 +45,7 @@ CONVERSATION = [
     {"type": "ai-title", "aiTitle": "A later guess"},
     {"type": "system", "subtype": "compact_boundary", "timestamp": "2026-01-01T00:01:00Z"},
     record("user", "u2", "A summary", isCompactSummary=True, cwd="/elsewhere"),
-    {"type": "never-seen-before"},
+    {"type": "never-seen-before", "uuid": "n1"},
 ]
 
 
@@ -91,6 +91,23 @@ def test_a_conversation(log):
 )
 def test_user_text(log, content, said):
     assert read_log(SOURCE, write_log(log, record("user", "u", content))).said == said
+
+
+@pytest.mark.parametrize(
+    ("unknown", "unparsed"),
+    [
+        ({"type": "latch", "value": ""}, 0),
+        ({"type": "request-copy", "message": {"role": "user", "content": "as it was sent"}}, 0),
+        ({"type": "odd-fields", "message": [1], "cwd": {"was": "/srv"}}, 0),
+        ({"type": "sung", "uuid": "s1", "notes": [3]}, 1),
+        ({"type": "sung", "parentUuid": "u1", "message": [3]}, 1),
+        ({"type": "user", "message": {"parts": ["no content"]}}, 1),
+        (["no", "record"], 1),
+    ],
+)
+def test_an_unknown_record_is_bookkeeping_unless_it_is_chained(log, unknown, unparsed):
+    found = read_log(SOURCE, write_log(log, unknown))
+    assert (found.said, found.unparsed, found.noise) == ([], unparsed, 1 - unparsed)
 
 
 def test_flagged_noise(log):
