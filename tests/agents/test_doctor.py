@@ -56,7 +56,7 @@ def test_an_old_daemon_and_a_pause(daemon, monkeypatch):
 def test_a_missing_model_and_logs_that_do_not_parse(home, unstarted):
     log = home / ".claude/projects/shop/session.jsonl"
     log.parent.mkdir(parents=True)
-    log.write_text('{"type": "from-the-future"}\n' * 200)
+    log.write_text('{"type": "from-the-future", "uuid": "f1"}\n' * 200)
     daemon = unstarted.start(f'[embedding]\nfolder = "{home}/no-model"\n')
     daemon("sync")
     eventually(lambda: daemon("status")["embedder"]["state"] == "unavailable")

@@ -215,7 +215,9 @@ async def test_a_source_that_stops_making_sense_turns_red_by_itself(unstarted, h
     unstarted.start()("sync")
     async with dashboard((120, 40)) as seat:
         await seat.sees("● claude-code")
-        write_log(project / "new.jsonl", *({"type": "from-the-future", "n": n} for n in range(50)))
+        write_log(
+            project / "new.jsonl", *({"type": "from-the-future", "uuid": "f1", "n": n} for n in range(50))
+        )
         await seat.sees("▲ claude-code", "1 problem")
         await seat.press("tab", "tab", "j", "enter")
         await seat.sees("new.jsonl")
