@@ -14,6 +14,12 @@ SETTINGS = "[compaction]\nautomatic = false\n"
 USERS = ("default", "guest")
 
 
+def unpack(number, folder):
+    folder.mkdir(mode=0o700)
+    (folder / "tallboy.db").write_bytes(lzma.decompress((FOLDER / f"format-{number}.db.xz").read_bytes()))
+    return folder / "tallboy.db"
+
+
 def lay_logs(home):
     edit = {
         "type": "tool_use",

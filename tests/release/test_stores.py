@@ -1,5 +1,4 @@
 import json
-import lzma
 
 import apsw
 import pytest
@@ -10,17 +9,9 @@ from tests.release import stores
 FORMATS = [1]
 
 
-def unpack(number, folder):
-    folder.mkdir(mode=0o700)
-    (folder / "tallboy.db").write_bytes(
-        lzma.decompress((stores.FOLDER / f"format-{number}.db.xz").read_bytes())
-    )
-    return folder / "tallboy.db"
-
-
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_released_store_opens_whole_and_its_logs_add_nothing(unstarted, home, number):
-    unpack(number, unstarted.data)
+    stores.unpack(number, unstarted.data)
     stores.lay_logs(home)
     daemon = unstarted.start(stores.SETTINGS)
     daemon("sync", embeddings=True)
@@ -44,6 +35,6 @@ def test_a_released_migration_has_not_changed(home, number):
     )
     fresh.execute(";".join(schema.migrations()[:number]))
     assert (
-        apsw.Connection(str(unpack(number, home / "old"))).execute(sql).fetchall()
+        apsw.Connection(str(stores.unpack(number, home / "old"))).execute(sql).fetchall()
         == fresh.execute(sql).fetchall()
     )
