@@ -41,7 +41,7 @@ def normalised(folder: str) -> str:
     return os.path.realpath(folder) if os.path.isabs(folder) else posixpath.normpath(folder)
 
 
-def locate(cwd: str) -> Project:
+def locate(cwd: str, remote: str | None = None) -> Project:
     folder = normalised(cwd)
     if os.path.isabs(folder) and (root := _repository(folder)):
         return Project(folder, root, True)

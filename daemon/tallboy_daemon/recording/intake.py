@@ -5,11 +5,11 @@ from msgspec import Struct
 from tallboy.settings import Settings
 from tallboy_daemon import projects, times
 from tallboy_daemon.projects import Project
-from tallboy_daemon.recording import gate, promotion
+from tallboy_daemon.recording import admission, gate, promotion
 from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.store import keys, lineages, messages, pauses, sessions, sources, tombstones, wings
+from tallboy_daemon.store import keys, lineages, messages, sessions, sources, tombstones, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
 from tallboy_daemon.store.sql import Db
@@ -39,6 +39,9 @@ class Prepared(Struct, kw_only=True):
     title: str | None
     compacted: int | None
     arrivals: list[Arrival]
+    project: Project | None = None
+    """Where the session began, even if `place` names another wing."""
+    reading: admission.Reading | None = None
 
 
 class Outcome(Struct, kw_only=True):
@@ -66,7 +69,7 @@ def prepare(
         ]
         typed = message.role == "user" and not message.subagent
         arrivals.append(Arrival(message, body, changes, gate.lasting_statements(text) if typed else []))
-    cwd = conversation.cwd and projects.locate(storable(conversation.cwd))
+    cwd = conversation.cwd and projects.locate(storable(conversation.cwd), conversation.remote)
     return Prepared(
         user=storable(user),
         session=storable(conversation.session),
@@ -76,6 +79,7 @@ def prepare(
         title=conversation.title and cutter.clean(conversation.title),
         compacted=conversation.compacted and times.clamp(conversation.compacted),
         arrivals=arrivals,
+        project=cwd or None,
     )
 
 
@@ -84,11 +88,9 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     outcome = Outcome(user=user, session=prepared.session)
     session = sessions.named(db, user, prepared.session)
     wing = sessions.wing_of(db, session)
-    if _is_excluded(db, settings, prepared, found := wing or wings.find(db, user, prepared.place)):
-        return outcome
     known, buried = _identify(db, prepared)
-    arrivals = _admit(db, prepared, found, known, buried)
-    if not arrivals and wing is None:
+    arrivals = admission.admit(db, settings, prepared, wing, known, buried)
+    if arrivals is None or (not arrivals and wing is None):
         return outcome
 
     outcome.new_session = wing is None
@@ -119,13 +121,6 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     return outcome
 
 
-def _is_excluded(db: Db, settings: Settings, prepared: Prepared, wing: int | None) -> bool:
-    project = prepared.place
-    if isinstance(project, Project) and any(map(project.is_under, settings.recording.exclude)):
-        return True
-    return wings.is_excluded(db, wing)
-
-
 def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
     """Give each arrival its uid. Returns the messages that the store has, and the tombstones, among them."""
     kind = prepared.agent if prepared.source and prepared.agent else RECORDED
@@ -142,33 +137,6 @@ def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
     for arrival, uids in zip(prepared.arrivals, choices, strict=True):
         arrival.uid = next((uid for uid in uids if uid in known or uid in buried), uids[0])
     return known, buried
-
-
-def _admit(
-    db: Db, prepared: Prepared, wing: int | None, known: dict[int, Known], buried: set[int]
-) -> list[Arrival]:
-    """Leave out what was erased, and what was said before a flush or during a pause."""
-    agent_paused_since = pauses.paused_agents(db).get(prepared.agent or "")
-    paused = agent_paused_since is not None or pauses.is_paused(db, prepared.user)
-    if prepared.source:
-        cutoffs = tombstones.cutoffs(db, prepared.user, wing)
-        if agent_paused_since is not None:
-            cutoffs.append(tombstones.Cutoff(agent_paused_since, None))
-    else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
-        cutoffs = [tombstones.Cutoff(None, None)] if paused else []
-    cut = {a.uid for a in prepared.arrivals if any(c.covers(a.message.time) for c in cutoffs)}
-    if traced := {a.uid: a.message.lineage for a in prepared.arrivals if a.message.lineage}:
-        forgotten = lineages.buried(db, prepared.user, traced.values())
-        cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
-    if cut := cut.difference(known):
-        # An undated message would get a later time on its next reading.
-        tombstones.bury(db, prepared.user, cut, "skipped")
-    if paused:  # What a message gains now is said during the pause, whatever its time.
-        grown = {a.uid for a in prepared.arrivals if a.uid in known and a.body.hash != known[a.uid].hash}
-        tombstones.bury(db, prepared.user, grown, "skipped")
-        buried |= grown
-        prepared.title = None
-    return [a for a in prepared.arrivals if a.uid in known or not (a.uid in buried or a.uid in cut)]
 
 
 def _new_message(arrival: Arrival, settings: Settings) -> NewMessage:

@@ -53,6 +53,8 @@ class Conversation(Struct, kw_only=True):
     messages: list[Message] = []
     cwd: str | None = None
     """Where the session began. Give it with every batch: the first to hold a message decides the wing."""
+    remote: str | None = None
+    """The git remote of `cwd` as `remotes.normalised` gives it, if the log says."""
     wing: str | None = None
     """For agents whose folder says nothing about a project."""
     title: str | None = None
