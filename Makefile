@@ -22,7 +22,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.auto_tunnel
 
 # Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
-test-hosts: .venv/.installed-dev .hosts/codex/.installed .hosts/gemini/.installed \
+test-hosts: .venv/.installed-dev .hosts/claude/.installed .hosts/codex/.installed .hosts/gemini/.installed \
 		.hosts/openclaw/.installed .hosts/ollama/.installed
 	$(BIN)/python -c 'from tallboy_daemon.embedding import model_files; model_files.obtain(None, lambda _: None)'
 	$(BIN)/python -m tests.hosts.isolation $(BIN)/pytest -q -m hosts tests/hosts
@@ -60,6 +60,7 @@ $(BIN)/python:
 	@touch $@
 
 PACKAGE_openclaw := openclaw@2026.9.6
+PACKAGE_claude := @anthropic-ai/claude-code@2.1.358
 PACKAGE_codex := @openai/codex@0.177.3
 PACKAGE_gemini := @google/gemini-cli@0.72.0
 
