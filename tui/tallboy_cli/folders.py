@@ -74,4 +74,8 @@ def _unusable(path: str) -> str | None:
         return "binary"
     if status.st_size > textfiles.MAX_FILE_BYTES:
         return f"larger than {textfiles.MAX_FILE_BYTES >> 20} MB"
-    return None if status.st_size > len(sample) or textfiles.decode(sample, path).strip() else "empty"
+    if status.st_size > len(sample):
+        return None
+    if not (encoding := textfiles.encoding_of(sample)):
+        return "in an encoding that cannot be told"
+    return None if sample.decode(encoding, "replace").strip() else "empty"

@@ -1,15 +1,16 @@
 """Anyone's own agent: objects with a role and content, one on each line or in the lists of a JSON document."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy.textfiles import MAX_FILE_BYTES, decode_utf8
+from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
 from tallboy_daemon.sources.decoding import head_records
 from tallboy_daemon.sources.generic_parser import GenericParser, is_message, lists_messages
 from tallboy_daemon.sources.lines import read_lines
 from tallboy_daemon.sources.records import from_start, read_document
-from tallboy_daemon.sources.streams import read_head
+from tallboy_daemon.sources.streams import own_encoding, read_head
 from tallboy_daemon.sources.text_keys import session_for
 
 
@@ -21,7 +22,7 @@ class GenericJsonl(Source):
         session = (cursor or {}).get("file_session") or session_for(path)
         if _is_document(path):
             return from_start(_read_document(path, session))
-        return read_lines(path, cursor, partial(GenericParser, file_session=session), finished=finished)
+        return read_lines(path, cursor, partial(_Lines, file_session=session), finished=finished)
 
     def matches(self, path: Path) -> bool:
         return _is_named_as_lines(path)
@@ -29,6 +30,19 @@ class GenericJsonl(Source):
     def recognises(self, path: Path, head: bytes) -> bool:
         in_lines = head.lstrip().startswith(b"{") and any(map(is_message, head_records(head)))
         return in_lines or lists_messages(head)
+
+
+class _Lines(GenericParser):
+    """A home-made program writes in its system's encoding, which is asked for once a line is not UTF-8."""
+
+    def feed(self, line: bytes | None) -> None:
+        if line and line.rstrip().endswith(b"}") and decode_utf8(line).encode() != line:
+            line = line.decode(self._encoding, "replace").encode()
+        super().feed(line)
+
+    @cached_property
+    def _encoding(self) -> str:
+        return own_encoding(self.path, MAX_FILE_BYTES) or "utf-8"  # One damaged line must not stop a log.
 
 
 def _is_document(path: Path) -> bool:
@@ -44,7 +58,9 @@ def _is_named_as_lines(path: Path) -> bool:
 
 
 def _read_document(path: Path, session: str) -> Iterator[Batch]:
-    document = read_document(path, object)
+    if not (encoding := own_encoding(path, MAX_FILE_BYTES)):
+        raise Unreadable(f"the encoding of {path.name} cannot be told; save it as UTF-8")
+    document = read_document(path, object, encoding)
     parser = GenericParser(path, {}, session)
     for record in document if isinstance(document, list) else [document]:
         parser.number += 1

@@ -65,12 +65,12 @@ def from_start(batches: Iterator[Batch], restarted: bool = True) -> Iterator[Bat
         yield batch
 
 
-def read_document(path: Path, shape: type) -> Any:
+def read_document(path: Path, shape: type, encoding: str = "utf-8") -> Any:
     """A whole JSON file, which must be an instance of `shape`."""
     with open_log(path) as file:
         data = read_all(file, MAX_DOCUMENT_BYTES)
     try:
-        document: object = loads(data)
+        document: object = loads(data if encoding == "utf-8" else data.decode(encoding, "replace"))
     except BAD_RECORD:
         raise Unreadable(f"{path.name} is not complete JSON; it is read again when it changes") from None
     if not isinstance(document, shape):

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import zstandard
 
-from tallboy.textfiles import wide_encoding
+from tallboy.textfiles import encoding_of, wide_encoding
 from tallboy_daemon.sources.base import BATCH_BYTES, Unreadable
 
 MAX_LINE_BYTES = 128 << 20
@@ -43,6 +43,12 @@ def read_all(file: BinaryIO, limit: int) -> bytes:
     if len(content) > limit:
         raise Unreadable(f"it is larger than the limit of {limit >> 20} MB")
     return content
+
+
+def own_encoding(path: Path, limit: int) -> str | None:
+    """The codec for the `chunks` of a file that a user or their own program wrote."""
+    with open_log(path) as file:
+        return encoding_of(_take(chunks(file, 0), limit))
 
 
 def chunks(file: BinaryIO, start: int, size: int = BATCH_BYTES) -> Iterator[bytes]:

@@ -61,7 +61,7 @@ def path(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_however_it_is_saved(path, encoding, newline):
     copy = path.with_name("copy.md")

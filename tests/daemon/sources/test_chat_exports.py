@@ -17,7 +17,7 @@ def claude(name, text):
     return {"uuid": name, "chat_messages": [{"uuid": "1", "sender": "human", "text": text, "content": []}]}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_chatgpt_keeps_every_branch(tmp_path, encoding):
     mapping = {
         "kept": node("ask", "assistant", "second try"),

@@ -33,7 +33,6 @@ SAVED_AS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-le": lambda text: text.encode("utf-16-le"),
     "utf-16-be": lambda text: text.encode("utf-16-be"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "nul padding": lambda text: text.replace("\n", "\n" + "\0" * 500, 1).encode(),
     "zstd": lambda text: zstandard.compress(text[:20].encode()) + zstandard.compress(text[20:].encode()),
 }

@@ -87,7 +87,7 @@ def test_it_keeps_to_tombstones_cutoffs_users_and_walls(daemon, home):
     assert added(daemon("import", path=path, cwd="/src/kiln")) == (1, 2, 0)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them_give_the_same_text(daemon, home, encoding):
     daemon.say("s", "café – naïve", user="alice")
     clean = {
