@@ -26,6 +26,16 @@ def consequences(receipt: dict[str, Any], longest: int | None) -> dict[str, list
     return {heading: _cut(names, longest) for heading, names in groups.items() if names}
 
 
+def other_spellings(receipt: dict[str, Any], remedy: str) -> list[str]:
+    """A warning, if a text stays in another spelling. `remedy` says how to erase that."""
+    if not (places := receipt.get("other_spellings")):  # An older daemon does not count them.
+        return []
+    stay = "would stay" if receipt["dry_run"] else "stay"
+    return [
+        f"Other spellings of it, such as in capitals or escaped, {stay} in {count(places, 'place')}. {remedy}"
+    ]
+
+
 def _cut(names: list[str], longest: int | None) -> list[str]:
     shown = names[:longest]
     return names if shown == names else [*shown, f"and {len(names) - len(shown):,} more"]

@@ -113,6 +113,8 @@ class Receipt(Struct, kw_only=True):
     """Other sessions that inherited these messages, and lose them too."""
     others: int = 0
     """Titles, audit queries and the identity, where the selector itself matched them."""
+    other_spellings: int = 0
+    """Messages, memories and other places that keep the `text` in another spelling. `any_spelling` erases those."""
 
 
 class Event(Struct, kw_only=True):

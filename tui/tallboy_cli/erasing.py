@@ -40,6 +40,7 @@ def _lines(receipt: Json, subject: str, rewrites: bool) -> list[str]:
         lines = [f"{verb} {subject} from {amount}, leaving [forgotten] in its place."]
     else:
         lines = [f"{verb} {subject}: {amount}."]
+    lines += receipts.other_spellings(receipt, "Add --any-spelling to erase them too.")
     # An erasure cannot be repeated with --json, so its receipt names everything.
     for heading, names in receipts.consequences(
         receipt, LONGEST_LIST if receipt["dry_run"] else None

@@ -11,7 +11,7 @@ from tallboy.wording import count
 from tallboy.words import Scope
 from tallboy_tui.dialogs.ask import Ask
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.dialogs.erase import EraseDialog, Erasure
+from tallboy_tui.dialogs.erase import ANY_SPELLING, EraseDialog, Erasure
 from tallboy_tui.filters import wing_options
 from tallboy_tui.subject import Subject
 from tallboy_tui.text import lines, muted, styled
@@ -46,9 +46,10 @@ def of_session(session: str, title: str = "") -> Erasure:
     return Erasure("Forget this whole session?", Forget(session=session), about)
 
 
-def of_text(text: str) -> Erasure:
-    about = styled("Every ", (shorten(text, 200), "bold"), " becomes [forgotten]. The text around it stays.")
-    return Erasure("Forget this text?", Forget(text=text), about)
+def of_text(text: str, *, any_spelling: bool = False) -> Erasure:
+    every = "Every spelling of " if any_spelling else "Every "
+    about = styled(every, (shorten(text, 200), "bold"), " becomes [forgotten]. The text around it stays.")
+    return Erasure("Forget this text?", Forget(text=text, any_spelling=any_spelling), about)
 
 
 def of_wing(wing: str, *, exclude: bool = False) -> Erasure:
@@ -83,9 +84,13 @@ def options(app: "Dashboard", subject: Subject | None, text: str) -> list[Option
     def option(label: str, erasure: Erasure, note: str = "") -> Option:
         return Option(label, partial(ask, app, erasure), shorten(note, 28))
 
-    def ask_for_text() -> None:
-        question = "Every occurrence of this exact text, in every wing, becomes [forgotten]."
-        app.push_screen(Ask("Forget a piece of text", question, lambda typed: ask(app, of_text(typed)), text))
+    def ask_for_text(any_spelling: bool = False) -> None:
+        def preview(typed: str) -> None:
+            ask(app, of_text(typed, any_spelling=any_spelling))
+
+        which = "spelling of this" if any_spelling else "occurrence of this exact"
+        question = f"Every {which} text, in every wing, becomes [forgotten]."
+        app.push_screen(Ask("Forget a piece of text", question, preview, text))
 
     def choose_wing() -> None:
         wings = partial(wing_options, app.link.client, lambda wing: ask(app, of_wing(wing)))
@@ -107,6 +112,7 @@ def options(app: "Dashboard", subject: Subject | None, text: str) -> list[Option
             )
         )
     near.append(Option("Forget a piece of text…", ask_for_text))
+    near.append(Option(ANY_SPELLING, partial(ask_for_text, any_spelling=True)))
     if subject and subject.wing:
         near.append(option("Flush this wing", of_wing(subject.wing), subject.wing))
     near.append(Option("Flush a wing…", choose_wing))

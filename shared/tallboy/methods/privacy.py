@@ -40,6 +40,8 @@ class Forget(Method[Receipt], kw_only=True):
     source: FilePath | None = None
     text: Annotated[str, Meta(min_length=1, max_length=100_000)] | None = None
     """Every occurrence becomes `[forgotten]`."""
+    any_spelling: bool = False
+    """With `text`: also in another letter case or Unicode form, with other accents or spacing, escaped or coloured."""
     before: Time | None = None
     wing: Name | None = None
     """Only within this wing."""

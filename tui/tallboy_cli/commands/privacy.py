@@ -61,23 +61,39 @@ def _only_selector(given: dict[str, tuple[Any, ...]], choices: str) -> tuple[str
     "which keeps it out of the shell's history.",
 )
 @click.option(
+    "--any-spelling",
+    is_flag=True,
+    help="With --text: also in another letter case, with other accents or spacing, escaped or coloured.",
+)
+@click.option(
     "--before", type=LocalTime(), multiple=True, help=f"All from before this local time: {EXAMPLES}."
 )
 @options.wing("Only within this wing; . is the working directory's.")
 @options.dry_run
 @options.yes
-def forget(api: Api, ids: tuple[str, ...], wing: str | None, dry_run: bool, yes: bool, **given: Any) -> None:
+def forget(
+    api: Api,
+    ids: tuple[str, ...],
+    wing: str | None,
+    any_spelling: bool,
+    dry_run: bool,
+    yes: bool,
+    **given: Any,
+) -> None:
     """Erase items, a session, a source, a text or the past, for good.
 
     It shows what would go, and asks. IDS are drawers, memories or whole messages.
     """
     choices = "IDS, --session, --agent, --source, --text and --before"
     name, value = _only_selector({"ids": (ids,) if ids else (), **given}, choices)
+    if any_spelling and name != "text":
+        raise click.UsageError("--any-spelling goes only with --text. Nothing was erased.")
     if (name, value) == ("text", ASK):
         value = _unseen_text()
     wing = wing and api.wing_name(wing)
     subject = _subject(name, value) + (f" in wing {wing}" if wing else "")
-    if not erase(api, "forget", subject, yes=yes, dry_run=dry_run, wing=wing, **{name: value}):
+    selector = {name: value} | ({"any_spelling": True} if any_spelling else {})
+    if not erase(api, "forget", subject, yes=yes, dry_run=dry_run, wing=wing, **selector):
         sys.exit(1)
 
 

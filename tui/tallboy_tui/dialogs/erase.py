@@ -21,6 +21,7 @@ from tallboy_tui.text import Part, lines, muted, styled
 from tallboy_tui.widgets.fields import Field
 
 MAX_NAMED = 3
+ANY_SPELLING = "Forget any spelling…"
 
 
 @dataclass
@@ -74,7 +75,8 @@ class EraseDialog(Dialog[None]):
         elif self._erasure.exclude:
             self._say("Nothing of it is stored.")
         else:
-            self._finish("Nothing to erase", lines(self._erasure.about, "", "Nothing stored matches."))
+            report = lines(self._erasure.about, "", "Nothing stored matches.", *_consequences(receipt))
+            self._finish("Nothing to erase", report)
             return
         self.stage = "asking"
 
@@ -125,4 +127,10 @@ def _counts(receipt: Receipt) -> Content:
 
 def _consequences(receipt: Receipt) -> list[Part]:
     groups = receipts.consequences(asdict(receipt), MAX_NAMED if receipt.dry_run else None)
-    return [lines("", heading, *map(muted, names)) for heading, names in groups.items()]
+    warnings = receipts.other_spellings(
+        asdict(receipt), f"To erase them too, press X and choose “{ANY_SPELLING}”."
+    )
+    return [
+        *(lines("", (warning, "$warning")) for warning in warnings),
+        *(lines("", heading, *map(muted, names)) for heading, names in groups.items()),
+    ]

@@ -21,6 +21,8 @@ async def forget(call: Call, asked: Forget) -> Receipt:
     _require_one(
         {name: getattr(asked, name) for name in ("ids", "session", "agent", "source", "text", "before")}
     )
+    if asked.any_spelling and not asked.text:
+        raise InvalidParams("`any_spelling` goes only with `text`; nothing was erased")
     before = times.parse(asked.before, "before") if asked.before else 0
     wing, size = asked.wing, call.settings.chunking.size
 
@@ -34,7 +36,7 @@ async def forget(call: Call, asked: Forget) -> Receipt:
         if asked.source:
             return plans.by_source(db, seen, _spellings(call, asked.source), wing)
         if asked.text:
-            return by_text.plan(db, seen, storable(asked.text), wing, size)
+            return by_text.plan(db, seen, storable(asked.text), wing, size, any_spelling=asked.any_spelling)
         _keep_place_for_cutoff(db, seen, asked)
         return plans.by_age(db, seen, before, wing)
 

@@ -9,10 +9,14 @@ from typing import Any
 from msgspec import Struct
 
 from tallboy.settings import MIN_OVERLAP
-from tallboy.spans import Span
+from tallboy.spans import Span, merged
+from tallboy_daemon.store.erasure.spellings import Spellings
 
 MARKER = "[forgotten]"
 SHORTEST_QUOTE = 4
+
+Sought = str | Spellings
+"""A text letter for letter, or in any spelling."""
 
 _WORD = re.compile(r"[^\W_]+")
 _ASCII_WORDS = "".join(
@@ -33,13 +37,16 @@ def words(text: str) -> list[str]:
     return text.translate(_ASCII_WORDS).split() if text.isascii() else _WORD.findall(text.lower())
 
 
-def occurrences(text: str, literal: str) -> list[Span]:
+def occurrences(text: str, literal: Sought) -> list[Span]:
     """Those that overlap count as one. A marker's own letters are no occurrence."""
+    if isinstance(literal, Spellings):
+        spelt = (span for span in literal.find(text) if not _is_in_marker(text, *span))
+        return merged([*occurrences(text, literal.literal), *spelt])
     spans, size = [], len(literal)
     start = text.find(literal)
     while start >= 0:
         end = start + size
-        if text.find(MARKER, max(end - len(MARKER), 0), start + len(MARKER)) < 0:
+        if not _is_in_marker(text, start, end):
             while (further := text.rfind(literal, end - size + 1, end + size - 1)) >= 0:
                 end = further + size
             spans.append((start, end))
@@ -47,12 +54,16 @@ def occurrences(text: str, literal: str) -> list[Span]:
     return spans
 
 
+def _is_in_marker(text: str, start: int, end: int) -> bool:
+    return text.find(MARKER, max(end - len(MARKER), 0), start + len(MARKER)) >= 0
+
+
 def blank(text: str, spans: Sequence[Span]) -> str:
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     return MARKER.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def without(value: Any, literal: str) -> Any:
+def without(value: Any, literal: Sought) -> Any:
     """A text or any JSON value, with every occurrence blanked: in keys and numbers too."""
     if isinstance(value, dict):
         return {without(key, literal): without(inner, literal) for key, inner in value.items()}

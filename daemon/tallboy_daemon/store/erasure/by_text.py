@@ -1,14 +1,17 @@
 """Erasing a literal text, wherever it stands. It scans the texts and trusts no index."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
-from tallboy.settings import MIN_OVERLAP
-from tallboy_daemon.store import audit, memories, texts
+from tallboy_daemon.store import audit, memories, messages, texts
 from tallboy_daemon.store.erasure import blanking, plans, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.erasure.spellings import Spellings
 from tallboy_daemon.store.items import Piece
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
@@ -17,39 +20,54 @@ _FIELDS = """SELECT i.id, t.text, m.summary, m.tags, m.metadata
              FROM memories m CROSS JOIN items i ON i.id = m.item JOIN texts t ON t.id = i.text"""
 
 
-def plan(db: Db, seen: Visibility, literal: str, wing: str | None, size: int) -> Plan:
-    made = Plan(seen=seen, literal=literal)
+def plan(
+    db: Db, seen: Visibility, literal: str, wing: str | None, size: int, *, any_spelling: bool = False
+) -> Plan:
+    made, spellings = Plan(seen=seen, literal=literal, any_spelling=any_spelling), Spellings(literal)
+    sought = spellings if any_spelling else literal
+
+    def blanked(value: Any) -> Any:
+        """Counts the place, if another spelling is left in it."""
+        left = blanking.without(value, sought)
+        made.other_spellings += not any_spelling and blanking.without(left, spellings) != left
+        return left
+
     within = seen.own_wing(db, wing) if wing else None
-    for message, its_wing, in_path in _suspects(db, plans.erasable(db, seen, None), literal):
-        text, windows = rewriting.layout(db, message)
-        if not (spans := blanking.occurrences(text, literal)) and not in_path:
-            continue
-        if wing is None or its_wing == within:
-            made.rewrites[message] = rewriting.work_out(text, windows, spans, size)
-        else:
-            made.also_in.update(column(db, "SELECT session FROM turns WHERE message = ?", (message,)))
+    for message, its_wing, said in _messages(db, plans.erasable(db, seen, None), spellings):
+        if wing is not None and its_wing != within:
+            if blanking.without(said, sought) != said:
+                made.also_in.update(column(db, "SELECT session FROM turns WHERE message = ?", (message,)))
+        elif blanked(said) != said:
+            text, windows = rewriting.layout(db, message)
+            made.rewrites[message] = rewriting.work_out(
+                text, windows, blanking.occurrences(text, sought), size
+            )
+    made = plans.with_derived(db, made)
     where = plans.erasable(db, seen, wing)
     for item, *stored in db.execute(f"{_FIELDS} WHERE {where.sql}", where.params):
-        if (fields := _decoded(stored)) != blanking.without(fields, literal):
+        if item not in made.memories and (fields := _decoded(stored)) != blanked(fields):
             made.edited.add(item)
-    made.titles = dict(_titles(db, made, plans.own_sessions(db, seen, wing), literal))
+    made.titles = dict(_titles(db, made, plans.own_sessions(db, seen, wing), literal, blanked))
     identity = one(db, "SELECT text FROM identities WHERE user = ?", (seen.user,))
-    if wing is None and (blanked := blanking.without(identity, literal)) != identity:
-        made.identity = blanked
+    if wing is None and (left := blanked(identity)) != identity:
+        made.identity = left
     folded = " ".join(literal.lower().split())
     made.queries = {
         entry
         for entry, query in audit.queries(db, seen)
-        if folded in query.lower() or (query.endswith("…") and blanking.breaks_off_in(query.lower(), folded))
+        if folded in query.lower()
+        or spellings.find(query)
+        or (query.endswith("…") and blanking.breaks_off_in(query.lower(), folded))
     }
-    return plans.with_derived(db, made)
+    return made
 
 
 def apply(db: Db, made: Plan, literal: str) -> None:
     """Blank it in memories and in the paths of file changes."""
+    sought = Spellings(literal) if made.any_spelling else literal
     for item in made.edited:
         stored = one(db, f"{_FIELDS} WHERE i.id = ?", (item,))[1:]
-        text, summary, tags, metadata = blanking.without(_decoded(stored), literal)
+        text, summary, tags, metadata = blanking.without(_decoded(stored), sought)
         type, room = one(db, "SELECT type, room FROM memories JOIN items ON id = item WHERE id = ?", (item,))
         piece = Piece(text, texts.fnv1a(text), "", room)
         memories.edit(
@@ -58,7 +76,7 @@ def apply(db: Db, made: Plan, literal: str) -> None:
     changes = rows(db, f"SELECT id, path FROM file_changes WHERE message IN {EACH}", (array(made.rewrites),))
     db.executemany(
         "UPDATE file_changes SET path = ? WHERE id = ?",
-        [(blanking.without(path, literal), id) for id, path in changes],
+        [(blanking.without(path, sought), id) for id, path in changes],
     )
 
 
@@ -67,17 +85,25 @@ def _decoded(stored: Sequence[Any]) -> list[Any]:
     return [text, summary, msgspec.json.decode(tags), msgspec.json.decode(metadata)]
 
 
-def _suspects(db: Db, where: Where, literal: str) -> list[tuple[int, int, bool]]:
-    """Each message that may hold it, with its wing, and whether the path of one of its file changes does."""
-    sql = f"""SELECT i.message, i.wing, max(in_path) FROM (
-                  SELECT i.id, 0 AS in_path FROM texts t CROSS JOIN items i ON i.text = t.id WHERE instr(t.text, ?)
-                  UNION ALL
-                  SELECT i.id, 1 FROM file_changes c CROSS JOIN items i USING (message) WHERE instr(c.path, ?)
-              ) CROSS JOIN items i USING (id) WHERE +i.message IS NOT NULL AND {where.sql} GROUP BY i.message"""
-    return rows(db, sql, (literal[:MIN_OVERLAP], literal, *where.params))
+def _messages(db: Db, where: Where, spellings: Spellings) -> Iterator[tuple[int, int, list[str]]]:
+    """Each message that has some spelling of it: its wing, and its text with the paths of its file changes."""
+    paths = defaultdict(list)
+    for message, path in db.execute("SELECT message, path FROM file_changes"):
+        if blanking.occurrences(path, spellings):
+            paths[message].append(path)
+    # Whole messages, since an escaped spelling may be longer than the overlap of two drawers.
+    sql = f"""SELECT i.message, i.wing, i.start, t.text
+              FROM items i INDEXED BY items_by_message CROSS JOIN texts t ON t.id = i.text
+              WHERE i.message IS NOT NULL AND {where.sql} ORDER BY i.message, i.start"""
+    for (message, wing), drawers in groupby(db.execute(sql, where.params), key=itemgetter(0, 1)):
+        text = messages.joined(drawer[2:] for drawer in drawers)
+        if message in paths or spellings.literal in text or spellings.find(text):
+            yield message, wing, [text, *paths.get(message, ())]
 
 
-def _titles(db: Db, made: Plan, where: Where, literal: str) -> Iterator[tuple[int, str | None]]:
+def _titles(
+    db: Db, made: Plan, where: Where, literal: str, blanked: Callable[[str], str]
+) -> Iterator[tuple[int, str | None]]:
     """A title is made from its session, so it may also quote only a part. Then it goes altogether."""
     touched = set(column(db, f"SELECT session FROM turns WHERE message IN {EACH}", (array(made.rewrites),)))
     said = set(blanking.words(literal))
@@ -85,8 +111,8 @@ def _titles(db: Db, made: Plan, where: Where, literal: str) -> Iterator[tuple[in
         f"SELECT s.id, s.title FROM sessions s WHERE s.title IS NOT NULL AND ({where.sql} OR s.id IN {EACH})"
     )
     for session, title in db.execute(sql, (*where.params, array(touched))):
-        if (blanked := blanking.without(title, literal)) != title:
-            yield session, blanked
+        if (left := blanked(title)) != title:
+            yield session, left
         elif session in touched and (
             said.intersection(blanking.words(title)) or blanking.breaks_off_in(title, literal)
         ):

@@ -26,6 +26,9 @@ class Plan(Struct, kw_only=True):
     edited: set[int] = set()
     """Memories that stay, with `literal` blanked."""
     literal: str | None = None
+    any_spelling: bool = False
+    other_spellings: int = 0
+    """The places that keep another spelling of `literal`."""
     titles: dict[int, str | None] = {}
     """What becomes of sessions' titles, by `literal`. In any other plan, a session that is touched loses its title."""
     identity: str | None = None

@@ -62,6 +62,7 @@ def receipt(db: Db, plan: Plan, reached: Reach, *, dry_run: bool) -> Receipt:
         memories=memories,
         tunnels=one(db, sql, (items, items)),
         others=others,
+        other_spellings=plan.other_spellings,
         dry_run=dry_run,
         also_in=_names(db, plan, _independent(db, plan, items) - plan.sessions),
         forks=_names(db, plan, _forks(db, plan, reached)),
