@@ -68,6 +68,13 @@ def test_the_text_to_forget_is_never_shown(daemon):
     assert texts(daemon) == ["I pasted [forgotten] and [forgotten] here"]
 
 
+def test_the_receipt_says_how_to_erase_other_spellings(daemon):
+    daemon.say("s", "TANGERINE")
+    assert "stay in 1 place. Add --any-spelling" in run("forget", "--text", "tangerine", "--yes").stdout
+    assert "spelling" not in run("forget", "--text", "tangerine", "--any-spelling", "--yes").stdout
+    assert texts(daemon) == ["[forgotten]"]
+
+
 def test_a_text_that_was_only_searched_for_still_matches(daemon):
     run("search", "tangerine")
     assert "audit queries" in run("forget", "--text", "tangerine", code=1).stderr

@@ -48,6 +48,7 @@ def test_a_wrong_selector_erases_nothing(daemon):
         ("flush", {"wing": "sho"}),
     ]:
         receipt = daemon(method, **params)
+        assert receipt.pop("other_spellings") == ("text" in params)
         assert not any(receipt.values())
     assert daemon("forget", session="s", wing="sho")["messages"] == 0
     assert texts(daemon) == ["precious  words"]
