@@ -12,6 +12,7 @@ from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon import failures
 from tallboy_daemon.projects import Project
+from tallboy_daemon.recording import admission
 from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.store import audit, pauses, sessions, wings
 from tallboy_daemon.store.audit import NewEntry
@@ -124,12 +125,12 @@ class AuditLog:
 
     def _is_off_record(self, db: Db, waiting: Waiting, *places: int | None) -> bool:
         """A hook's query is the user's prompt, so it is kept only where the prompt would be."""
-        home, entry = waiting.home, waiting.entry
-        return (
-            (isinstance(home, Project) and any(map(home.is_under, self._settings.recording.exclude)))
-            or any(wings.is_excluded(db, wing) for wing in places)
-            or pauses.was_paused(db, entry.user, entry.time)
-            or any(entry.client == f"hook:{agent}" for agent in pauses.paused_agents(db))
+        entry, project = waiting.entry, waiting.home if isinstance(waiting.home, Project) else None
+        # A hook is `hook:AGENT`, and a plugin bears its agent's name.
+        agents = [(entry.client or "").removeprefix("hook:")]
+        return admission.is_excluded(db, self._settings, entry.user, project, *places) or any(
+            (span.since or 0) <= entry.time <= (span.until or entry.time)
+            for span in pauses.spans(db, entry.user, agents, places, project)
         )
 
     def _quotes_erased(self, db: Db, query: str) -> bool:

@@ -19,7 +19,7 @@ from tallboy_daemon.recall.usage import Usage
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.recording.scanner import Scanner
-from tallboy_daemon.store import logs, salience, vectors
+from tallboy_daemon.store import logs, marks, pauses, salience, vectors
 from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
@@ -63,6 +63,8 @@ class Services:
         def write(db: Db) -> None:
             vectors.use_roles(db, self.settings.embedding.roles)
             salience.use_half_life(db, self.settings.memories.half_life_days)
+            pauses.follow_settings(db, self.settings.recording.exclude)
+            marks.settle_all(db)
 
         await self.store.write(write, durable=False)
 

@@ -1,23 +1,42 @@
-"""Which of a conversation's messages may be recorded."""
+"""Which of a conversation's messages may be recorded, and in which wing.
+
+A log's clock may be wrong, so what was read when counts too. A message is *born* at the later of its own time and
+the last time that its log was seen without it.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tallboy.settings import Settings
+from tallboy_daemon import projects, times
 from tallboy_daemon.projects import Project
-from tallboy_daemon.store import lineages, pauses, tombstones, wings
+from tallboy_daemon.store import keys, lineages, marks, pauses, tombstones, wings
 from tallboy_daemon.store.messages import Known
 from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.tombstones import Cutoff
 
 if TYPE_CHECKING:
     from tallboy_daemon.recording.intake import Arrival, Prepared
 
+WORST_CLOCK = times.DAY
+"""In a log that has just appeared, an older message is taken for a copy, and not for the work of a slow clock."""
+UNTITLED = "untitled"
+"""The key is the name of a session with a gap. An agent's later titles may tell of what was left out."""
+
 
 class Reading(Struct):
     """What the recorder knows of when a log was written."""
+
+    after: int
+    """What is new in the log was not there at this time."""
+    appended: bool = True
+    """If not, the file is new or was written anew, and may be a copy that brings older talk."""
+    first: bool = False
+    """The log has never been read before."""
 
 
 def admit(
@@ -28,35 +47,82 @@ def admit(
     known: dict[int, Known],
     buried: set[int],
 ) -> list[Arrival] | None:
-    """Leave out what was erased, and what was said before a flush or during a pause."""
-    wing = wing or wings.find(db, prepared.user, prepared.place)
-    if _is_excluded(db, settings, prepared, wing):
-        return None
-    agent_paused_since = pauses.paused_agents(db).get(prepared.agent or "")
-    paused = agent_paused_since is not None or pauses.is_paused(db, prepared.user)
+    """Leave out what was erased, or said before a flush, during a pause or while excluded.
+
+    None if the project is excluded. `wing` is the session's, if it has one; `buried` gains what may not change.
+    """
+    user, reading = prepared.user, prepared.reading
+    project = prepared.project or (prepared.place if isinstance(prepared.place, Project) else None)
+    prepared.place = place(db, prepared)
+    places = [wing or wings.find(db, user, prepared.place)]
+    if project and project != prepared.place:
+        places.append(wings.find(db, user, project))
+    excluded = is_excluded(db, settings, user, project, *places)
+    spans = pauses.spans(db, user, [prepared.agent], places, project)
+    paused = any(span.until is None for span in spans)
+
+    new = [a for a in prepared.arrivals if a.uid not in known and a.uid not in buried]
     if prepared.source:
-        cutoffs = tombstones.cutoffs(db, prepared.user, wing)
-        if agent_paused_since is not None:
-            cutoffs.append(tombstones.Cutoff(agent_paused_since, None))
+        cutoffs = [each for wing in places for each in tombstones.cutoffs(db, user, wing)]
+        is_cut = _judge(prepared, new, [*spans, *cutoffs])
+        cut = {a.uid for a in new if is_cut(a)}
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
-        cutoffs = [tombstones.Cutoff(None, None)] if paused else []
-    cut = {a.uid for a in prepared.arrivals if any(c.covers(a.message.time) for c in cutoffs)}
-    if traced := {a.uid: a.message.lineage for a in prepared.arrivals if a.message.lineage}:
-        forgotten = lineages.buried(db, prepared.user, traced.values())
+        cut = {a.uid for a in new if paused and not excluded}
+    if traced := {a.uid: a.message.lineage for a in new if a.message.lineage}:
+        forgotten = lineages.buried(db, user, traced.values())
         cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
-    if cut := cut.difference(known):
-        # An undated message would get a later time on its next reading.
-        tombstones.bury(db, prepared.user, cut, "skipped")
-    if paused:  # What a message gains now is said during the pause, whatever its time.
-        grown = {a.uid for a in prepared.arrivals if a.uid in known and a.body.hash != known[a.uid].hash}
-        tombstones.bury(db, prepared.user, grown, "skipped")
-        buried |= grown
+    # What a message gains now is said during the pause, whatever its time.
+    grown = {
+        a.uid for a in prepared.arrivals if paused and a.uid in known and a.body.hash != known[a.uid].hash
+    }
+    # On its next reading, a message may have another time, and nothing will tell when it was written.
+    tombstones.bury(db, user, cut | grown, "skipped")
+    buried |= grown
+
+    retitled = prepared.title and reading and any(s.until is None and s.covers(reading.after) for s in spans)
+    if prepared.source and (cut or grown or retitled):
+        tombstones.bury(db, user, [keys.uid(user, UNTITLED, prepared.session)], "skipped")
+    if prepared.title and (paused or tombstones.is_buried(db, user, UNTITLED, prepared.session)):
         prepared.title = None
+    if excluded:
+        return None
     return [a for a in prepared.arrivals if a.uid in known or not (a.uid in buried or a.uid in cut)]
 
 
-def _is_excluded(db: Db, settings: Settings, prepared: Prepared, wing: int | None) -> bool:
-    project = prepared.place
-    if isinstance(project, Project) and any(map(project.is_under, settings.recording.exclude)):
+def is_excluded(db: Db, settings: Settings, user: str, project: Project | None, *places: int | None) -> bool:
+    if any(wings.is_excluded(db, wing) for wing in places):
         return True
-    return wings.is_excluded(db, wing)
+    marked = [mark.folder for mark in marks.of_user(db, user) if mark.excluded]
+    named = map(projects.from_settings, settings.recording.exclude)
+    return project is not None and any(map(project.is_under, [*marked, *named]))
+
+
+def place(db: Db, prepared: Prepared) -> str | Project:
+    """A source's or an import's `wing` does not take a session out of a private folder."""
+    project = prepared.project
+    if project and project != prepared.place and wings.is_private_project(db, prepared.user, project):
+        return project
+    return prepared.place
+
+
+def _judge(prepared: Prepared, new: list[Arrival], cutoffs: list[Cutoff]) -> Callable[[Arrival], bool]:
+    """Makes the test of whether a new message falls in one of the cut-offs."""
+    reading, now = prepared.reading, times.now()
+    if not cutoffs:
+        return lambda _: False
+    fresh = {arrival.uid for arrival in new}
+    # Some logs date only their first line, and the others repeat that time.
+    repeated = {arrival.message.time for arrival in prepared.arrivals if arrival.uid not in fresh}
+    spans = [cutoff for cutoff in cutoffs if cutoff.since is not None]
+
+    def is_cut(arrival: Arrival) -> bool:
+        time = arrival.message.time
+        by_its_clock = any(cutoff.covers(time) for cutoff in cutoffs)
+        if not reading or arrival.message.inherited or (reading.first and time < now - WORST_CLOCK):
+            return by_its_clock
+        born = max(time, reading.after)
+        if reading.appended or (time in repeated and not reading.first):
+            return any(cutoff.covers(born) for cutoff in cutoffs)
+        return by_its_clock or any(span.covers(born) for span in spans)
+
+    return is_cut

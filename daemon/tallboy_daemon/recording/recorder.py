@@ -1,6 +1,7 @@
 """Keeps the store up with the logs: the newest first, one batch at a time, so that live sessions go ahead."""
 
 import asyncio
+import contextlib
 import heapq
 import os
 from collections import Counter
@@ -11,8 +12,9 @@ from msgspec import Struct
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon import failures
+from tallboy_daemon import failures, projects, times
 from tallboy_daemon.recording import roots
+from tallboy_daemon.recording.admission import Reading
 from tallboy_daemon.recording.intake import Outcome, Prepared
 from tallboy_daemon.recording.reader import Batches, Reader
 from tallboy_daemon.recording.renames import follow_rename
@@ -20,7 +22,7 @@ from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
 from tallboy_daemon.sources.base import Batch, Unreadable, cause
-from tallboy_daemon.store import logs, wings
+from tallboy_daemon.store import logs, readings, wings
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
 
@@ -36,6 +38,10 @@ class Job(Struct):
     log: Log
     stamp: Stamp
     done: asyncio.Future[StoreError | None]
+    missed: int | None = None
+    """When a scan last did not find this change."""
+    begun: int = 0
+    reading: Reading | None = None
     batches: Batches | None = None
     held: tuple[Batch, list[Prepared]] | None = None
     """Read, and not yet stored."""
@@ -58,6 +64,7 @@ class Recorder:
         self._scanning = asyncio.Lock()
         self._hinted, self._queued = asyncio.Event(), asyncio.Event()
         self.scanned = False
+        self._last_scan: int | None = None
         # Apart, so that a huge folder of the user's cannot use up the watches that the agents' need.
         trees = ([root.path for root in self._fixed if root.named is named] for named in (False, True))
         self.watchers = (
@@ -90,7 +97,28 @@ class Recorder:
             if not await self._find_projects():
                 return
 
+    async def catch_up(self, seconds: float) -> None:
+        """As `sync`, but it does not wait for a backfill."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.sync(), seconds)
+
+    async def note_caught_up(self) -> None:
+        """After a flush, or either end of a pause: whatever the logs gain from now on is later than that."""
+        now = times.now()
+        await self._scan()
+        read = [path for path in self._scanner.logs if path not in self._jobs]
+        all_found = all(jobs[0].log.read or path in self._failures for path, jobs in self._jobs.items())
+        present = await asyncio.to_thread(lambda: list(filter(os.path.exists, read)))
+
+        def write(db: Db) -> None:
+            readings.note(db, present, now)
+            if all_found:
+                readings.note_all_found(db, now)
+
+        await self._store.write(write)
+
     async def keep_scanning(self) -> None:
+        await self._find_remotes()
         while True:
             await self._find_projects()
             await self._scan()
@@ -128,8 +156,22 @@ class Recorder:
 
     async def _scan(self) -> None:
         async with self._scanning:
+            begun = times.now()
             self._enqueue(await asyncio.to_thread(self._scanner.scan, self.roots))
+            self._last_scan = begun
         self.scanned = True
+
+    async def _find_remotes(self) -> None:
+        """Of wings that were made before their repository had one, or before Tallboy kept it."""
+        lacking = await self._store.read(wings.repositories_without_remote)
+        located = await asyncio.to_thread(
+            lambda: [(w, folder, projects.locate(folder)) for w, folder in lacking]
+        )
+        for wing, folder, project in located:
+            if project.remote and project.root == folder:
+                await self._store.write(
+                    partial(wings.note_remote, wing=wing, remote=project.remote), durable=False
+                )
 
     async def _find_projects(self) -> bool:
         """Whether there are new ones."""
@@ -150,7 +192,7 @@ class Recorder:
             if jobs and jobs[-1].batches is None:
                 jobs[-1].stamp = stamp
             elif not jobs or jobs[-1].stamp != stamp:
-                jobs.append(Job(log, stamp, asyncio.get_running_loop().create_future()))
+                jobs.append(Job(log, stamp, asyncio.get_running_loop().create_future(), self._last_scan))
             self._queued.set()
 
     async def _step(self, job: Job) -> bool:
@@ -175,6 +217,10 @@ class Recorder:
         """Reading a batch and storing it are a step each, so that a live log waits for only one of them."""
         if job.held:
             (batch, prepared), job.held = job.held, None
+            if batch.restarted and job.reading:
+                job.reading.appended = False
+            for conversation in prepared:
+                conversation.reading = job.reading
             await self._reader.commit(prepared, partial(_save_cursor, job.saved, batch))
             return True
         afresh = job.batches is None and await self._begin(job)
@@ -183,9 +229,7 @@ class Recorder:
         if job.held:
             job.held[0].restarted |= afresh
             return True
-        await self._store.write(
-            lambda db: logs.finish(db, job.saved, job.stamp.text, job.stamp.size), durable=False
-        )
+        await self._store.write(partial(_finish, job), durable=False)
         job.log.read = job.stamp.text
         return False
 
@@ -195,6 +239,8 @@ class Recorder:
         if log.source.named_by_path:
             await follow_rename(self._store, job.saved)
         cursor = await self._store.read(lambda db: logs.cursor(db, job.saved))
+        job.begun = times.now()
+        job.reading = await self._store.read(partial(_reading, job, cursor is not None))
         job.batches = self._reader.batches(
             log.source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing
         )
@@ -205,7 +251,23 @@ class Recorder:
         return cursor is None
 
 
+def _reading(job: Job, has_cursor: bool, db: Db) -> Reading | None:
+    if not (noted := readings.caught_up(db, job.log.path)):
+        missed = job.missed or readings.all_found(db)
+        return Reading(missed, appended=False, first=True) if missed else None
+    # A source that has improved, or a last line that has settled, gives messages that were there before.
+    unchanged = (job.log.read or "").rstrip("~") == job.stamp.text.rstrip("~")
+    return Reading(noted[0]) if noted[0] and has_cursor and not unchanged else None
+
+
+def _finish(job: Job, db: Db) -> None:
+    logs.finish(db, job.saved, job.stamp.text, job.stamp.size)
+    readings.note(db, [job.log.path], job.begun)
+
+
 def _save_cursor(log: logs.Log, batch: Batch, db: Db, outcomes: list[Outcome]) -> None:
+    if batch.restarted:  # If this reading is cut short, its rest must not pass for something appended.
+        readings.note(db, [log.path], None)
     logs.advance(
         db,
         log,

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tallboy import paths
+from tallboy_daemon import projects
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.sources import registry
@@ -31,7 +32,7 @@ class Scanner:
         self.problems: dict[Root, dict[str, str]] = {}
         self._saved = saved
         self._by_companion: dict[str, Log] = {}
-        self._excluded = tuple(f"{roots.absolute(path)}/" for path in (*excluded, paths.data_folder()))
+        self._excluded = [roots.absolute(path) for path in (*excluded, paths.data_folder())]
 
     def scan(self, everywhere: Iterable[Root]) -> list[tuple[Log, Stamp]]:
         changed: list[tuple[Log, Stamp]] = []
@@ -71,7 +72,7 @@ class Scanner:
         self._by_companion |= dict.fromkeys(log.companions, log)
 
     def _discover(self, root: Root, path: str) -> Log | None:
-        if f"{path}/".startswith(self._excluded) or not root.matches(path):
+        if not root.matches(path) or any(projects.is_within(path, folder) for folder in self._excluded):
             return None
         if not path.isascii() and path != os.fsencode(path).decode("utf-8", "replace"):
             raise Unreadable("its name is not valid UTF-8; rename it")

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from tallboy.errors import InvalidParams
 from tallboy_daemon.projects import Project
-from tallboy_daemon.store import sessions, wings
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column
+from tallboy_daemon.store import marks, sessions, wings
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one
 
 
 class Visibility(Struct, frozen=True, kw_only=True):
@@ -67,6 +67,8 @@ def resolve(
     place = wing or project
     home = wings.find(db, user, place) if place else None
     hidden = column(db, "SELECT id FROM wings WHERE private AND id IS NOT ?", (home,)) if place else []
+    if hidden and isinstance(place, Project):
+        hidden = _beyond_walls(db, user, place, hidden)
     return Visibility(
         user=user,
         owner=owner,
@@ -75,3 +77,17 @@ def resolve(
         hidden=tuple(hidden),
         session=sessions.named(db, user, session) if session else None,
     )
+
+
+def _beyond_walls(db: Db, user: str, project: Project, private: list[int]) -> list[int]:
+    """The wings in one private folder are not hidden from each other, unless they have marks of their own."""
+    walls = [mark for mark in marks.of_user(db, user) if mark.private]
+    if not (inside := {mark.wing for mark in marks.over(walls, project.folder)}):
+        return private
+
+    def is_open(wing: int) -> bool:
+        around = {mark.wing for mark in marks.over(walls, *wings.folders(db, wing))}
+        is_own = one(db, "SELECT 1 FROM wings WHERE id = ? AND user = ?", (wing, user))
+        return bool(is_own and around and around <= inside)
+
+    return [wing for wing in private if not is_open(wing)]

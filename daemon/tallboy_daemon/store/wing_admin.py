@@ -3,7 +3,7 @@
 from tallboy.errors import InvalidParams
 from tallboy.methods.organising import Wing
 from tallboy.records import Page
-from tallboy_daemon.store import items, paging, wings
+from tallboy_daemon.store import items, marks, paging, wings
 from tallboy_daemon.store.sql import Db, Where, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
 
@@ -11,7 +11,9 @@ _MOVED_AT_ONCE = 5000
 
 
 def describe(db: Db, wing: int) -> Wing:
-    name, private, excluded = one(db, "SELECT name, private, excluded FROM wings WHERE id = ?", (wing,))
+    name, private, excluded, remote = one(
+        db, "SELECT name, private, excluded, remote FROM wings WHERE id = ?", (wing,)
+    )
     sql = "SELECT total(drawers), total(memories) FROM tallies WHERE user = ? AND wing = ? AND scope <> 'session'"
     drawers, memories = one(db, sql, (one(db, "SELECT user FROM wings WHERE id = ?", (wing,)), wing))
     return Wing(
@@ -19,10 +21,11 @@ def describe(db: Db, wing: int) -> Wing:
         drawers=int(drawers),
         memories=int(memories),
         sessions=one(db, "SELECT count(*) FROM sessions WHERE wing = ? AND ended IS NOT NULL", (wing,)),
-        folders=column(db, "SELECT folder FROM wing_folders WHERE wing = ? ORDER BY length(folder)", (wing,)),
+        folders=wings.folders(db, wing),
         aliases=column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,)),
         private=bool(private),
         excluded=bool(excluded),
+        remote=remote,
     )
 
 
@@ -67,18 +70,28 @@ def merge(db: Db, wing: int, into: int) -> None:
     ):
         db.execute(f"UPDATE {table} SET {reference} = ? WHERE {reference} = ?", (into, wing))
     db.execute(
-        """UPDATE wings SET private = wings.private OR old.private,
+        """UPDATE wings SET remote = coalesce(wings.remote, old.remote),
+               private = ?3 IN (wings.private, old.private), excluded = ?3 IN (wings.excluded, old.excluded),
                exact_refused = wings.exact_refused + old.exact_refused,
                near_refused = wings.near_refused + old.near_refused
            FROM wings old WHERE old.id = ?1 AND wings.id = ?2""",
-        (wing, into),
+        (wing, into, marks.OWN),
     )
-    db.execute("DELETE FROM wings WHERE id = ?", (wing,))
+    marks.settle(db, one(db, "DELETE FROM wings WHERE id = ?", (wing,)))
 
 
 def mark(db: Db, wing: int, *, private: bool | None, excluded: bool | None) -> None:
-    sql = "UPDATE wings SET private = coalesce(?, private), excluded = coalesce(?, excluded) WHERE id = ?"
-    db.execute(sql, (private, excluded, wing))
+    sql = "UPDATE wings SET private = coalesce(?, private), excluded = coalesce(?, excluded) WHERE id = ? RETURNING user"
+    user = one(db, f"{sql} RETURNING user", (private, excluded, wing))
+    marks.settle(db, user)
+    for name, wanted, holds in (
+        ("private", private, wings.is_private),
+        ("excluded", excluded, wings.is_excluded),
+    ):
+        if wanted is False and holds(db, wing):
+            above = marks.over(marks.of_user(db, user), *wings.folders(db, wing))
+            folder = next(each.folder for each in above if getattr(each, name))
+            raise InvalidParams(f"`{name}`: the wing lies in {folder}, which is {name}; change that first")
 
 
 def _keep_name_as_alias(db: Db, wing: int) -> None:

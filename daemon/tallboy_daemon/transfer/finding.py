@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tallboy import paths
 from tallboy.errors import InvalidParams
+from tallboy_daemon import projects
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.roots import AUTO, Root
 from tallboy_daemon.sources import registry
@@ -52,11 +53,13 @@ def file(path: str, named: str) -> Found:
 def folder(job: Job, path: str, named: str) -> list[Found]:
     """A source's own pruning assumes that the walk starts at its root, so every folder is entered."""
     excluded = (*job.settings.recording.exclude, paths.data_folder())
-    prefixes = tuple(f"{roots.absolute(each)}/" for each in excluded)
+    left_out = list(map(roots.absolute, excluded))
     found, problems = [], dict[str, str]()
     for each in roots.walk(Root(path, AUTO), path, problems):
         try:
-            if not each.startswith(prefixes) and (format := _among_others(Path(each), named)):
+            if any(projects.is_within(each, above) for above in left_out):
+                continue
+            if format := _among_others(Path(each), named):
                 found.append(Found(each, format, os.path.getsize(each)))
         except (OSError, Unreadable) as error:
             problems[each] = cause(error)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from tallboy_daemon.recording import admission
 from tallboy_daemon.recording.intake import Prepared
 from tallboy_daemon.sources.base import Source, Unreadable
 from tallboy_daemon.store import messages, sessions, wings
@@ -40,7 +41,7 @@ def _count_refused(prepared: list[Prepared], db: Db) -> int:
 def _outside_hidden(job: Job, prepared: list[Prepared], db: Db) -> list[Prepared]:
     def wing(each: Prepared) -> int | None:
         session = sessions.named(db, each.user, each.session)
-        return sessions.wing_of(db, session) or wings.find(db, each.user, each.place)
+        return sessions.wing_of(db, session) or wings.find(db, each.user, admission.place(db, each))
 
     visible = [each for each in prepared if wing(each) not in job.seen.hidden]
     job.tally.walled |= len(visible) < len(prepared)

@@ -16,6 +16,8 @@ class Wing(Struct, kw_only=True):
     aliases: list[str]
     private: bool
     excluded: bool
+    remote: str | None = None
+    """Its git remote, as `host/owner/name`."""
 
 
 class Wings(Paged[Page[Wing]], kw_only=True):

@@ -45,16 +45,26 @@ def sync(api: Api, embeddings: bool) -> None:
 @one_agent
 def pause(api: Api, agent: str | None) -> None:
     """Stop recording. What is said until `resume` is never recorded."""
+    _require_known(api, agent)
     resuming = f"tallboy resume --agent {agent}" if agent else "tallboy resume"
     api.report(api.call("pause", agent=agent), f"Paused. What is said until `{resuming}` is never recorded.")
-    if agent and agent not in words.FORMATS and not api.call("sessions", agent=agent, limit=1)["items"]:
-        note(f"But no agent is known as {agent}. `tallboy status` has the names of those being recorded.")
+
+
+def _require_known(api: Api, agent: str | None) -> None:
+    if not agent or agent in api.call("status")["paused_agents"]:
+        return
+    known = [name for name in words.FORMATS if name != "auto"]
+    if agent not in known and not api.call("sessions", agent=agent, limit=1)["items"]:
+        raise click.UsageError(
+            f"No agent is known as {agent}, so nothing has changed. Agents: {', '.join(known)}."
+        )
 
 
 @api_command()
 @one_agent
 def resume(api: Api, agent: str | None) -> None:
     """Record again."""
+    _require_known(api, agent)
     api.report(api.call("resume", agent=agent), "Resumed.")
     status = api.call("status")
     if status["paused"]:

@@ -1,12 +1,13 @@
 """`archive`, `restore`, `pause`, `resume`, `audit` and `users`."""
 
-import asyncio
-import contextlib
+import difflib
 
+from tallboy.errors import InvalidParams
 from tallboy.methods.base import Changed
 from tallboy.methods.privacy import Archive, Audit, AuditEntry, Pause, Paused, Restore, Resume, User, Users
 from tallboy.records import Item, Page
 from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.sources.registry import SOURCES
 from tallboy_daemon.store import archive, audit, pauses, reading, users
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
@@ -35,9 +36,8 @@ async def _mark(call: Call, ids: list[str], *, archived: bool) -> Changed:
 
 @handles(Pause)
 async def pause(call: Call, asked: Pause) -> Paused:
-    # An undated log is dated by its last change, so what it holds by now is read first. A backfill may go on.
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(call.services.recorder.sync(), CATCH_UP_SECONDS)
+    # What the logs hold by now is read first, so that all they gain is known to be of the pause. A backfill may go on.
+    await call.services.recorder.catch_up(CATCH_UP_SECONDS)
     return await _switch(call, asked.agent, paused=True)
 
 
@@ -55,14 +55,27 @@ async def _switch(call: Call, agent: str | None, *, paused: bool) -> Paused:
 
     def write(db: Db, seen: Visibility) -> bool:
         if agent:
+            _refuse_misspelling(db, agent)
             pauses.switch_agent(db, agent, paused=paused)
             return paused
         (pauses.pause if paused else pauses.resume)(db, None if seen.is_owner else seen.user)
         return pauses.is_paused(db, seen.user)
 
     now_paused = await call.write(write)
+    await call.services.recorder.note_caught_up()
     call.services.events.publish("changed", call.user, [])
     return Paused(now_paused)
+
+
+def _refuse_misspelling(db: Db, agent: str) -> None:
+    """A program may pause its own agent before it has recorded anything, so not every unknown name is wrong."""
+    known = {source.agent for source in SOURCES.values()}
+    if agent in known or agent in pauses.paused_agents(db) or pauses.was_recorded(db, agent):
+        return
+    spelt = agent.strip().lower()
+    alike = [name for name in known if name.startswith(f"{spelt}-")]
+    if meant := alike or difflib.get_close_matches(spelt, known, cutoff=0.85):
+        raise InvalidParams(f"`agent`: no agent is known as {agent}; did you mean {min(meant, key=len)}?")
 
 
 @handles(Audit)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 
+import msgspec
+
 from tallboy.errors import InvalidParams, NotFound
 from tallboy.methods.organising import MergeWings, RenameWing, SetWing, Wing, Wings
 from tallboy.records import Page
 from tallboy_daemon import projects
 from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.api.handlers.privacy import CATCH_UP_SECONDS
 from tallboy_daemon.store import wing_admin, wings
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.store.visibility import Visibility
@@ -46,13 +49,27 @@ async def set_wing(call: Call, asked: SetWing) -> Wing:
 
     def mark(db: Db, seen: Visibility) -> int:
         project = projects.locate(call.path(asked.path)) if asked.path else asked.wing == "." and seen.project
-        wing = wings.ensure(db, seen.user, project) if project else _existing(db, seen, asked.wing or "")
+        if project:
+            # A clone that is marked before it has a wing gets its own, or the other clones would see into it.
+            joins = not (asked.private or asked.excluded)
+            wing = wings.ensure(
+                db, seen.user, project if joins else msgspec.structs.replace(project, remote=None)
+            )
+            if project.remote:
+                wings.note_remote(db, wing, project.remote)
+        else:
+            wing = _existing(db, seen, asked.wing or "")
         if wing in seen.hidden:
             raise NotFound(f"no wing has the folder {asked.path}")
         wing_admin.mark(db, wing, private=asked.private, excluded=asked.excluded)
         return wing
 
-    return await _change(call, mark)
+    if asked.excluded is False:  # What was said meanwhile is tombstoned first.
+        await call.services.recorder.catch_up(CATCH_UP_SECONDS)
+    marked = await _change(call, mark)
+    if asked.excluded is not None:
+        await call.services.recorder.note_caught_up()
+    return marked
 
 
 def _existing(db: Db, seen: Visibility, name: str) -> int:

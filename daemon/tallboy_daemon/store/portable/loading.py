@@ -35,6 +35,7 @@ class Loader:
                 name=name,
                 aliases=aliases,
                 folders={folder: bool(repository) for folder, repository in folders},
+                remote=one(db, "SELECT remote FROM wings WHERE id = ?", (wing,)),
                 private=bool(private),
                 excluded=bool(excluded),
                 exact_refused=exact_refused,

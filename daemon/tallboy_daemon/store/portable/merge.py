@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from tallboy_daemon import times
-from tallboy_daemon.store import imported, wings
+from tallboy_daemon import remotes, times
+from tallboy_daemon.store import imported, wing_admin, wings
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.forgetting import Owed
 from tallboy_daemon.store.portable.records import Header
@@ -38,7 +38,7 @@ class Merge:
         self._survived = {span(cutoff) for cutoff in cutoffs}
 
     def is_visible(self, db: Db, user: str, wing: str | None) -> bool:
-        return imported.is_visible(db, self.seen, self.tally, user, self._wing or wing)
+        return imported.is_visible(db, self.seen, self.tally, user, self._destination(db, user, wing))
 
     def is_flushed(self, db: Db, user: str, wing: str | None, time: datetime, *, turns: bool = False) -> bool:
         """An export's own cut-offs spare its items, which have outlived them once."""
@@ -58,7 +58,13 @@ class Merge:
         return not flushed
 
     def wing(self, db: Db, user: str, name: str | None) -> int | None:
-        return wings.ensure(db, user, chosen) if (chosen := self._wing or name) else None
+        return wings.ensure(db, user, chosen) if (chosen := self._destination(db, user, name)) else None
+
+    def _destination(self, db: Db, user: str, name: str | None) -> str | None:
+        """What is private stays in its own wing, whichever the import names."""
+        if self._wing and name and wings.is_private(db, wings.named(db, user, name)):
+            return name
+        return self._wing or name
 
 
 def span(cutoff: records.Cutoff) -> tuple[int | None, int]:
@@ -86,7 +92,9 @@ def add_wing(db: Db, merge: Merge, record: records.Wing) -> None:
         [(user, folder, wing, repository) for folder, repository in record.folders.items()],
     )
     db.execute(
-        """UPDATE wings SET private = private OR ?, excluded = excluded OR ?,
-               exact_refused = max(exact_refused, ?), near_refused = max(near_refused, ?) WHERE id = ?""",
-        (record.private, record.excluded, record.exact_refused, record.near_refused, wing),
+        "UPDATE wings SET exact_refused = max(exact_refused, ?), near_refused = max(near_refused, ?) WHERE id = ?",
+        (record.exact_refused, record.near_refused, wing),
     )
+    wing_admin.mark(db, wing, private=record.private or None, excluded=record.excluded or None)
+    if remote := record.remote and remotes.normalised(f"git://{record.remote}"):
+        wings.note_remote(db, wing, remote)

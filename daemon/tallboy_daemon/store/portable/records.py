@@ -43,6 +43,7 @@ class Wing(Owned, kw_only=True):
     aliases: list[Name] = []
     folders: dict[Name, bool] = {}
     """True for the root of a repository."""
+    remote: Name | None = None
     private: bool = False
     excluded: bool = False
     exact_refused: Count = 0
