@@ -111,10 +111,11 @@ def test_a_hit_through_a_tunnel_says_so(daemon):
 
 def test_a_pause_that_holds_nothing_back_or_goes_on_is_pointed_out(daemon):
     daemon.say("s", "hello", agent="mine")
-    assert "no agent is known as claude" in run("pause", "--agent", "claude").stderr
+    for command in ("pause", "resume"):
+        assert "No agent is known as potter" in run(command, "--agent", "potter", code=2).stderr
     assert run("pause", "--agent", "claude-code").stderr == run("pause", "--agent", "mine").stderr == ""
     run("pause")
-    assert "All recording is still paused" in run("resume", "--agent", "claude").stderr
+    assert "All recording is still paused" in run("resume", "--agent", "claude-code").stderr
     assert "`tallboy resume --agent mine`" in run("resume").stderr
 
 

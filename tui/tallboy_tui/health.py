@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
+from tallboy import clones
+from tallboy.methods.organising import Wing
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
 from tallboy.wording import count, short_path, size
 from tallboy_tui.text import bar, dotted, facts, fit, lines, muted, spread, styled
@@ -25,6 +27,8 @@ class Health:
     summary: Content
     details: Content
     place: str = ""
+    merge: tuple[str, str] | None = None
+    """A wing, and the one that it could be merged into."""
 
 
 def health_row(health: Health) -> Row:
@@ -52,6 +56,20 @@ def of_daemon(status: DaemonStatus, most_pending: int) -> list[Health]:
         *problems,
         _of_embedder(status.embedder, status.pending_embeddings, most_pending),
         *_of_sources(status),
+    ]
+
+
+def of_clones(wings: list[Wing]) -> list[Health]:
+    return [
+        Health(
+            f"clone {wing.name}",
+            "backfilling",
+            wing.name,
+            muted(f"same project as {into.name}: enter merges"),
+            styled(""),
+            merge=(wing.name, into.name),
+        )
+        for wing, into in clones.split(wings)
     ]
 
 

@@ -118,11 +118,13 @@ class Recorder:
         await self._store.write(write)
 
     async def keep_scanning(self) -> None:
+        await self._find_projects()
+        await self.note_caught_up()  # The settings may exclude other folders than before.
         await self._find_remotes()
         while True:
+            await asyncio.sleep(self._settings.recording.scan_seconds)
             await self._find_projects()
             await self._scan()
-            await asyncio.sleep(self._settings.recording.scan_seconds)
 
     async def keep_following(self) -> None:
         while True:

@@ -77,11 +77,11 @@ def merge(db: Db, wing: int, into: int) -> None:
            FROM wings old WHERE old.id = ?1 AND wings.id = ?2""",
         (wing, into, marks.OWN),
     )
-    marks.settle(db, one(db, "DELETE FROM wings WHERE id = ?", (wing,)))
+    marks.settle(db, one(db, "DELETE FROM wings WHERE id = ? RETURNING user", (wing,)))
 
 
 def mark(db: Db, wing: int, *, private: bool | None, excluded: bool | None) -> None:
-    sql = "UPDATE wings SET private = coalesce(?, private), excluded = coalesce(?, excluded) WHERE id = ? RETURNING user"
+    sql = "UPDATE wings SET private = coalesce(?, private), excluded = coalesce(?, excluded) WHERE id = ?"
     user = one(db, f"{sql} RETURNING user", (private, excluded, wing))
     marks.settle(db, user)
     for name, wanted, holds in (

@@ -162,7 +162,7 @@ def test_users_stay_apart(daemon, home):
     assert "private wing" in daemon("import", path=owners, cwd="/src/kiln")["problems"][0]
     assert texts(daemon, wing="loom") == []
     daemon("import", path=owners, wing="attic", user="dave")
-    assert [wing["name"] for wing in daemon.all("wings", user="dave") if wing["drawers"]] == ["attic"]
+    assert [wing["name"] for wing in daemon.all("wings", user="dave") if wing["drawers"]] == ["attic", "loom"]
 
 
 def test_what_an_export_brings_is_redacted(daemon, home):

@@ -1,5 +1,7 @@
 """How much is stored, where it came from, and what is arriving now."""
 
+from functools import partial
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal
@@ -7,9 +9,12 @@ from textual.content import Content
 
 from tallboy.methods.reading import Statistics
 from tallboy.records import Item
+from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count, size
 from tallboy.words import ROOMS
 from tallboy_tui import empty, health
+from tallboy_tui.background import writes
+from tallboy_tui.dialogs.ask import Ask
 from tallboy_tui.dialogs.tell import Tell
 from tallboy_tui.items import fetch_items, item_row
 from tallboy_tui.link import Changes
@@ -20,6 +25,7 @@ from tallboy_tui.widgets.overview import Activity, Bars, Card, Share
 from tallboy_tui.widgets.rows import RowList
 
 FEED = 40
+
 CARDS = ("Drawers", "Wings", "Rooms", "Memories", "Tunnels", "Dedup")
 
 
@@ -50,6 +56,7 @@ class Overview(View):
         )
         self._most_pending = 0
         self._counted = False
+        self._clones: list[health.Health] = []
 
     def compose(self) -> ComposeResult:
         yield Horizontal(*self._cards, id="cards")
@@ -66,11 +73,13 @@ class Overview(View):
         )
 
     async def update(self, changes: Changes) -> None:
+        if changes.removals or not self._counted:
+            self._clones = health.of_clones((await self.client.wings(limit=MAX_LIMIT)).items)
         if status := self.app.link.status:
             self._most_pending = status.pending_embeddings and max(
                 self._most_pending, status.pending_embeddings
             )
-            self._sources.show(health.of_daemon(status, self._most_pending))
+            self._sources.show(health.of_daemon(status, self._most_pending) + self._clones)
         if changes.stored or not self._counted:
             await self._feed_on(changes)
         if changes.types - {"served", "activity"} or not self._counted:
@@ -113,9 +122,22 @@ class Overview(View):
         if isinstance(focused, Bars) and focused.current:
             await home.browse(**{"wing" if focused is self._wings else "room": focused.current.name})
         elif focused is self._sources and (source := self._sources.current):
-            self.app.push_screen(Tell(source.name, source.details))
+            self.app.push_screen(
+                self._offer_merge(*source.merge) if source.merge else Tell(source.name, source.details)
+            )
         elif focused is self._feed and (item := self._feed.current):
             await home.open_item(item)
+
+    def _offer_merge(self, wing: str, into: str) -> Ask:
+        question = (
+            f"{wing} and {into} have one git remote. A merge cannot be undone. Move all of {wing} into:"
+        )
+        return Ask("Merge these wings?", question, partial(self._merge, wing), into)
+
+    @writes
+    async def _merge(self, wing: str, into: str) -> None:
+        await self.client.merge_wings(wing=wing, into=into)
+        self.app.link.changed("changed")
 
 
 def _figures(stats: Statistics) -> list[tuple[str, str]]:
