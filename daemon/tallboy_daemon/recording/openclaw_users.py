@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from tallboy.settings import Settings
 
-# Anchored, since the rest of a key can hold a name that a stranger chose. `dashboard` is the operator's web page.
-_OWNERS = re.compile(r"(agent:[^:]+:)?(main|(cron|hook|dashboard):.+)")
+# Anchored, since the rest of a key can hold a name that a stranger chose.
+# `dashboard` is the operator's web page, and `explicit` a session that was named on the command line.
+_OWNERS = re.compile(r"(agent:[^:]+:)?(main|(cron|hook|dashboard):.+)|agent:[^:]+:explicit:.+")
 _SPAWNED = re.compile(r"(agent:[^:]+:)?(subagent|acp):.+")
 
 

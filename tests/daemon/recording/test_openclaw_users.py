@@ -12,7 +12,17 @@ SETTINGS = Settings(user="owner", openclaw=OpenClaw(users={ALICE: "alice", "hook
 
 @pytest.mark.parametrize(
     "keys",
-    [[], [""], ["main"], [MAIN], ["agent:work:main"], ["cron:1"], ["hook:1"], ["agent:main:cron:1:run:2"]],
+    [
+        [],
+        [""],
+        ["main"],
+        [MAIN],
+        ["agent:work:main"],
+        ["cron:1"],
+        ["hook:1"],
+        ["agent:main:cron:1:run:2"],
+        ["agent:main:explicit:notes"],
+    ],
 )
 def test_main_cron_hook_and_keyless_sessions_are_the_owners(keys):
     assert user_for(keys, SETTINGS) == "owner"
@@ -24,6 +34,7 @@ def test_main_cron_hook_and_keyless_sessions_are_the_owners(keys):
         STRANGER,
         "agent:main:irc:direct:main",
         "agent:main:irc:cron:1",
+        "agent:main:irc:explicit:1",
         "agent:main:mainframe",
         f"{MAIN}\n",
         SUBAGENT,
