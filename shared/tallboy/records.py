@@ -83,6 +83,10 @@ class Session(Struct, kw_only=True):
     started: datetime
     ended: datetime
     messages: int
+    automatic: bool = False
+    """No person spoke in it: it is a reviewer's, a subagent's, an observer's or a copy."""
+    parent: str | None = None
+    """The session that it serves or copies."""
 
 
 class Tunnel(Struct, kw_only=True):

@@ -37,7 +37,7 @@ Fitted = dict[int, Quote]
 
 def entry(item: Item, query: str = "", *, home: str | None = None, details: bool = False) -> Entry:
     """The wing goes without saying if it is `home`. `details` adds a hit's room and score."""
-    facts = [item.id, item.time.date().isoformat(), _role(item), _source(item)]
+    facts = [item.id, item.time.astimezone().date().isoformat(), _role(item), _source(item)]
     if item.wing and item.wing != home:
         facts.append(f"wing {_short(item.wing)}")
     if isinstance(item, Hit) and details:

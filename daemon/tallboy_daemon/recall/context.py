@@ -56,6 +56,10 @@ def build(
     home = wings.name_of(db, listener.selection.wings[0]) if listener.in_one_wing else None
     loaded = reading.load(db, seen, [pick.item for pick in picks])
     entries = [_entry(pick, loaded[pick.item], query, home, scale) for pick in picks]
+    outdated = story.outdated(db, seen, list(loaded))
+    for pick, entry in zip(picks, entries, strict=True):
+        if successor := outdated.get(pick.item):
+            entry.facts += (f"holds a statement superseded by {successor}",)
     owners: list[int | None] = [pick.item for pick in picks]
     if "L0" in wanted and IDENTITY not in listener.served and (identity := story.identity(db, seen.user)):
         entries.insert(0, Entry(text=identity, label=LABELS["L0"], least=len(identity)))

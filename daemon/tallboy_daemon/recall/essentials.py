@@ -9,6 +9,8 @@ from tallboy_daemon.store.sql import Db
 PINNED, SALIENT, SESSIONS = 20, 5, 2
 """How many of each at most."""
 LOOKED_AT_SESSIONS, LOOKED_AT_REMARKS = 6, 30
+WITH_FORKS = 30
+"""How many sessions are listed, of which some only repeat another."""
 
 
 def choose(db: Db, listener: Listener, scale: float) -> tuple[list[Pick], list[Pick]]:
@@ -32,9 +34,14 @@ def choose(db: Db, listener: Listener, scale: float) -> tuple[list[Pick], list[P
 def _endings(db: Db, listener: Listener) -> list[int]:
     """The summary or last request of each session, and the last answer of the latest."""
     where, found = listener.selection.where, list[list[int]]()
-    for session in story.latest_sessions(db, listener.seen, listener.selection, LOOKED_AT_SESSIONS):
+    latest = story.latest_sessions(db, listener.seen, listener.selection, WITH_FORKS)
+    requests = set[int | None]()
+    for session in story.with_own_ending(db, latest)[:LOOKED_AT_SESSIONS]:
         remarks = story.last_remarks(db, where, session, LOOKED_AT_REMARKS)
         last = {remark.role: remark.item for remark in reversed(remarks) if has_subjects(remark.text, 2)}
+        if "user" in last and last["user"] in requests:
+            continue  # A fork in which nothing new was asked.
+        requests.add(last.get("user"))
         subject = story.summary(db, where, session) or last.get("user")
         if told := [item for item in (subject, last.get("assistant")) if item]:
             found.append(told[:1] if found else told)

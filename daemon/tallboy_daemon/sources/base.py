@@ -41,6 +41,8 @@ class Message(Struct, gc=False):
     """Known to be a copy from another session, whose own log has the true time."""
     subagent: bool = False
     """From a subagent that shares its parent's session."""
+    copied: bool = False
+    """It repeats a message of the conversation's `parent`, under a key of its own."""
     changes: tuple[FileChange, ...] = ()
     lineage: str | None = None
     """Where `key` depends on the log's path: what names this message in any copy of the log."""
@@ -69,6 +71,8 @@ class Conversation(Struct, kw_only=True):
     """
     parent: str | None = None
     """The session that an automatic one serves and quotes. Forgetting that one erases this one."""
+    adopted: bool = False
+    """A person has gone on in an automatic session, which is then theirs for good."""
 
 
 class Batch(Struct, kw_only=True):

@@ -46,7 +46,8 @@ def is_remembered(db: Db, at: Placement, piece: Piece) -> bool:
 
 def unsummarised(db: Db, since: int, least_messages: int) -> list[tuple[int, int, int]]:
     """The sessions that ended since then and after their summary, each with its end and its length."""
-    sql = f"""SELECT id, ended, messages FROM sessions s WHERE ended >= ? AND messages >= ? AND NOT EXISTS (
+    sql = f"""SELECT id, ended, messages FROM sessions s WHERE ended >= ? AND messages >= ?
+              AND automatic IS NOT 1 AND NOT EXISTS (
                   SELECT 1 FROM items i INDEXED BY memories_by_session JOIN memories m ON m.item = i.id
                   WHERE i.message IS NULL AND i.session = s.id AND m.uid GLOB '{SUMMARY_PREFIX}*'
                   AND (i.time >= s.ended OR m.pinned))"""
@@ -54,9 +55,9 @@ def unsummarised(db: Db, since: int, least_messages: int) -> list[tuple[int, int
 
 
 def conversation(db: Db, session: int) -> Conversation | None:
-    """What a fork inherited from another wing stays there."""
-    found = one(db, "SELECT user, name, wing, ended FROM sessions WHERE id = ? AND messages > 0", (session,))
-    if not found:
+    """What a fork inherited from another wing stays there. An automatic session has none."""
+    sql = "SELECT user, name, wing, ended FROM sessions WHERE id = ? AND messages > 0 AND automatic IS NOT 1"
+    if not (found := one(db, sql, (session,))):
         return None
     user, name, wing, ended = found
     sql = """SELECT m.id, m.uid, m.hash, i.role FROM turns t CROSS JOIN messages m ON m.id = t.message

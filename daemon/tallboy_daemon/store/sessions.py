@@ -21,6 +21,10 @@ def wing_of(db: Db, session: int | None) -> int | None:
     return wing
 
 
+def has_messages(db: Db, user: str, name: str) -> bool:
+    return bool(one(db, "SELECT messages FROM sessions WHERE name = ? AND user = ?", (name, user)))
+
+
 def describe(
     db: Db, session: int, *, wing: int, agent: str | None, title: str | None, compacted: int | None
 ) -> None:

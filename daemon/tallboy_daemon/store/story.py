@@ -16,6 +16,10 @@ SUMMARY_PREFIX = "summary-"
 
 _IS_SUMMARY = f"m.uid GLOB '{SUMMARY_PREFIX}*'"
 _TURNS = 300
+_CLOCKS_DIFFER = 10 * 60_000
+"""A time that is further ahead than this is wrong."""
+_STATEMENT = 16
+"""Characters. A shorter memory may stand in any text by chance."""
 _REMARKS = """SELECT i.id, i.role, x.text FROM ({turns}) t CROSS JOIN messages g ON g.id = t.message
               CROSS JOIN items i ON i.message = t.message AND i.start = 0 CROSS JOIN texts x ON x.id = i.text
               WHERE NOT g.subagent AND i.role IN ('user', 'assistant')"""
@@ -64,17 +68,40 @@ def salient(db: Db, where: Where, limit: int, *, pinned: bool) -> list[int]:
 
 
 def latest_sessions(db: Db, seen: Visibility, selection: Selection, limit: int) -> list[int]:
-    """Besides the caller's own. One whose turns were erased counts while it has a summary."""
-    where = seen.sessions().also("s.id IS NOT ?", seen.session)
+    """Besides the caller's own and automatic ones. One whose turns were erased counts while it has a summary.
+
+    Times in the future are passed over, so a session that has no others comes last.
+    """
+    horizon = times.now() + _CLOCKS_DIFFER
+    where = seen.sessions().also("s.id IS NOT ? AND s.automatic IS NOT 1", seen.session)
     if selection.one_wing:
         where = where.also(f"s.wing IN {EACH}", array(selection.wings))
-    sql = f"SELECT s.ended, s.id FROM sessions s WHERE {where.sql} ORDER BY s.ended DESC LIMIT ?"
-    found = rows(db, sql, (*where.params, limit))
+    sql = f"SELECT s.ended, s.id FROM sessions s WHERE {where.sql} AND s.ended <= ? ORDER BY s.ended DESC LIMIT ?"
+    found = rows(db, sql, (*where.params, horizon, limit))
+    sql = f"""SELECT (SELECT coalesce(max(i.time), 0) FROM turns t CROSS JOIN items i ON i.message = t.message
+                      WHERE t.session = s.id AND +i.time <= ?), s.id
+              FROM sessions s WHERE {where.sql} AND s.ended > ? ORDER BY s.ended DESC LIMIT ?"""
+    found += rows(db, sql, (horizon, *where.params, horizon, limit))
     where = selection.where.also(f"{_IS_SUMMARY} AND i.session IS NOT ?", seen.session)
-    sql = f"""SELECT i.time, i.session FROM memories m CROSS JOIN items i ON i.id = m.item
-              WHERE {where.sql} AND i.session IS NOT NULL ORDER BY i.time DESC LIMIT ?"""
-    found += rows(db, sql, (*where.params, limit))
+    sql = f"""SELECT iif(i.time > ?, 0, i.time) AS time, i.session FROM memories m CROSS JOIN items i ON i.id = m.item
+              CROSS JOIN sessions s ON s.id = i.session
+              WHERE {where.sql} AND s.automatic IS NOT 1 ORDER BY 1 DESC LIMIT ?"""
+    found += rows(db, sql, (horizon, *where.params, limit))
     return list(dict.fromkeys(session for _, session in sorted(found, reverse=True)))[:limit]
+
+
+def with_own_ending(db: Db, sessions: list[int]) -> list[int]:
+    """Without each session whose last turn is in a longer one, or in an earlier twin, as after a fork."""
+    sql = f"""SELECT s.id, o.id, o.messages - s.messages FROM sessions s
+              CROSS JOIN turns t ON t.message = (
+                  SELECT message FROM turns WHERE session = s.id ORDER BY position DESC LIMIT 1)
+              CROSS JOIN sessions o ON o.id = t.session WHERE s.id IN {EACH}"""
+    repeats = {
+        session
+        for session, other, longer in rows(db, sql, (array(sessions),))
+        if other in sessions and (longer, sessions.index(session)) > (0, sessions.index(other))
+    }
+    return [session for session in sessions if session not in repeats]
 
 
 def summary(db: Db, where: Where, session: int) -> int | None:
@@ -109,6 +136,20 @@ def summaries_among(db: Db, items: list[int]) -> set[int]:
     return set(
         column(db, f"SELECT item FROM memories m WHERE item IN {EACH} AND {_IS_SUMMARY}", (array(items),))
     )
+
+
+def outdated(db: Db, seen: Visibility, items: list[int]) -> dict[int, str]:
+    """For each item that repeats a memory which was superseded since, the id of its successor."""
+    where = seen.items()
+    sql = f"""SELECT said.id, new.uid FROM memories m INDEXED BY memories_by_successor
+              CROSS JOIN items old ON old.id = m.item CROSS JOIN texts statement ON statement.id = old.text
+              CROSS JOIN items i ON i.id = m.superseded_by CROSS JOIN memories new ON new.item = i.id
+              CROSS JOIN items said ON said.id IN {EACH} CROSS JOIN texts x ON x.id = said.text
+              WHERE m.superseded_by IS NOT NULL AND said.id <> i.id AND said.time <= i.time
+              AND said.user = old.user AND coalesce(said.wing = old.wing, 1) AND {where.sql}
+              AND instr(x.text, statement.text) AND (length(statement.text) >= ?
+                  OR EXISTS (SELECT 1 FROM origins WHERE memory = old.id AND message = said.message))"""
+    return dict(db.execute(sql, (array(items), *where.params, _STATEMENT)))
 
 
 def successors(db: Db, items: list[int]) -> dict[int, int]:

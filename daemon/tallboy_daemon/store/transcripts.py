@@ -33,7 +33,7 @@ def latest(db: Db, seen: Visibility, asked: Sessions) -> Page[Session]:
     where, limit = _matching(db, seen, asked), asked.limit
     if asked.cursor:
         where = where.also("(s.ended, s.id) < (?, ?)", *paging.decode(asked.cursor, 2))
-    sql = f"""SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages
+    sql = f"""SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages, s.automatic, s.parent
               FROM sessions s JOIN wings w ON w.id = s.wing WHERE {where.sql}
               ORDER BY s.ended DESC, s.id DESC LIMIT ?"""
     page, cursor = paging.cut(rows(db, sql, (*where.params, limit + 1)), limit, 2)
@@ -42,12 +42,14 @@ def latest(db: Db, seen: Visibility, asked: Sessions) -> Page[Session]:
             id=name,
             agent=agent,
             wing=wing,
-            title=title or _opening(db, seen, id),
+            title=title or (None if automatic else _opening(db, seen, id)),
             started=times.to_datetime(started),
             ended=times.to_datetime(ended),
             messages=count,
+            automatic=bool(automatic),
+            parent=parent,
         )
-        for ended, id, name, agent, wing, title, started, count in page
+        for ended, id, name, agent, wing, title, started, count, automatic, parent in page
     ]
     return Page(found, cursor)
 
@@ -83,13 +85,14 @@ def _matching(db: Db, seen: Visibility, asked: Sessions) -> Where:
 
 
 def _opening(db: Db, seen: Visibility, session: int) -> str | None:
-    """The start of the first prompt. Never stored, so that erasure has no copy to chase."""
+    """The start of the user's first prompt, or else of a brief. Never stored, so that erasure has no copy to chase."""
     where = seen.items().also("i.role IN ('user', 'brief') AND NOT i.archived")
     text = one(
         db,
-        f"""SELECT x.text FROM (SELECT position, message FROM turns WHERE session = ? ORDER BY position LIMIT 20) t
+        f"""SELECT x.text FROM (SELECT position, message FROM turns JOIN messages m ON m.id = message
+                                WHERE session = ? AND NOT m.subagent ORDER BY position LIMIT 20) t
             CROSS JOIN items i ON i.message = t.message AND i.start = 0 JOIN texts x ON x.id = i.text
-            WHERE {where.sql} ORDER BY t.position LIMIT 1""",
+            WHERE {where.sql} ORDER BY i.role = 'brief', t.position LIMIT 1""",
         (session, *where.params),
     )
     line = " ".join((text or "").split())

@@ -77,8 +77,14 @@ def _show_sessions(page: list[Json]) -> None:
             paint(session["wing"], "magenta"),
             paint(session["agent"] or ""),
         )
-        say("  ".join(filter(None, (*parts, messages))))
+        say("  ".join(filter(None, (*parts, messages, paint(_origin(session))))))
         say(f"{items.INDENT}{paint(session['id'], 'cyan')}  {paint(_title(session))}".rstrip())
+
+
+def _origin(session: Json) -> str:
+    if not session.get("automatic"):
+        return ""
+    return f"automatic, from {session['parent']}" if session["parent"] else "automatic"
 
 
 def _title(session: Json) -> str:

@@ -86,11 +86,12 @@ class Sessions(View):
 
 
 def _row(session: Session) -> Row:
-    about = (session.wing, session.agent, count(session.messages, "message"))
+    automatic = "automatic" if session.automatic else None
+    about = (session.wing, session.agent, automatic, count(session.messages, "message"))
     return Row(
         lambda width: styled(shorten(session.title or session.id, width)),
         icon=muted("›"),
-        label=muted(session.wing),
+        label=muted(f"{session.wing}, automatic" if automatic else session.wing),
         detail=fine_print(*about),
         aside=muted(short_time(session.ended)),
     )

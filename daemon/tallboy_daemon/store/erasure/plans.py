@@ -10,8 +10,8 @@ from tallboy.errors import Forbidden, NotFound
 from tallboy.spans import merged
 from tallboy.words import Scope
 from tallboy_daemon import times
-from tallboy_daemon.store import audit, reading, sessions
-from tallboy_daemon.store.erasure import rewriting
+from tallboy_daemon.store import audit, automatic, reading, sessions
+from tallboy_daemon.store.erasure import quotations, rewriting
 from tallboy_daemon.store.erasure.rewriting import Rewrite
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.visibility import Visibility
@@ -88,9 +88,10 @@ def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
     session, visible = sessions.named(db, seen.user, name), own_sessions(db, seen, None)
     if not session or not _sessions(db, visible.also("s.id = ?", session)):
         raise NotFound(f"no session has the id {name!r}")
-    plan = _of_sessions(db, seen, {session}, wing)
+    family = automatic.with_descendants(db, [session])
+    plan = _of_sessions(db, seen, family, wing)
     if wing is None or sessions.wing_of(db, session) == seen.own_wing(db, wing):
-        plan.sessions = {session}
+        plan.sessions = _sessions(db, own_sessions(db, seen, wing).also(f"s.id IN {EACH}", array(family)))
     return plan
 
 
@@ -184,7 +185,10 @@ def users_with_turns(db: Db, before: int) -> list[str]:
 
 
 def with_derived(db: Db, plan: Plan) -> Plan:
-    """Add the summaries and promoted memories that quote a message which is erased or rewritten."""
+    """Add what quotes a message that is erased or rewritten: automatic sessions, summaries and memories."""
+    if not plan.literal:  # That is blanked wherever it stands.
+        left = {message: rewrite.text for message, rewrite in plan.rewrites.items()}
+        plan.messages |= quotations.of(db, erasable(db, plan.seen, None), plan.messages, left)
     sql = f"SELECT memory FROM origins o JOIN items ON id = memory WHERE o.message IN {EACH} AND scope <> 'global'"
     plan.memories.update(column(db, sql, (array([*plan.messages, *plan.rewrites]),)))
     plan.edited -= plan.memories

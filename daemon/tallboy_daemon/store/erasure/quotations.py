@@ -1,0 +1,74 @@
+"""Finds where the sessions that serve another have quoted what it is about to lose."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from tallboy_daemon.store import automatic, messages
+from tallboy_daemon.store.erasure import blanking
+from tallboy_daemon.store.sql import EACH, Db, Where, array, column, rows
+
+RUN = 6
+"""So many words in a row are a quotation, however the rest was shortened or escaped."""
+
+
+def of(db: Db, allowed: Where, erased: Collection[int], rewritten: Mapping[int, str]) -> set[int]:
+    """The messages that must go too. `rewritten` gives what is left of those that stay in part."""
+    found: set[int] = set()
+    losing = {*erased, *rewritten}
+    while parents := _parents(db, losing):
+        quoting = set[int]()
+        for parent in parents:
+            turns = set(column(db, "SELECT message FROM turns WHERE session = ?", (parent,)))
+            if turns.issubset(erased):
+                family = automatic.with_descendants(db, [parent]) - {parent}
+                quoting.update(message for message, _ in _said_in(db, allowed, family))
+            said = _said_in(db, allowed, _children(db, parent))
+            if unsure := [each for each in said if each[0] not in quoting]:
+                quoting |= _quoting(db, unsure, turns & losing, rewritten)
+        losing = quoting.difference(found, erased, rewritten)
+        found |= losing
+    return found
+
+
+def _parents(db: Db, losing: set[int]) -> list[int]:
+    parents = """SELECT p.id FROM sessions c INDEXED BY sessions_by_parent
+                 JOIN sessions p ON p.name = c.parent AND p.user = c.user WHERE c.parent IS NOT NULL"""
+    sql = f"SELECT DISTINCT session FROM turns WHERE message IN {EACH} AND +session IN ({parents})"
+    return column(db, sql, (array(losing),))
+
+
+def _children(db: Db, parent: int) -> list[int]:
+    sql = (
+        "SELECT c.id FROM sessions p JOIN sessions c ON c.parent = p.name AND c.user = p.user WHERE p.id = ?"
+    )
+    return column(db, sql, (parent,))
+
+
+def _said_in(db: Db, allowed: Where, sessions: Collection[int]) -> list[tuple[int, str]]:
+    """With its role, each message that the sessions do not merely share with another."""
+    sql = f"""SELECT DISTINCT i.message, i.role FROM turns t CROSS JOIN items i ON i.message = t.message
+              WHERE t.session IN {EACH} AND +i.session = t.session AND {allowed.sql}"""
+    return rows(db, sql, (array(sessions), *allowed.params))
+
+
+def _quoting(
+    db: Db, said: list[tuple[int, str]], losing: Iterable[int], rewritten: Mapping[int, str]
+) -> set[int]:
+    runs, short = set[int](), set[str]()
+    for message in losing:
+        words = blanking.words(messages.text(db, message))
+        if len(words) >= RUN:
+            runs |= _runs(words) - _runs(blanking.words(rewritten.get(message, "")))
+        elif words:
+            short.add(f" {' '.join(words)} ")
+    found = set()
+    for message, role in said:
+        words = blanking.words(messages.text(db, message))
+        line = f" {' '.join(words)} "
+        # Anyone may say a few words again, so within a longer text they count only in a brief.
+        if line in short or (role == "brief" and any(each in line for each in short)) or runs & _runs(words):
+            found.add(message)
+    return found
+
+
+def _runs(words: list[str]) -> set[int]:
+    return set(map(hash, zip(*(words[start:] for start in range(RUN)), strict=False)))
