@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing
+from importlib.util import find_spec
 from typing import Literal
 
+import apsw
 import msgspec
 
 from tallboy import Client, __version__, lifecycle, paths, settings, wire
@@ -16,6 +18,8 @@ from tallboy_agents.hosts.host import Host
 CLIENT = "doctor"
 STATUS_SECONDS = 10
 RESTART = "Run `tallboy daemon restart`."
+SOUND_SQLITE = (3, 51, 3)
+"""Earlier ones have a rare race that corrupts a store, and may find the keyword index malformed."""
 
 
 class Check(msgspec.Struct):
@@ -27,6 +31,7 @@ class Check(msgspec.Struct):
 
 def checks() -> Iterator[Check]:
     yield _settings()
+    yield from _sqlite()
     yield from _daemon()
     yield _service()
     found = hosts.installed()
@@ -49,6 +54,14 @@ def _settings() -> Check:
             "settings", "failed", str(error), "Correct the file; config.example.toml explains each key."
         )
     return Check("settings", "ok", path if os.path.exists(path) else "the defaults")
+
+
+def _sqlite() -> Iterator[Check]:
+    """A build of apsw may use the system's SQLite, whatever its own version."""
+    version, sound = apsw.sqlite_lib_version(), ".".join(map(str, SOUND_SQLITE))
+    if tuple(map(int, version.split("."))) < SOUND_SQLITE:
+        detail = f"SQLite {version} has faults that can damage the store, mended in {sound}"
+        yield Check("sqlite", "failed", detail, f"Install the latest wheel of apsw from PyPI. {RESTART}")
 
 
 def _daemon() -> Iterator[Check]:
@@ -102,6 +115,10 @@ def _model(embedder: EmbedderStatus, pending: int) -> Check:
     if embedder.state == "off":
         return Check("model", "ok", "switched off, so search is by keyword only")
     name = f"{embedder.provider} {embedder.model}"
+    needed = ["sqlite_vec", "onnxruntime"] if embedder.provider == "onnx" else ["sqlite_vec"]
+    if embedder.state == "unavailable" and not all(map(find_spec, needed)):
+        remedy = 'If keywords are enough, set `provider = "none"` under [embedding].'
+        return Check("model", "warning", f"search is by keyword only: {embedder.detail}", remedy)
     if embedder.state == "unavailable":
         remedy = {
             "onnx": "Allow one download from huggingface.co, or set `embedding.folder` to a copy.",
@@ -146,14 +163,18 @@ def _service() -> Check:
     if not installed.file.is_file():
         return Check("service", "warning", "not installed, so recording stops at a reboot", remedy)
     if installed.file.read_text(errors="replace") != installed.definition():
-        return Check("service", "warning", f"{installed.file} names another program or other folders", remedy)
+        detail = f"{installed.file} names another program, or other folders or network settings"
+        return Check("service", "warning", detail, remedy)
+    if lifecycle.running_pid() not in (None, installed.pid()):
+        detail = "the daemon runs outside the service, so nothing restarts it if it fails"
+        return Check("service", "warning", detail, RESTART)
     return Check("service", "ok", str(installed.file))
 
 
 def _wiring(host: Host) -> Check:
     setup = f"`tallboy setup {host.name}`"
     try:
-        if edits := host.plan():
+        if edits := host.plan(permit=False):
             state = "incomplete or out of date" if host.plan(remove=True) else "missing"
             files = " and ".join(str(edit.file.path) for edit in edits)
             return Check(host.name, "failed", f"the wiring in {files} is {state}", f"Run {setup}.")

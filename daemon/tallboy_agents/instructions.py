@@ -5,12 +5,16 @@ The OpenClaw plugin has its own list, in openclaw/workspace.js.
 """
 
 import os
+import re
+from itertools import islice
 
 STUB_MARK = "<!-- tallboy:stub -->"
 """A line of every file that `index-workspace --stub` has replaced with a pointer."""
 READ_BYTES = 1 << 20
 MAX_FILES = 100
 """As many as `context` takes."""
+MEMORY_LINES = 200
+"""Claude Code loads no more of its own memory."""
 
 PROJECT_FILES = {
     "claude-code": ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"),
@@ -35,8 +39,11 @@ def loaded_files(agent: str, cwd: str) -> list[str]:
     folders = [os.path.abspath(cwd)]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
-    folders.append(personal_folder(agent))
-    waiting = [os.path.join(folder, name) for folder in folders for name in PROJECT_FILES[agent]]
+    personal = personal_folder(agent)
+    if agent == "claude-code":
+        waiting = _claude_files(folders, personal)
+    else:
+        waiting = _existing([*folders, personal], PROJECT_FILES[agent])
     is_whole: dict[str, bool] = {}
     while waiting and len(is_whole) < MAX_FILES:
         path = waiting.pop(0)
@@ -46,18 +53,53 @@ def loaded_files(agent: str, cwd: str) -> list[str]:
         is_whole[real] = not is_stub(text)
         if agent != "codex":
             folder = os.path.dirname(path)
-            waiting += [os.path.join(folder, os.path.expanduser(line[1:])) for line in import_lines(text)]
+            waiting += [os.path.join(folder, os.path.expanduser(name)) for name in imports(text)]
     return [path for path, whole in is_whole.items() if whole]
+
+
+def _existing(folders: list[str], names: tuple[str, ...]) -> list[str]:
+    paths = (os.path.join(folder, name) for folder in folders for name in names)
+    return list(filter(os.path.isfile, paths))
+
+
+def _claude_files(folders: list[str], personal: str) -> list[str]:
+    """`folders` are the working directory and those above it."""
+    own = os.path.join(personal, "CLAUDE.md")
+    files = [path for path in _existing(folders, PROJECT_FILES["claude-code"]) if path != own]
+    files = [*(files or _existing(folders, ("AGENTS.md",))), own]
+    project = next((each for each in folders if os.path.exists(os.path.join(each, ".git"))), folders[0])
+    memory = os.path.join(personal, "projects", re.sub("[^A-Za-z0-9]", "-", project), "memory", "MEMORY.md")
+    if len((_read(memory) or "").splitlines()) <= MEMORY_LINES:
+        files.append(memory)
+    for settings in [*(os.path.join(folder, ".claude") for folder in folders), personal]:
+        files += _rules(os.path.join(settings, "rules"))
+    return files
+
+
+def _rules(top: str) -> list[str]:
+    """A rule with `paths` in its front matter waits until the agent opens such a file."""
+    walk = islice(os.walk(top, followlinks=True), MAX_FILES)  # Links may lead in a circle.
+    paths = (
+        os.path.join(at, name) for at, _, names in walk for name in sorted(names) if name.endswith(".md")
+    )
+    conditional = r"---\s*?\n(?:(?!---).*\n)*?paths\s*:"
+    return [path for path in islice(paths, MAX_FILES) if not re.match(conditional, _read(path) or "")]
 
 
 def is_stub(text: str) -> bool:
     return STUB_MARK in text.splitlines()
 
 
-def import_lines(text: str) -> list[str]:
-    """Lines such as `@AGENTS.md`, which make Claude Code and Gemini CLI load another file."""
-    lines = (line.rstrip() for line in text.splitlines() if line.startswith("@"))
-    return [line for line in lines if " " not in line and line.endswith(".md") and line.isprintable()]
+def imports(text: str) -> list[str]:
+    """What `@path` names in Markdown's running text, which makes Claude Code and Gemini CLI load that file."""
+    if "@" not in text:
+        return []
+    fenced = r"^[ \t]*(?P<fence>`{3,}|~{3,})[^`\n]*$.*?(?:^[ \t]*(?P=fence)|\Z)"
+    quoted = rf"{fenced}|<!--.*?(?:-->|\Z)|``[^\n]*?``|`[^`\n]*`"
+    words = re.findall(
+        r"(?<!\S)@((?:\\ |[^\s#])+)", re.sub(quoted, " ", text, flags=re.MULTILINE | re.DOTALL)
+    )
+    return [word.replace("\\ ", " ") for word in dict.fromkeys(words) if word.isprintable()]
 
 
 def _read(path: str) -> str | None:

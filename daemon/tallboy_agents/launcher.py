@@ -12,6 +12,10 @@ FOLDER_VARIABLES = (
     "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR",
 )  # fmt: skip
 """These decide where a daemon finds its store, settings and model, and the agents' logs."""
+CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+NETWORK_VARIABLES = (*PROXY_VARIABLES, *map(str.lower, PROXY_VARIABLES), "HF_ENDPOINT", "HF_HUB_OFFLINE")
+"""With the certificates, these decide how a daemon reaches the model's hub or an embedding server."""
 
 
 def program() -> str:

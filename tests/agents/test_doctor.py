@@ -93,3 +93,9 @@ def test_each_fault_of_the_wiring(home, monkeypatch):
     (home / ".gemini/settings.json").write_text("{")
     monkeypatch.setenv("TALLBOY_HOME", str(home / "elsewhere"))
     assert "not valid JSON" in faults()["gemini-cli"] and "out of date" in faults()["claude-code"]
+
+
+def test_an_sqlite_with_known_faults(monkeypatch):
+    assert "sqlite" not in faults()
+    monkeypatch.setattr(doctor.apsw, "sqlite_lib_version", lambda: "3.51.2")
+    assert "3.51.3" in faults()["sqlite"]

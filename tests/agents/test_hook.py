@@ -184,3 +184,10 @@ def test_nothing_slow_is_imported(monkeypatch):
     assert "tallboy.wire" in imported
     assert not imported & {"click", "msgspec", "asyncio", "mcp", "subprocess"}
     assert "platformdirs" not in imported or sys.platform != "linux"
+
+
+def test_a_notification_is_no_question(project):
+    for tag in ("task-notification", "bash-notification", "subagent_notification"):
+        text = f"\n<{tag}>\n<summary>{QUESTION}</summary>\n</{tag}>\nRead its output."
+        assert hook("claude-code", event=prompt(project, text)) == {}
+    assert FACT in told(hook("claude-code", event=prompt(project, f"<task-notification> aside: {QUESTION}")))

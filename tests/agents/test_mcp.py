@@ -326,3 +326,22 @@ async def test_a_memory_may_have_no_content(daemon, shop):
         assert (await agent.store(" ", summary="Pool of 20"))["content"] == " "
         await agent.store("", type="file_change", file_path="pool.py")
     assert {item["text"] for item in daemon.all("list")} == {"(empty)", "Pool of 20", "pool.py"}
+
+
+async def test_a_search_takes_times_as_people_type_them_and_names_what_it_cannot_find(daemon, shop):
+    old = {"role": "user", "text": "The old glaze crawled.", "time": "2020-03-01T12:00:00Z"}
+    daemon(
+        "record", session="s", wing="kiln", messages=[old, {"role": "user", "text": "The new glaze held."}]
+    )
+    async with in_process() as agent:
+        for when, wanted in [
+            ({"since": "7d"}, ["held"]),
+            ({"since": "1000h", "until": "today"}, ["held"]),
+            ({"until": "2w"}, ["crawled"]),
+            ({"until": "2020-03-01", "project": "kiln", "session": "s"}, ["crawled"]),
+        ]:
+            found = await agent("tallboy_search", query="glaze", **when)
+            assert re.findall("held|crawled", found) == wanted
+        assert "yesterday" in await agent("tallboy_search", since="lately", fails=True)
+        assert "Did you mean 'kiln'" in await agent("tallboy_search", project="klin", fails=True)
+        assert "'t'" in await agent("tallboy_search", query="glaze", session="t", fails=True)

@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from tallboy import lifecycle
-from tallboy_agents import service
+from tallboy.errors import Unavailable
+from tallboy_agents import doctor, service
 from tests.support.cli import run
 from tests.support.daemon import TALLBOY
 
@@ -82,3 +83,58 @@ def test_systemd_accepts_the_unit(home, monkeypatch):
     unit.write_text(run("daemon", "install", "--dry-run").stdout)
     done = subprocess.run([SYSTEMD_ANALYZE, "verify", unit], capture_output=True, text=True)
     assert done.returncode == 0 and "tallboy.service" not in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("kind", [service.Systemd, service.Launchd])
+def test_the_service_gets_the_network_but_no_password(home, monkeypatch, kind):
+    monkeypatch.setattr(service, "of_this_system", kind)
+    carried = {"https_proxy": "http://127.0.0.1:3128", "NO_PROXY": "intranet", "HF_HUB_OFFLINE": "1"}
+    for name, value in (carried | {"SSL_CERT_FILE": "~/ca.pem", "ALL_PROXY": "kim:hush@127.0.0.1"}).items():
+        monkeypatch.setenv(name, value)
+    done = run("daemon", "install", "--dry-run")
+    assert all(word in done.stdout for word in (*carried, *carried.values(), f"{home}/ca.pem"))
+    assert "ALL_PROXY" in done.stderr and "hush" not in done.stdout + done.stderr
+
+
+def test_launchd_is_asked_again_while_it_takes_the_old_agent_down(manager, programs, monkeypatch):
+    refuse_once = f'[ "$1" != bootstrap ] || [ -e {programs}/down ] || {{ : > {programs}/down; exit 5; }}'
+    calls = manager("launchctl", refuse_once)
+    service.Launchd().start()
+    assert [call.split()[0] for call in calls()] == ["bootout", "bootstrap", "bootstrap"]
+
+    manager("launchctl", "echo Input/output error >&2; exit 5")
+    monkeypatch.setattr(service, "UNLOAD_SECONDS", 0)
+    with pytest.raises(Unavailable, match="Input/output error"):
+        service.Launchd().start()
+
+
+@pytest.mark.parametrize(
+    ("kind", "program", "restarting", "shown"),
+    [
+        (service.Systemd, "systemctl", "restart", "MainPID="),
+        (service.Launchd, "launchctl", "kickstart", "pid = "),
+    ],
+)
+def test_a_restart_moves_the_daemon_into_its_own_service_only(
+    home, daemon, manager, monkeypatch, kind, program, restarting, shown
+):
+    def outcome():
+        return next(check.outcome for check in doctor.checks() if check.name == "service")
+
+    monkeypatch.setattr(service, "of_this_system", kind)
+    kind().file.parent.mkdir(parents=True)
+    kind().file.write_text(kind().definition())
+    starts = f"{TALLBOY} daemon run >/dev/null 2>&1 & echo $! > {home}/pid"
+    tells = f'read pid < {home}/pid; echo "{shown}$pid"'
+    manager(program, f'case "$*" in *{restarting}*) {starts};; *) {tells};; esac')
+    assert outcome() == "warning"
+    try:
+        said = run("daemon", "restart")
+        assert f"pid {int((home / 'pid').read_text())}" in said.stdout and not said.stderr
+        assert outcome() == "ok"
+        manager(program, "echo no bus >&2; exit 1")
+        assert "outside the service" in run("daemon", "restart").stderr and lifecycle.running_pid()
+    finally:
+        lifecycle.stop()
+    monkeypatch.setenv("TALLBOY_HOME", str(home / "another"))
+    assert not service.is_for_this_store(kind())

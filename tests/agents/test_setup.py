@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tallboy import paths
-from tallboy_agents import launcher
+from tallboy_agents import doctor, launcher
 from tallboy_agents.hosts import json_editing
 from tests.support.cli import Terminal, run
 from tests.support.daemon import TALLBOY
@@ -230,3 +230,21 @@ def test_the_program_is_found_outside_pythons_own_scripts_folder(home, monkeypat
 
 def test_a_user_that_setup_would_ignore_is_refused(agents):
     assert "setup takes no --user" in run("--user", "guest", "setup", "--yes", code=2).stderr
+
+
+def test_claude_code_may_read_unasked_unless_the_user_says_otherwise(home):
+    settings = home / ".claude/settings.json"
+    settings.parent.mkdir()
+    theirs = {"allow": ["Bash(ls)"], "ask": ["mcp__tallboy__get_*"], "deny": ["mcp__tallboy__search_memory"]}
+    settings.write_text(json.dumps({"permissions": theirs}))
+
+    run("setup", "--yes", "--no-permit")
+    assert read(settings)["permissions"] == theirs
+    assert [check.outcome for check in doctor.checks() if check.name == "claude-code"] == ["ok"]
+
+    assert "--no-permit" in run("setup", "--yes").stdout
+    reading = ["search_by_type", "list_recent_memories", "tallboy_search", "tallboy_read", "tallboy_context"]
+    assert read(settings)["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__tallboy__{n}" for n in reading)]
+
+    run("setup", "--yes", "--remove")
+    assert read(settings) == {"permissions": theirs}

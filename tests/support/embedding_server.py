@@ -50,6 +50,7 @@ class EmbeddingServer(LoopbackServer):
         super().__init__(_Handler, port)
         self.dimensions = dimensions
         self.override = lambda texts: None
+        self.headers = {}
 
     @property
     def texts(self):
@@ -62,6 +63,8 @@ class _Handler(QuietHandler):
         self.server.requests.append(request | {"path": self.path, "key": self.headers["authorization"]})
         status, body = self.server.override(request["input"]) or self._vectors(request["input"])
         self.send_response(status)
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         if isinstance(body, dict):
             body = json.dumps(body).encode()

@@ -8,7 +8,7 @@ from tallboy_agents import launcher
 from tallboy_agents.hosts.documents import lookup
 from tallboy_agents.hosts.files import SettingsFile
 from tallboy_agents.hosts.host import Host
-from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer
+from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer, ReadingPermitted
 from tallboy_agents.instructions import personal_folder
 
 HOOK_SECONDS = 5
@@ -35,6 +35,7 @@ class ClaudeCode(Host):
         self.settings = SettingsFile(self.folder / "settings.json", "json")
         self.state = SettingsFile(Path(launcher.folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json"), "json")
         self.wirings = [(self.state, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS))]
+        self.permissions = [(self.settings, ReadingPermitted())]
 
     def obstacles(self) -> list[str]:
         if self.settings.read().get("disableAllHooks"):
@@ -42,7 +43,18 @@ class ClaudeCode(Host):
         return []
 
     def remarks(self) -> list[str]:
-        return _about_dali(self.state)
+        remarks = [
+            *_about_dali(self.state),
+            "it asks before it uses a tool that no rule permits, and `claude -p` refuses one. To let it save "
+            f"notes unasked, add mcp__{NAME}__store_memory to permissions.allow in {self.settings.path}.",
+        ]
+        # That would also put every tool's schema into every request.
+        if not lookup(self.state.read(), "mcpServers", NAME, "alwaysLoad"):
+            remarks.append(
+                "on a busy machine, the first turn of `claude -p` may lack our tools. To have it wait for "
+                f'them, add "alwaysLoad": true to mcpServers.{NAME} in {self.state.path}.'
+            )
+        return remarks
 
 
 class Codex(Host):

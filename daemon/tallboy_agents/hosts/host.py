@@ -1,7 +1,7 @@
 """What is the same for every agent: planning the changes to its files, and making them."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -30,14 +30,16 @@ class Host:
 
     folder: Path
     wirings: list[tuple[SettingsFile, Wiring]]
+    permissions: Sequence[tuple[SettingsFile, Wiring]] = ()
+    """Wirings that let the agent use tools without asking, which the user may decline."""
 
     def is_installed(self) -> bool:
         return self.folder.is_dir() or shutil.which(self.program) is not None
 
-    def plan(self, remove: bool = False) -> list[Edit]:
+    def plan(self, remove: bool = False, permit: bool = True) -> list[Edit]:
         """Raises SettingsError if any of the agent's files is unfit, so that none is changed."""
         changes: dict[SettingsFile, list[Wiring]] = {}
-        for file, wiring in self.wirings:
+        for file, wiring in [*self.wirings, *(self.permissions if permit else ())]:
             changes.setdefault(file, []).append(wiring)
         edits = (_edit(file, wirings, remove) for file, wirings in changes.items())
         return [edit for edit in edits if edit.differences]

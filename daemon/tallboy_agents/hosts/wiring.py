@@ -4,10 +4,12 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
 from tallboy_agents import hook, launcher
 from tallboy_agents.hosts.documents import Document, array, lookup, remove, table
+from tallboy_agents.mcp_server.declared import DECLARED
 
 NAME = "tallboy"
 
@@ -81,6 +83,28 @@ class Hooks:
         return shlex.join(
             [*(["env", *variables] if variables else []), launcher.program(), "hook", self.agent]
         )
+
+
+class ReadingPermitted:
+    """Claude Code's rules that let it use, unasked, those of our tools that change nothing."""
+
+    SERVER = f"mcp__{NAME}"
+    RULES = tuple(f"mcp__{NAME}__{tool.name}" for tool in DECLARED if tool.read_only)
+
+    def add(self, document: Document) -> None:
+        """A tool that the user has a rule for already, of whatever kind, is left to that rule."""
+        lists = (lookup(document, "permissions", kind) for kind in ("allow", "ask", "deny"))
+        theirs = [str(rule) for rules in lists for _, rule in _members(rules)]
+        for rule in self.RULES:
+            if self.SERVER not in theirs and not any(fnmatchcase(rule, pattern) for pattern in theirs):
+                array(document, "permissions", "allow").append(rule)
+
+    def remove(self, document: Document) -> None:
+        allowed = lookup(document, "permissions", "allow")
+        if isinstance(allowed, list) and any(rule in allowed for rule in self.RULES):
+            allowed[:] = [rule for rule in allowed if rule not in self.RULES]
+            if not allowed:
+                remove(document, "permissions", "allow")
 
 
 def _members(value: Any) -> Iterator[tuple[int, Any]]:

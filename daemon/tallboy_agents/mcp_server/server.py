@@ -12,24 +12,12 @@ from mcp.server.stdio import stdio_server
 from tallboy import __version__
 from tallboy.errors import InvalidParams, TallboyError
 from tallboy.methods.reading import List
-from tallboy_agents.mcp_server import dali_audit, dali_text, dali_tools, history_tools
+from tallboy_agents.mcp_server import dali_text, dali_tools
+from tallboy_agents.mcp_server.declared import DECLARED
 from tallboy_agents.mcp_server.link import Link
 from tallboy_agents.mcp_server.takeover import take_over
 from tallboy_agents.mcp_server.tool import Tool
 
-DECLARED: tuple[type[Tool], ...] = (
-    dali_tools.StoreMemory,
-    dali_tools.SearchMemory,
-    dali_tools.SearchByType,
-    dali_audit.GetAuditLog,
-    dali_tools.GetSessionSummary,
-    dali_tools.ListRecentMemories,
-    dali_tools.ForgetMemory,
-    history_tools.SearchHistory,
-    history_tools.ReadItem,
-    history_tools.GetContext,
-    history_tools.LinkItems,
-)
 TOOLS = {tool.name: tool for tool in DECLARED}
 
 INSTRUCTIONS = (
@@ -110,7 +98,11 @@ def _listed(tool: type[Tool]) -> types.Tool:
         read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
     )
     return types.Tool(
-        name=tool.name, description=tool.description(), input_schema=tool.schema(), annotations=hints
+        name=tool.name,
+        description=tool.description(),
+        input_schema=tool.schema(),
+        annotations=hints,
+        _meta={"anthropic/alwaysLoad": True} if tool.always_loaded else None,
     )
 
 

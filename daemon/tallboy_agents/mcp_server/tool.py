@@ -21,6 +21,8 @@ class Tool(Struct, kw_only=True):
     name: ClassVar[str]
     read_only: ClassVar[bool] = True
     destructive: ClassVar[bool] = False
+    always_loaded: ClassVar[bool] = False
+    """Claude Code shows its model only the names of the other tools, until it asks for one."""
 
     async def run(self, link: Link) -> str:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from pathlib import Path
 from tallboy import textfiles
 from tallboy.errors import InvalidParams
 from tallboy.paths import STUB_BACKUP_SUFFIX
-from tallboy_agents.instructions import STUB_MARK, import_lines, is_stub
+from tallboy_agents.instructions import STUB_MARK, imports, is_stub
 from tallboy_agents.replacing import replace_file
 
 POINTER = (
@@ -47,7 +47,8 @@ class NotesFile:
         """What the file would hold had it never been stubbed."""
         if self._original is None or (self.path.exists() and not self.is_stubbed):
             return self._current
-        ours = {*POINTER, *import_lines(self._original)}
+        ours = {*POINTER, *map(_import_line, imports(self._original))}
+        ours.update(line.rstrip() for line in self._original.splitlines() if line.startswith("@"))
         added = "\n".join(line for line in self._current.split("\n") if line not in ours).strip("\n")
         if not added.strip() or self._original.endswith(f"\n\n{added}\n"):
             return self._original
@@ -57,8 +58,13 @@ class NotesFile:
     def stub(self) -> None:
         self._save_backup()
         # Imports stay, or the host would stop loading the files that they name.
-        pointer = "\n".join([*POINTER, *import_lines(self.text), ""])
+        kept = (name for name in imports(self.text) if name.endswith(".md") or self._is_beside(name))
+        pointer = "\n".join([*POINTER, *map(_import_line, kept), ""])
         replace_file(self.path, pointer.encode(), like=self.backup)
+
+    def _is_beside(self, name: str) -> bool:
+        """Whether `@name` is a file, and not a person or a package."""
+        return os.path.isfile(os.path.join(self.path.parent, os.path.expanduser(name)))
 
     def restore(self) -> None:
         self._save_backup()
@@ -85,3 +91,7 @@ class NotesFile:
             replace_file(self.backup, self.text.replace("\n", line_end).encode(), like=self.backup)
         else:
             replace_file(self.backup, self.path.read_bytes(), like=self.path)
+
+
+def _import_line(name: str) -> str:
+    return "@" + name.replace(" ", "\\ ")

@@ -33,9 +33,15 @@ def handles(declared: type[M]) -> Callable[[Handler[M]], Handler[M]]:
 
 
 class Call:
-    def __init__(self, services: Services, params: Method[Any], subscribe: Callable[["Call"], None]) -> None:
-        """`subscribe` has the caller's connection carry events."""
-        self.services, self.params, self.subscribe = services, params, subscribe
+    def __init__(
+        self,
+        services: Services,
+        params: Method[Any],
+        subscribe: Callable[["Call"], None],
+        is_heard: Callable[[], bool],
+    ) -> None:
+        """`subscribe` has the caller's connection carry events, and `is_heard` says if it is still open."""
+        self.services, self.params, self.subscribe, self.is_heard = services, params, subscribe, is_heard
         self.settings = services.settings
         if params.user and params.session_keys:
             raise InvalidParams("give `user` or `session_keys`, not both")

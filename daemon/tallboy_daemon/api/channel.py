@@ -1,6 +1,7 @@
 """Lines to and from one client, in bounded memory."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 
 from tallboy import errors, wire
@@ -61,6 +62,16 @@ class Channel:
 
     async def refuse(self, code: int, message: str) -> None:
         await self.send(rpc.encode(rpc.failure(None, code, message)))
+
+    def is_heard(self) -> bool:
+        """False once the client has hung up. One that has only finished sending still listens."""
+        if self._writer.is_closing():
+            return False
+        try:
+            os.write(self._writer.get_extra_info("socket").fileno(), b"")
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return True
 
     def _drop_sender(self) -> None:
         cause = "this request stalled while others needed its memory; send it again"

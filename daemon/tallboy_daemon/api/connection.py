@@ -42,7 +42,7 @@ class Connection:
                     await self._channel.send(part)
 
     async def _perform(self, method: str, params: Any) -> Any:
-        return await self._dispatcher.perform(method, params, self._subscribe)
+        return await self._dispatcher.perform(method, params, self._subscribe, self._channel.is_heard)
 
     def _subscribe(self, call: Call) -> None:
         self._subscription.close()

@@ -19,11 +19,13 @@ class Dispatcher:
         for module in pkgutil.iter_modules(handlers.__path__):
             importlib.import_module(f"{handlers.__name__}.{module.name}")
 
-    async def perform(self, name: str, params: Any, subscribe: Callable[[Call], None]) -> Any:
+    async def perform(
+        self, name: str, params: Any, subscribe: Callable[[Call], None], is_heard: Callable[[], bool]
+    ) -> Any:
         try:
-            call = Call(self._services, rpc.validated(name, params), subscribe)
+            call = Call(self._services, rpc.validated(name, params), subscribe, is_heard)
         except InvalidParams as error:
-            refused = Call(self._services, auditing.caller_of(params), subscribe)
+            refused = Call(self._services, auditing.caller_of(params), subscribe, is_heard)
             self._services.audit.add(auditing.describe(name, refused, times.now(), 0, None, error), epoch=0)
             raise
         return await self._run(name, call)

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Collection
+from importlib.util import find_spec
 
 from tallboy.errors import StoreError, TallboyError, Unavailable
 from tallboy.methods.recording import EmbedderStatus
 from tallboy.settings import Settings
 from tallboy_daemon.embedding import providers
-from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors
+from tallboy_daemon.embedding.base import Busy, Embedder, EmbedderError, TextFailed, Vectors
 from tallboy_daemon.events import Events
 from tallboy_daemon.failures import log
 from tallboy_daemon.store import folding, vectors
@@ -100,6 +101,7 @@ class Embeddings:
     async def run(self) -> None:
         attempts = 0
         while embedder := self._embedder:
+            wait = 0.0
             try:
                 self._retry.clear()
                 if self.status.state != "ready":
@@ -110,6 +112,7 @@ class Embeddings:
                         await self._work.wait()
                     attempts = 0
             except EmbedderError as error:
+                wait = error.seconds if isinstance(error, Busy) else 0
                 self._fail(error)
             except StoreError as error:
                 if self.status.state == "ready":
@@ -122,9 +125,8 @@ class Embeddings:
                 )
                 raise
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._retry.wait(), RETRY_SECONDS[min(attempts, len(RETRY_SECONDS) - 1)]
-                )
+                back_off = RETRY_SECONDS[min(attempts, len(RETRY_SECONDS) - 1)]
+                await asyncio.wait_for(self._retry.wait(), max(wait, back_off))
             attempts += 1
 
     async def _load(self, embedder: Embedder) -> None:
@@ -135,6 +137,8 @@ class Embeddings:
             embedder.load(downloading)
             return int(embedder.embed(["dimension"]).shape[1])
 
+        if not find_spec("sqlite_vec"):
+            raise EmbedderError("the package sqlite-vec, which keeps the vectors, is not installed")
         dimension = await on_own_thread(load, low_priority=False)
         if not await self._store.read(lambda db: vectors.is_in_use(db, embedder.space, dimension)):
             await self._store.write(
@@ -167,6 +171,9 @@ class Embeddings:
         return True
 
     def _fail(self, error: EmbedderError) -> None:
+        if isinstance(error, Busy) and error.passing and self.status.state == "ready":
+            log.info("%s", error)
+            return
         if self.status.detail != str(error):
             log.warning("the embedder is unavailable: %s", error)
         self.status.state, self.status.detail, self.status.progress = "unavailable", str(error), None

@@ -17,6 +17,14 @@ class TextFailed(EmbedderError):
     """This one text or query gets no vector, but the embedder may well be sound."""
 
 
+class Busy(EmbedderError):
+    """The server wants to be left alone for `seconds`. If that is `passing`, it still counts as sound."""
+
+    def __init__(self, message: str, seconds: float, passing: bool) -> None:
+        super().__init__(message)
+        self.seconds, self.passing = seconds, passing
+
+
 class Embedder(ABC):
     """Every call blocks, may raise `EmbedderError`, and may overlap with calls from other threads."""
 

@@ -33,6 +33,7 @@ class OnnxEmbedder(Embedder):
         self._loaded: tuple[CompiledTokenizer, Any] | None = None
 
     def load(self, downloading: Callable[[float], None]) -> None:
+        _runtime()  # First, since the model is not worth fetching without it.
         files = model_files.obtain(self._settings.folder, downloading)
         try:
             tokenizer = _tokenizer(files[model_files.TOKENIZER])
@@ -69,11 +70,21 @@ def _tokenizer(path: Path) -> "CompiledTokenizer":
     return tokenizer.compile()
 
 
-def _session(path: Path) -> Any:
+def _runtime() -> Any:
     # The official builds report to Microsoft unless this is set before the import.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise EmbedderError(
+            f"the default model needs onnxruntime, which is not made for every system ({error}); "
+            'install it if there is one for yours, or set `embedding.provider` to "ollama" or "openai"'
+        ) from error
+    return onnxruntime
 
+
+def _session(path: Path) -> Any:
+    onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1

@@ -151,7 +151,7 @@ class RemoteEmbedder(Embedder):
             return EmbedderError(f"{message}; check the key that `embedding.api_key_variable` names")
         if status == 404:
             return EmbedderError(f"{message} for the model {self.model}; {self._remedy_for_404()}")
-        if status == 429 or status > 500:
+        if status > 500:
             return EmbedderError(f"{message}; it is busy or failing, and will be tried again")
         return EmbedderError(f"{message}; check `embedding.url` and `embedding.model`")
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
 from tallboy.words import ROOMS, Role, Room
+from tallboy_daemon.compiled import finder
 from tallboy_daemon.recording.room_cues import COMMANDS, CUES
 
 _WORDS_ONLY = bytes(
@@ -17,7 +16,7 @@ _WEIGHTS = [
     for weight, cues in by_weight.items()
     for cue in cues.split(",")
 ]
-_FINDER = BytesAhoCorasick([cue for cue, _, _ in _WEIGHTS], implementation=Implementation.DFA)
+_find_cues = finder([cue for cue, _, _ in _WEIGHTS])
 _COMMANDS = frozenset(COMMANDS.split())
 _JOINERS = r"(?:(?:and|[Tt]hen|[Ff]irst|[Nn]ext|[Ff]inally|[Aa]lways|[Nn]ever|[Dd]on't|[Dd]o not),? ){0,2}"
 # A verb that another verb follows is a noun: "Install is slow".
@@ -100,7 +99,7 @@ def _words(text: str) -> bytes:
 
 
 def _cues(words: bytes) -> list[tuple[Room, int]]:
-    found = {index for index, _, _ in _FINDER.find_matches_as_indexes(words, overlapping=True)}
+    found = {index for index, _, _ in _find_cues(words)}
     return [_WEIGHTS[index][1:] for index in found]
 
 

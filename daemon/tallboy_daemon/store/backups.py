@@ -15,6 +15,7 @@ def copy(db: Db, path: str, report: Callable[[int, int], None]) -> None:
     db.execute("SELECT count(*) FROM sqlite_schema").fetchall()
     try:
         with closing(apsw.Connection(path, apsw.SQLITE_OPEN_READWRITE)) as target:
+            target.pragma("fullfsync", "on")
             with target.backup("main", db, "main") as backup:
                 while not backup.step(PAGES_AT_ONCE):
                     report(backup.page_count - backup.remaining, backup.page_count)

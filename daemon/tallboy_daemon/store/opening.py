@@ -3,14 +3,14 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from importlib.util import find_spec
 from urllib.parse import quote
 
 import apsw
-import sqlite_vec
 
 from tallboy.errors import StoreError
 from tallboy_daemon.store import schema, wal
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.sql import Db, one
 
 PAGE_BYTES = 8192  # Drawers fill these better than the default's 4096.
 DISK_TROUBLE = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.BusyError)
@@ -48,10 +48,20 @@ def explained(path: str) -> Iterator[None]:
 def connect(path: str, flags: int, vfs: str | None = None) -> Db:
     db = apsw.Connection(path, flags, vfs)
     db.set_busy_timeout(10_000)
+    _add_vector_functions(db)
+    return db
+
+
+def _add_vector_functions(db: Db) -> None:
+    try:
+        import sqlite_vec
+    except ImportError:  # Then no vector is ever made, but a search's SQL still names these.
+        for name in ("vec_int8", "vec_distance_cosine"):
+            db.create_scalar_function(name, lambda *_: None)
+        return
     db.enable_load_extension(True)
     db.load_extension(sqlite_vec.loadable_path())
     db.enable_load_extension(False)
-    return db
 
 
 @contextlib.contextmanager
@@ -80,6 +90,7 @@ def for_writing(path: str) -> Db:
         raise Unusable(path, "it is read-only")
     with _prepared(db := connect(path, apsw.SQLITE_OPEN_READWRITE)):
         _check(db, path)
+        db.pragma("fullfsync", "on")  # On macOS, a plain sync leaves the data in the drive's cache.
         db.pragma("journal_mode", "wal")
         db.pragma("journal_size_limit", wal.KEPT_BYTES)
         db.pragma("secure_delete", "on")
@@ -103,9 +114,15 @@ def without_writing(path: str) -> Db:
 
 def _check(db: Db, path: str) -> int:
     try:
-        return schema.check(db)
+        found = schema.check(db)
     except (apsw.SQLError, UnicodeDecodeError) as error:
         raise Damaged(path, "its header or schema cannot be read") from error
+    if not find_spec("sqlite_vec") and one(db, "SELECT 1 FROM sqlite_schema WHERE name = 'vector_bits'"):
+        raise StoreError(
+            f"the store {path} has vectors, which cannot be read or erased without the package sqlite-vec. "
+            "Install it, or export the store where it is installed and import that into a new store here."
+        )
+    return found
 
 
 def _create(path: str) -> None:
@@ -115,6 +132,7 @@ def _create(path: str) -> None:
     draft = f"{path}.new"
     try:
         with open(draft, "wb"), contextlib.closing(connect(draft, apsw.SQLITE_OPEN_READWRITE)) as db:
+            db.pragma("fullfsync", "on")
             db.pragma("page_size", PAGE_BYTES)
             db.pragma("journal_mode", "memory")
             schema.migrate(db)

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from fnv_c import fnv1a_64
-
+from tallboy_daemon.compiled import fnv1a_64
 from tallboy_daemon.store.sql import EACH, Db, array, next_id
 
 

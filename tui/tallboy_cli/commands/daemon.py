@@ -3,8 +3,9 @@
 import click
 
 from tallboy import lifecycle
+from tallboy.errors import Unavailable
 from tallboy_cli.groups import LazyGroup
-from tallboy_cli.terminal import say
+from tallboy_cli.terminal import note, say
 
 
 @click.group(cls=LazyGroup)
@@ -37,11 +38,20 @@ def stop() -> None:
 
 @click.command()
 def restart() -> None:
-    """Stop the daemon and start it again, which reads config.toml anew."""
+    """Stop the daemon and start it again, which reads config.toml anew.
+
+    If the service is installed, the new daemon runs inside it.
+    """
     from tallboy import settings
+    from tallboy_agents import service
 
     settings.load()  # First, so that a mistake in the file does not end the recording.
     stopped = lifecycle.stop()
+    if service.is_for_this_store(installed := service.of_this_system()):
+        try:
+            service.restart(installed)
+        except Unavailable as error:
+            note(f"The daemon starts outside the service, where nothing restarts it: {error}", "yellow")
     say(f"{'Restarted' if stopped else 'Started'} (pid {lifecycle.start()}).")
 
 

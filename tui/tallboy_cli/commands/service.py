@@ -3,7 +3,7 @@
 import click
 
 from tallboy_agents import service
-from tallboy_cli.terminal import paint, say
+from tallboy_cli.terminal import note, paint, say
 
 
 @click.command()
@@ -11,9 +11,16 @@ from tallboy_cli.terminal import paint, say
 def install(dry_run: bool) -> None:
     """Keep the daemon running, as a systemd user unit or a launchd agent.
 
-    The service gets this shell's TALLBOY_HOME, XDG and agent folder variables. Run it again if they change.
+    The service gets this shell's folder, proxy and certificate variables, but no password or key.
+    Run it again if they change.
     """
     wanted = service.of_this_system()
+    if secrets := service.secrets_left_out():
+        note(
+            f"The service does not get {', '.join(secrets)}: its file holds no password or key. Set what "
+            f"it needs {wanted.GIVING_SECRETS}, then run `tallboy daemon restart`.",
+            "yellow",
+        )
     if dry_run:
         say(wanted.definition().rstrip())
         return

@@ -15,7 +15,8 @@ from tallboy_cli.terminal import paint, say
 @options.yes
 @options.dry_run
 @options.flag("--remove", "Take Tallboy out of the agents' settings.")
-def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool) -> None:
+@options.flag("--no-permit", "Leave out the rules that let Claude Code use the reading tools unasked.")
+def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool, no_permit: bool) -> None:
     """Give your agents Tallboy's tools and hooks.
 
     It covers every agent that is installed, or those you name. It shows the changes and asks, backs up
@@ -25,7 +26,7 @@ def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool) -> No
     if not chosen:
         say(f"None of {', '.join(hosts.HOSTS)} is installed. Name one to set it up anyway.")
         return
-    plans = {host: edits for host in chosen if (edits := _preview(host, remove)) is not None}
+    plans = {host: edits for host in chosen if (edits := _preview(host, remove, not no_permit)) is not None}
     if dry_run:
         say("\nDry run: nothing was changed.")
     else:
@@ -38,10 +39,11 @@ def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool) -> No
         raise click.ClickException(f"correct the settings of {' and '.join(failed)}, then run this again.")
 
 
-def _preview(host: Host, remove: bool) -> list[Edit] | None:
+def _preview(host: Host, remove: bool, permit: bool) -> list[Edit] | None:
     """Shows what would change. None if the agent's files are unfit."""
     try:
-        edits = host.plan(remove)
+        edits = host.plan(remove, permit)
+        offered = not remove and _lines(edits) != _lines(host.plan(permit=False))
     except TallboyError as error:
         terminal.note(f"{host.title} is left as it is: {error}", "red")
         return None
@@ -51,7 +53,13 @@ def _preview(host: Host, remove: bool) -> list[Edit] | None:
         say(f"  {paint(short_path(str(edit.file.path)))}")
         for line in edit.differences:
             say(f"    {paint(line, 'green' if line.startswith('+') else 'red')}")
+    if offered:
+        say("  These permit only tools that read. To be asked at each use instead, add --no-permit.")
     return edits
+
+
+def _lines(edits: list[Edit]) -> list[str]:
+    return [line for edit in edits for line in edit.differences]
 
 
 def _apply(host: Host, edits: list[Edit]) -> bool:

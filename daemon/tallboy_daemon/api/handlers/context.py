@@ -30,6 +30,8 @@ async def context(call: Call, asked: Context) -> ContextBlock:
         lambda db, seen: contexts.build(db, seen, catalogue, asked, query, max_tokens, unsaved)
     )
     if not asked.preview:
+        if not call.is_heard():  # A hook that ran out of time served nothing. Its compaction still happened.
+            built = contexts.Built(built.block, items=[], used=[], texts={})
         await usage.note(built.used, _serving(call.user, asked, built))
         await call.announce("served", built.items)
     return built.block
