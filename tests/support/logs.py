@@ -50,7 +50,9 @@ class Recording:
             for name in ("cwd", "wing", "session_keys"):
                 details.setdefault(name, getattr(conversation, name))
             messages = self.sessions.setdefault(conversation.session, {})
-            messages.update({message.key: message for message in conversation.messages})
+            for message in conversation.messages:
+                label = getattr(message, "label", None)  # A loose message's versions go by that.
+                messages[(message.role, label) if label else message.key] = message
 
     @property
     def messages(self):

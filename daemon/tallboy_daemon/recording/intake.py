@@ -9,6 +9,7 @@ from tallboy_daemon.recording import admission, gate, promotion
 from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.sources.surrogates import storable
+from tallboy_daemon.sources.text_keys import LooseMessage
 from tallboy_daemon.store import keys, lineages, messages, sessions, sources, tombstones, wings
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
@@ -27,6 +28,14 @@ class Arrival(Struct, gc=False):
     uid: int = 0
 
 
+class Pass(Struct, frozen=True):
+    """One pass through a log without trustworthy ids, from its start, however often it waits for more."""
+
+    id: int
+    watched: bool
+    head: bytes
+
+
 class Prepared(Struct, kw_only=True):
     """A conversation that is ready for the writer."""
 
@@ -42,6 +51,7 @@ class Prepared(Struct, kw_only=True):
     project: Project | None = None
     """Where the session began, even if `place` names another wing."""
     reading: admission.Reading | None = None
+    log_pass: Pass | None = None
 
 
 class Outcome(Struct, kw_only=True):
@@ -58,7 +68,8 @@ class Outcome(Struct, kw_only=True):
 def prepare(
     conversation: Conversation, cutter: Cutter, *, user: str, agent: str | None, source: str | None
 ) -> Prepared:
-    latest = {message.key: message for message in conversation.messages}
+    # Two loose messages with one key need not be one.
+    latest = {at if isinstance(m, LooseMessage) else m.key: m for at, m in enumerate(conversation.messages)}
     cleaned = [(message, cutter.clean_message(message.text)) for message in latest.values()]
     kept = [(message, text) for message, text in cleaned if text.strip() or text == message.text]
     arrivals = []
@@ -126,11 +137,13 @@ def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
     kind = prepared.agent if prepared.source and prepared.agent else RECORDED
     secrets = keys.secrets(db)
     choices = [
-        [
-            keys.uid(prepared.user, kind, message.key, secret)
-            for secret in (secrets if message.key_from_text else [b""])
+        [arrival.uid]
+        if prepared.log_pass
+        else [
+            keys.uid(prepared.user, kind, arrival.message.key, secret)
+            for secret in (secrets if arrival.message.key_from_text else [b""])
         ]
-        for message in (arrival.message for arrival in prepared.arrivals)
+        for arrival in prepared.arrivals
     ]
     everything = [uid for uids in choices for uid in uids]
     known, buried = messages.known(db, everything), tombstones.buried(db, everything)

@@ -1,14 +1,15 @@
 """Reads one log into the store, a batch at a time."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tallboy.settings import Settings
 from tallboy_daemon.events import Events
-from tallboy_daemon.recording import intake
+from tallboy_daemon.recording import identity, intake
 from tallboy_daemon.recording.drawers import Cutter
-from tallboy_daemon.recording.intake import Outcome, Prepared
+from tallboy_daemon.recording.intake import Outcome, Pass, Prepared
 from tallboy_daemon.recording.openclaw_users import user_for
 from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.sources.surrogates import storable
@@ -34,9 +35,15 @@ class Reader:
         finished: bool,
         user: str | None = None,
         wing: str | None = None,
+        watched: bool = False,
     ) -> Batches:
         """Blocks at each step: use `next_batch`."""
+        head = identity.head_of(path) if source.named_by_path else None
+        reading = (cursor or {}).get("reading")
         for batch in source.read(Path(path), cursor, finished=finished):
+            if head is not None:
+                reading = secrets.randbits(63) if batch.restarted or reading is None else reading
+                batch.cursor["reading"] = reading
             prepared = []
             for conversation in batch.conversations:
                 conversation.wing = wing or conversation.wing
@@ -46,6 +53,8 @@ class Reader:
                         conversation, self.cutter, user=whose, agent=source.agent, source=storable(path)
                     )
                 )
+            for each in prepared:
+                each.log_pass = None if head is None or reading is None else Pass(reading, watched, head)
             yield batch, prepared
 
     async def next_batch(self, batches: Batches) -> tuple[Batch, list[Prepared]] | None:
@@ -61,7 +70,7 @@ class Reader:
         """Write conversations in one transaction with `also`, which saves a log's cursor."""
 
         def write(db: Db) -> list[Outcome]:
-            outcomes = [intake.write(db, self._settings, conversation) for conversation in prepared]
+            outcomes = [intake.write(db, self._settings, each) for each in identity.identified(db, prepared)]
             if also:
                 also(db, outcomes)
             return outcomes

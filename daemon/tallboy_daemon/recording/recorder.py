@@ -244,7 +244,7 @@ class Recorder:
         job.begun = times.now()
         job.reading = await self._store.read(partial(_reading, job, cursor is not None))
         job.batches = self._reader.batches(
-            log.source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing
+            log.source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing, watched=True
         )
         self._begun = [*(other for other in self._begun if not other.done.done()), job]
         if len(self._begun) > MOST_BEGUN:

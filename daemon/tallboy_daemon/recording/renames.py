@@ -1,4 +1,4 @@
-"""Knows a log again under a new name. Read as a new one, it would double, and bring back what was forgotten."""
+"""Knows a log that format 1 last read under another name. It has no thread yet, only the keys of its old path."""
 
 import asyncio
 import os
@@ -19,6 +19,8 @@ def _identity(path: str) -> tuple[int, int, bytes]:
 
 async def follow_rename(store: Store, log: logs.Log) -> None:
     """Give a log that has no cursor the one of the vanished file that it was."""
+    if not await store.read(logs.any_from_format_1):
+        return
     inode, size, head = await asyncio.to_thread(_identity, log.path)
 
     def follow(db: Db) -> None:
@@ -26,6 +28,5 @@ async def follow_rename(store: Store, log: logs.Log) -> None:
             gone = (path for path in logs.lookalikes(db, log, inode, size, head) if not os.path.lexists(path))
             if former := next(gone, None):
                 logs.rename(db, former, log.path)
-        logs.identify(db, log, inode, head)
 
     await store.write(follow, durable=False)

@@ -13,7 +13,7 @@ from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, FileChange, Source
 from tallboy_daemon.sources.records import RecordParser, from_start
 from tallboy_daemon.sources.streams import LineStream, open_log
-from tallboy_daemon.sources.text_keys import digest
+from tallboy_daemon.sources.text_keys import digest, loosened
 from tallboy_daemon.sources.text_turns import trimmed
 
 _HEADER = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\s*")
@@ -85,8 +85,15 @@ class AiderParser(RecordParser):
         """A session that has its header is the same one in any project's folder."""
         batch, named = super().take_batch(position), f"aider-{self.project}-"
         for conversation in batch.conversations:
-            for message in conversation.messages:
-                message.lineage = message.key.removeprefix(named) if message.key.startswith(named) else None
+            origin = (
+                conversation.session.removeprefix(named) if conversation.session.startswith(named) else ""
+            )
+            loose = [loosened(message) for message in conversation.messages]
+            for message in loose:
+                message.lineage = message.key.removeprefix(named) if origin else None
+                message.label, message.replaces = message.key, True
+                message.origin, message.dated = origin, bool(origin)
+            conversation.messages = list(loose)
         return batch
 
     def end_block(self) -> None:
@@ -181,8 +188,9 @@ class Aider(Source):
         cursor = cursor or {}
         with open_log(path) as file:
             status = path.stat()
-            stamp = {"inode": status.st_ino, "size": status.st_size}
+            stamp = {"inode": status.st_ino, "size": status.st_size, "labelled": True}
             grew = cursor.get("inode") == status.st_ino and cursor["size"] < status.st_size
+            grew = grew and "labelled" in cursor  # Format 1 kept no thread of what it read.
             resumed = grew and LineStream(file, cursor["offset"]).guard == cursor["guard"]
             if not resumed:
                 cursor = {"project": cursor.get("project")}

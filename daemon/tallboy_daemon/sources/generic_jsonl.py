@@ -10,7 +10,7 @@ from tallboy_daemon.sources.decoding import head_records
 from tallboy_daemon.sources.generic_parser import GenericParser, is_message, lists_messages
 from tallboy_daemon.sources.lines import read_lines
 from tallboy_daemon.sources.records import from_start, read_document
-from tallboy_daemon.sources.streams import own_encoding, read_head
+from tallboy_daemon.sources.streams import LineStream, open_log, own_encoding, read_head
 from tallboy_daemon.sources.text_keys import session_for
 
 
@@ -22,7 +22,13 @@ class GenericJsonl(Source):
         session = (cursor or {}).get("file_session") or session_for(path)
         if _is_document(path):
             return from_start(_read_document(path, session))
-        return read_lines(path, cursor, partial(_Lines, file_session=session), finished=finished)
+        read_before = 0
+        if cursor and "offset" in cursor and "labelled" not in cursor:  # Format 1 kept no thread of it.
+            with open_log(path) as file:
+                read_before = cursor["number"] * (LineStream(file, cursor["offset"]).guard == cursor["guard"])
+            cursor = None
+        parser = partial(_Lines, file_session=session, read_before=read_before)
+        return read_lines(path, cursor, parser, finished=finished)
 
     def matches(self, path: Path) -> bool:
         return _is_named_as_lines(path)

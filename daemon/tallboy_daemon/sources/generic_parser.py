@@ -10,11 +10,11 @@ import msgspec
 from tallboy.textfiles import decode_utf8
 from tallboy.words import ROLES, Role
 from tallboy_daemon.sources import surrogates
-from tallboy_daemon.sources.base import Batch, Conversation, Cursor
+from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Message
 from tallboy_daemon.sources.content import epoch_ms, text_of
 from tallboy_daemon.sources.decoding import string
 from tallboy_daemon.sources.records import RecordParser
-from tallboy_daemon.sources.text_keys import Lineage, occurrence_key
+from tallboy_daemon.sources.text_keys import Lineage, loosened, occurrence_key
 
 _ROLES: dict[str, Role] = {role: role for role in ROLES}
 _ROLES |= {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant", "gpt": "assistant"}
@@ -28,12 +28,16 @@ _SESSION_FIELDS = ("session", "session_id", "sessionId", "conversation_id", "con
 _LIST_FIELDS = ("messages", "conversation", "conversations", "history", "turns")
 _LISTS = ("item", *(f"{outer}{name}.item" for outer in ("", "item.") for name in _LIST_FIELDS))
 """Where a document's messages may be, as ijson names the places."""
+UNIQUE_ID_CHARACTERS = 16
+"""A shorter id may be a counter, which every log begins anew."""
 
 
 class GenericParser(RecordParser):
-    def __init__(self, path: Path, saved: Cursor, file_session: str) -> None:
+    def __init__(self, path: Path, saved: Cursor, file_session: str, read_before: int = 0) -> None:
+        """`read_before` is how many records format 1 has read."""
         super().__init__(path, saved)
-        self._file_session = file_session
+        self._file_session, self._read_before = file_session, read_before
+        self._ended: list[Conversation] = []
         self._traced, *lineage = saved.get("lineage", [None])
         self._lineage = Lineage(*lineage)
         if not saved:
@@ -48,10 +52,11 @@ class GenericParser(RecordParser):
 
     def take_batch(self, position: Cursor) -> Batch:
         batch = super().take_batch(position)
+        batch.conversations, self._ended = self._ended + batch.conversations, []
         for conversation in batch.conversations:
             if conversation.session.startswith(self._file_session):
                 self._trace(conversation)
-        batch.cursor["file_session"] = self._file_session
+        batch.cursor |= {"file_session": self._file_session, "labelled": True}
         batch.cursor["lineage"] = [self._traced, *msgspec.structs.astuple(self._lineage)]
         return batch
 
@@ -76,7 +81,11 @@ class GenericParser(RecordParser):
         session = _first(record, _SESSION_FIELDS)
         if isinstance(session, str | int) and session != "" and str(session) != self.session:
             self.session, self.cwd = str(session), None
-        self.cwd = self.cwd or text_of(record.get("cwd")) or None
+        self.cwd = text_of(record.get("cwd")) or self.cwd
+        begun = self._conversations.get(self.session)
+        if begun and begun.messages and self.cwd and self.cwd != begun.cwd:
+            # It may be another project's session of the same name.
+            self._ended.append(self._conversations.pop(self.session))
         self.set_time(_first(record, _TIME_FIELDS))
 
     def _turn(self, record: dict[str, Any]) -> None:
@@ -88,7 +97,23 @@ class GenericParser(RecordParser):
         elif name not in _ROLES or (content is None and not record.get("tool_calls")):
             self.unparsed += 1
         else:
-            self._message(record, _ROLES[name], content)
+            said = self.conversation.messages
+            before = len(said)
+            try:
+                self._message(record, _ROLES[name], content)
+            finally:
+                said[before:] = [self._loosened(message, record) for message in said[before:]]
+
+    def _loosened(self, said: Message, record: dict[str, Any]) -> Message:
+        message, identifier = loosened(said), _first(record, _ID_FIELDS)
+        message.label = message.key
+        message.counted = str(identifier).isdecimal()
+        message.unique = len(str(identifier)) >= UNIQUE_ID_CHARACTERS
+        message.stamp = str(identifier if message.unique else epoch_ms(_first(record, _TIME_FIELDS)) or "")
+        message.dated = bool(message.stamp)
+        message.origin = "" if self.session.startswith(self._file_session) else self.session
+        message.read_before = self.number <= self._read_before
+        return message
 
     def _message(self, record: dict[str, Any], role: Role, content: object) -> None:
         identifier = _first(record, _ID_FIELDS)

@@ -1,10 +1,7 @@
-"""Plain-text transcripts, which may grow or be edited.
-
-A turn's key is its role and opening words, and a slot among the turns that open alike. So it survives growth,
-edits elsewhere and the loss of the cursor. The cursor remembers which turn has which slot, by short hashes.
-"""
+"""Plain-text transcripts, which may grow or be edited."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,11 +10,8 @@ from tallboy.textfiles import MAX_FILE_BYTES, decode, is_binary
 from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Conversation, Cursor, Message, Source, Unreadable
 from tallboy_daemon.sources.content import without_data_urls
 from tallboy_daemon.sources.streams import open_log, read_all
-from tallboy_daemon.sources.text_keys import Lineage, bucket, digest, session_for
+from tallboy_daemon.sources.text_keys import Lineage, LooseMessage, digest, opening, session_for
 from tallboy_daemon.sources.text_turns import Turn, split_turns
-
-OPENING_CHARACTERS = 48
-"""A turn that is edited within this much of its first line is recorded as a new one."""
 
 _SUFFIXES = (".txt", ".md", ".markdown", ".log", ".text")
 
@@ -31,33 +25,36 @@ class PlainText(Source):
         return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        opening = b"".join(head[:64].split())
-        is_json = (
-            opening.startswith((b'{"', b"[{", b'["', b"[[", b"{}", b"[]")) or ".json" in path.name.lower()
-        )
+        start = b"".join(head[:64].split())
+        is_json = start.startswith((b'{"', b"[{", b'["', b"[[", b"{}", b"[]")) or ".json" in path.name.lower()
         return not is_json and not is_binary(head)
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
-        saved = cursor if cursor and "slots" in cursor else {}
+        saved = cursor or {}
         text = _read(path)
-        appended = bool(saved) and _checksum(text[: saved["length"]]) == saved["checksum"]
+        appended = "length" in saved and _checksum(text[: saved["length"]]) == saved["checksum"]
         if not finished:
             text = text[: max(text.rfind("\n") + 1, saved["length"] if appended else 0)]
-        if appended and len(text) == saved["length"]:
+        if appended and len(text) == saved["length"] and "earlier" in saved:
             return
         session = saved.get("session") or session_for(path)
         turns = split_turns(text)
-        openings, shortened = _openings(turns, saved, appended)
-        numbers, slots = _assign_slots(turns, openings, saved.get("slots", {}))
-        keys = [f"{session}:{digest(opening)}:{n}" for opening, n in zip(openings, numbers, strict=True)]
-        messages = list(_messages(turns, keys, int(path.stat().st_mtime * 1000)))
+        messages = list(_messages(turns, session, int(path.stat().st_mtime * 1000)))
+        if appended and "earlier" not in saved:
+            _mark_read(messages, split_turns(text[: saved["length"]]))
+        # The last turn is given again, as it may have grown. What was added can also divide earlier ones anew.
+        known = max(0, saved.get("turns", 0) - 1)
+        resumed = appended and known < len(turns) and saved.get("earlier") == _outline(turns[:known])
         cursor = {"session": session, "length": len(text), "checksum": _checksum(text), "turns": len(turns)}
-        cursor |= {"slots": slots, "shortened": shortened, "last_opening": len(openings[-1]) if turns else 0}
-        # Only the last batch moves the cursor, so that a reading that is cut short is repeated.
-        *earlier, last = _in_batches(messages[max(0, saved["turns"] - 1) :] if appended else messages)
-        for part in earlier:
-            yield Batch(cursor=saved, conversations=[Conversation(session=session, messages=part)])
-        yield Batch(cursor=cursor, conversations=[Conversation(session=session, messages=last)])
+        cursor["earlier"] = _outline(turns[:-1])
+        parts = _in_batches(messages[known:] if resumed else messages)
+        for part in parts:
+            # Only the last batch moves the cursor, so that a reading that is cut short is repeated.
+            yield Batch(
+                cursor=cursor if part is parts[-1] else {"session": session},
+                conversations=[Conversation(session=session, messages=part)],
+                restarted=part is parts[0] and not resumed,
+            )
 
 
 class VibeCliText(PlainText):
@@ -84,63 +81,40 @@ def _read(path: Path) -> str:
         raise Unreadable(str(error)) from error
 
 
-def _messages(turns: list[Turn], keys: list[str], time: int) -> Iterator[Message]:
-    lineage = Lineage()
-    for turn, key in zip(turns, keys, strict=True):
-        time = turn.time or time
-        message = Message(key, turn.role, without_data_urls(turn.text), time, key_from_text=True)
-        message.lineage = lineage.extend(f"{turn.time or ''}{turn.text}")
-        yield message
+def _messages(turns: list[Turn], session: str, time: int) -> Iterator[LooseMessage]:
+    lineage, alike = Lineage(), Counter[str]()
+    for number, turn in enumerate(turns):
+        time, name = turn.time or time, digest(opening(turn.role, turn.text))
+        yield LooseMessage(
+            f"{session}:{name}:{alike[name]}",
+            turn.role,
+            without_data_urls(turn.text),
+            time,
+            key_from_text=True,
+            lineage=lineage.extend(f"{turn.time or ''}{turn.text}"),
+            label=str(number),
+            replaces=True,
+            stamp=str(turn.time or ""),
+            dated=turn.time is not None,
+        )
+        alike[name] += 1
+
+
+def _mark_read(messages: list[LooseMessage], read: list[Turn]) -> None:
+    """`read` is what the log held when format 1 last read it. Its last turn may have grown since."""
+    for message, turn in zip(messages, read, strict=False):
+        message.read_before = message.text == without_data_urls(turn.text)
+
+
+def _outline(turns: list[Turn]) -> int:
+    return _checksum(" ".join(f"{turn.role}{len(turn.text)}" for turn in turns))
 
 
 def _checksum(text: str) -> int:
     return zlib.crc32(text.encode())
 
 
-def _openings(turns: list[Turn], saved: Cursor, appended: bool) -> tuple[list[str], dict[str, int]]:
-    """Each turn's opening, and the lengths of those that were first read when only half written."""
-    openings = [turn.role + ":" + turn.text[:OPENING_CHARACTERS].partition("\n")[0] for turn in turns]
-    shortened = dict(saved.get("shortened", {}))
-    if appended and 0 < saved["turns"] <= len(turns):
-        grown = openings[saved["turns"] - 1]
-        if len(grown) > saved["last_opening"]:
-            shortened[str(bucket(grown, 16))] = saved["last_opening"]
-    return [opening[: shortened.get(str(bucket(opening, 16)))] for opening in openings], shortened
-
-
-def _assign_slots(
-    turns: list[Turn], openings: list[str], before: dict[str, list[int]]
-) -> tuple[list[int], dict[str, list[int]]]:
-    """Each turn's slot, and for each opening the hash in each slot: inverted where the turn is gone."""
-    groups: dict[str, list[int]] = {name: [] for name in before}
-    for index, opening in enumerate(openings):
-        groups.setdefault(str(bucket(opening, 16)), []).append(index)
-    numbers: dict[int, int] = {}
-    slots = {}
-    for name, members in groups.items():
-        hashes = [bucket(turns[index].text, 16) for index in members]
-        taken, slots[name] = _match(hashes, before.get(name, []))
-        numbers.update(zip(members, taken, strict=True))
-    return [numbers[index] for index in range(len(turns))], slots
-
-
-def _match(hashes: list[int], before: list[int]) -> tuple[list[int], list[int]]:
-    """An unchanged turn keeps its slot, a changed one takes a slot just left, and a new one gets its own."""
-    after = [min(value, ~value) for value in before]
-    waiting: dict[int, list[int]] = {}
-    for slot in reversed(range(len(before))):
-        waiting.setdefault(~after[slot], []).append(slot)
-    kept = [waiting[value].pop() if waiting.get(value) else None for value in hashes]
-    left = sorted((slot for slots in waiting.values() for slot in slots if before[slot] >= 0), reverse=True)
-    taken = []
-    for value, found in zip(hashes, kept, strict=True):
-        slot = found if found is not None else left.pop() if left else len(after)
-        after[slot : slot + 1] = [value]
-        taken.append(slot)
-    return taken, after
-
-
-def _in_batches(messages: list[Message]) -> list[list[Message]]:
+def _in_batches(messages: list[LooseMessage]) -> list[list[Message]]:
     batches: list[list[Message]] = [[]]
     size = 0
     for message in messages:

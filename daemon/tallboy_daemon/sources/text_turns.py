@@ -1,7 +1,9 @@
 """Splits a plain-text transcript into turns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from tallboy.words import Role
@@ -23,6 +25,10 @@ _MARKER = re.compile(
     rf"{_COLOUR}(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$){_COLOUR}(?:[ \t\xa0]|$|(?<=:)(?=\w))",
     re.IGNORECASE,
 )
+_FIELD = re.compile(r"\w[\w -]{0,24}: .{1,80}")
+_FENCE = re.compile(r"(?:^\s*|(?P<lead>: ))(?P<ticks>`{3,})(?P<language>.*)")
+MOST_FENCES = 201
+"""How far ahead fences are counted. It is odd, so that in doubt a fence closes its block."""
 _PROMPTS = ("> ", "❯ ", ">>> ")
 
 
@@ -61,20 +67,84 @@ def trimmed(text: str) -> str:
 
 
 def _named_starts(lines: list[str]) -> dict[int, _Start]:
-    """Markers in the style of the first, so that a `user: postgres` in an answer is not one."""
-    starts = {}
-    style = None
+    """Markers of one style, so that a `user: postgres` in an answer is not one."""
+    styles: dict[tuple[str, bool, bool], dict[int, re.Match[str]]] = {}
     for number, line in _outside_code(lines):
-        marker = _MARKER.match(line)
-        if not marker or not (marker["open"] or marker["close"].strip()):
-            continue
-        name = marker["name"].lower()
-        own_style = (marker["open"] or "")[:1], marker["name"].islower(), len(name) == 1
-        style = style or own_style
-        if own_style == style:
-            time = epoch_ms(marker["before"] or marker["after"])
-            starts[number] = _Start(_ROLES.get(name, "user"), line[marker.end() :], time)
-    return starts
+        if marker := _marker(line):
+            style = (marker["open"] or "")[:1], marker["name"].islower(), len(marker["name"]) == 1
+            styles.setdefault(style, {})[number] = marker
+    first, *others = [*styles.values()] or [{}]
+    later = next((markers for markers in others if _is_dialogue(markers)), None)
+    chosen = later if later and _is_header(lines, first, min(later)) else first
+    fields = _fields(lines, chosen)
+    return {
+        number: _Start(
+            _role(marker), lines[number][marker.end() :], epoch_ms(marker["before"] or marker["after"])
+        )
+        for number, marker in chosen.items()
+        if number not in fields
+    }
+
+
+def _marker(line: str) -> re.Match[str] | None:
+    marker = _MARKER.match(line)
+    return marker if marker and (marker["open"] or marker["close"].strip()) else None
+
+
+def _role(marker: re.Match[str]) -> Role:
+    return _ROLES.get(marker["name"].lower(), "user")
+
+
+def _is_dialogue(markers: dict[int, re.Match[str]]) -> bool:
+    return {"user", "assistant"} <= set(map(_role, markers.values()))
+
+
+def _is_header(lines: list[str], markers: dict[int, re.Match[str]], dialogue: int) -> bool:
+    """Whether these markers are only settings above the dialogue that begins on that line."""
+    if max(markers) > dialogue:
+        return not _is_dialogue(markers) and _role(markers[min(markers)]) != "user"
+    if any(marker["name"].lower() == "assistant" for marker in markers.values()) and _is_dialogue(markers):
+        return False
+    return all(_is_setting(line) or not line.strip(" -+=") for line in lines[min(markers) : dialogue])
+
+
+def _is_setting(line: str) -> bool:
+    return bool(_FIELD.fullmatch(line)) and not line.rstrip().endswith((":", "?"))
+
+
+def _fields(lines: list[str], markers: dict[int, re.Match[str]]) -> set[int]:
+    """The markers that are entries of a list such as a bug report's, where `System:` is no speaker."""
+    if not markers:
+        return set()
+    names = Counter((_role(marker), marker["name"].lower()) for marker in reversed(markers.values()))
+    speakers = {
+        role: name for (role, name), _ in reversed(names.most_common()) if role in ("user", "assistant")
+    }
+    main = {number for number, marker in markers.items() if marker["name"].lower() in speakers.values()}
+    answers = [number for number in main if number and _role(markers[number]) == "assistant"]
+    spaced = bool(answers) and not any(lines[number - 1].strip() for number in answers)
+
+    listed: set[int] = set()
+    for is_list, group in groupby(range(len(lines)), lambda number: _is_setting(lines[number])):
+        block = list(group) if is_list else []
+        if any(number not in markers for number in block):
+            listed.update(block)
+
+    def is_field(number: int) -> bool:
+        crowded = spaced and number > min(markers) and bool(lines[number - 1].strip())
+        if number in main:
+            return crowded and number in listed and number > min(answers)
+        if markers[number]["open"] or markers[number]["before"] or not _is_setting(lines[number]):
+            return False
+        after_question = _role(markers[previous[number]]) == "user" if number in previous else True
+        return after_question and (number in listed or crowded)
+
+    previous, last = {}, None
+    for number in markers:
+        if last is not None:
+            previous[number] = last
+        last = number if number in main else last
+    return set(filter(is_field, markers))
 
 
 def _prompt_starts(lines: list[str]) -> dict[int, _Start]:
@@ -92,10 +162,37 @@ def _prompt_starts(lines: list[str]) -> dict[int, _Start]:
 
 
 def _outside_code(lines: list[str]) -> Iterator[tuple[int, str]]:
-    fenced = False
-    for number, line in enumerate(lines):
-        if not fenced:
-            yield number, line
-        opens_after_marker = not fenced and ": ```" in line
-        if line.count("```") == 1 and (line.lstrip().startswith("```") or opens_after_marker):
-            fenced = not fenced
+    inside = {number for start, end in _code_blocks(lines) for number in range(start + 1, end + 1)}
+    return ((number, line) for number, line in enumerate(lines) if number not in inside)
+
+
+def _code_blocks(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The first and last line of each. One in which an answer breaks off must not swallow later turns."""
+    fences = [
+        (number, fence)
+        for number, line in enumerate(lines)
+        if line.count("```") == 1 and (fence := _FENCE.search(line))
+    ]
+    opened = None
+    for index, (number, fence) in enumerate(fences):
+        if opened is None:
+            opened = number, fence
+        elif len(fence["ticks"]) < len(opened[1]["ticks"]) or fence["lead"]:
+            opened = (number, fence) if _marker(lines[number]) else opened
+        else:
+            # With a language it opens a block. A bare one does if the fences from here on pair up only so.
+            opens = fence["language"].strip() or _pair_up(fences, index)
+            if opens and any(map(_marker, lines[opened[0] + 1 : number])):
+                opened = number, fence
+            else:
+                yield opened[0], number
+                opened = None
+
+
+def _pair_up(fences: list[tuple[int, re.Match[str]]], start: int) -> bool:
+    """Whether there is an even number of bare fences from `start` to the next one that must open a block."""
+    ahead = fences[start : start + MOST_FENCES]
+    return (
+        len(list(takewhile(lambda each: not (each[1]["language"].strip() or each[1]["lead"]), ahead))) % 2
+        == 0
+    )

@@ -52,7 +52,7 @@ def advance(
 ) -> None:
     _ensure(db, log)
     db.execute(
-        """UPDATE logs SET cursor = ?1, stamp = NULL, messages = messages + ?2,
+        """UPDATE logs SET cursor = ?1, stamp = NULL, inode = NULL, messages = messages + ?2,
                noise = iif(?5, 0, noise) + ?3, unparsed = iif(?5, 0, unparsed) + ?4,
                unparsed_run = iif(?6, 0, iif(?5, 0, unparsed_run) + ?4)
            WHERE path = ?7""",
@@ -65,10 +65,9 @@ def finish(db: Db, log: Log, stamp: str, size: int) -> None:
     db.execute("UPDATE logs SET stamp = ?, bytes = ? WHERE path = ?", (stamp, size, log.path))
 
 
-def identify(db: Db, log: Log, inode: int, head: bytes) -> None:
-    _ensure(db, log)
-    sql = "UPDATE logs SET inode = ?, head_bytes = ?, head_crc = ? WHERE path = ?"
-    db.execute(sql, (inode, len(head), zlib.crc32(head), log.path))
+def any_from_format_1(db: Db) -> bool:
+    """Whether a log that names no session has not been read since."""
+    return bool(one(db, "SELECT 1 FROM logs WHERE inode IS NOT NULL LIMIT 1"))
 
 
 def lookalikes(db: Db, log: Log, inode: int, size: int, head: bytes) -> list[str]:

@@ -29,7 +29,7 @@ def test_a_copy_does_not_bring_back_what_was_forgotten(daemon, home):
         who = {"user": f"user{user}"}
         assert imported(daemon, home / "first" / name, content, **who) == 2
         daemon("forget", text="quokkaberry", **who)
-        assert imported(daemon, home / "second" / name, content, **who) == 1, name
+        assert imported(daemon, home / "second" / name, content, **who) == 0, name
         daemon("flush", all=True, **who)
         assert imported(daemon, home / "third" / name, content, **who) == 0, name
     assert not remnants.in_files(daemon, [b"quokkaberry"])

@@ -65,17 +65,47 @@ def test_a_growing_message_is_updated(log):
     assert recording.said == [("user", "hello there\nand more"), ("assistant", "hi")]
 
 
-def test_edits_leave_each_key_with_its_message(log):
-    recording = Recording(SOURCE).read(log)
-    before = dict(zip(recording.keys, recording.said, strict=True))
-    inserted = CHAT.replace("Notes\n", "Notes\nAssistant: Sure.\nZero\n")
-    for text in (inserted, inserted.replace("Assistant: Sure.\nOne café\n", ""), inserted):
-        log.write_text(text)
-        recording.read(log)
-        assert recording.said == [*before.values(), ("assistant", "Sure.\nZero")]
-    log.write_text(inserted.replace("Two", "Three"))
-    assert recording.read(log).said[4:] == [("assistant", "Sure.\nThree"), ("assistant", "Sure.\nZero")]
-    assert "Sure" not in recording.cursors[log]
+def test_a_cursor_holds_no_text(log):
+    assert "Sure" not in Recording(SOURCE).read(log).cursors[log]
+
+
+@pytest.mark.parametrize("later", ["It goes on.", "Again:\n```sh\nls\n```", "Again:\n```\nls\n```"])
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_an_answer_that_breaks_off_in_code_swallows_no_turn(log, later, gap):
+    said = [
+        ("user", "A loop?"),
+        ("assistant", "So:\n```sh\nfor f in"),
+        ("user", "More."),
+        ("assistant", later),
+    ]
+    log.write_text(gap.join(f"{role.title()}: {text}" for role, text in said))
+    assert read_log(SOURCE, log).said == said
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["agent: clerk", "---\nuser: ida\nagent: clerk\n---", "Model: small\nAgent: clerk", "system: linux"],
+)
+def test_settings_above_a_transcript_are_no_turns(log, header):
+    log.write_text(f"{header}\n\nUser: Open?\n\nAssistant: At nine.\n")
+    assert read_log(SOURCE, log).said == [("user", header), ("user", "Open?"), ("assistant", "At nine.")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "gap"),
+    [("Build: 7\nSystem: BSD\nTool: make", "\n"), ("System: BSD", "\n\n"), ("Page: /\nAgent: curl", "\n")],
+)
+def test_pasted_fields_stay_in_their_turn(log, fields, gap):
+    report = f"It hangs.\n{fields}\nWhy?"
+    log.write_text(
+        gap.join([f"User: {report}", "Assistant: I will look.", "Tool: 3 files", "Assistant: A lock."])
+    )
+    assert read_log(SOURCE, log).said == [
+        ("user", report),
+        ("assistant", "I will look."),
+        ("tool_result", "3 files"),
+        ("assistant", "A lock."),
+    ]
 
 
 def test_binaries_and_unrelated_json_are_not_transcripts(log):

@@ -1,0 +1,121 @@
+"""Gives uids to the messages that are new to their thread.
+
+A message has the uid of its key, as in every other store that reads its log, unless another message has taken that.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec import Struct
+
+from tallboy_daemon.recording.intake import Arrival, Prepared
+from tallboy_daemon.sources.text_keys import LooseMessage, digest
+from tallboy_daemon.store import keys, messages, threads, tombstones
+from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.threads import Entry
+
+_REDACTED = "[redacted"
+
+
+class Sighting(Struct):
+    """One message in one reading."""
+
+    arrival: Arrival
+    message: LooseMessage
+    entry: Entry
+    version_of: Entry | None = None
+    is_unchanged: bool = False
+
+
+class Issuer:
+    def __init__(self, db: Db, prepared: Prepared, seen: list[Sighting]) -> None:
+        self._db, self._prepared, self._seen = db, prepared, seen
+        self._secrets = keys.secrets(db)
+        self._by_key = {
+            each.message.key: self._uids(each.message.key, each.message.key_from_text) for each in seen
+        }
+        self._known: dict[int, messages.Known] = {}
+        self._buried: set[int] = set()
+        self._claims: dict[int, list[tuple[int, Entry]]] = {}
+        self._look_up([uid for uids in self._by_key.values() for uid in uids])
+        self._buried_without_thread = self._buried.difference(self._claims)
+        self._repeats: dict[str, Iterator[int]] = {}
+        self.were_stored_without_thread = any(
+            uid not in self._claims and self._has_its_text(uid, each)
+            for each in seen
+            for uid in self._by_key[each.message.key]
+        )
+        """By format 1, or by the import of an export."""
+
+    def issue(self, thread: int) -> None:
+        """The versions of a message get one uid, which is chosen for the latest of them."""
+        firsts: dict[int, Entry] = {}
+        latest: dict[int, Sighting] = {}
+        for each in self._seen:
+            first = firsts.get(id(each.version_of)) or each.version_of or each.entry
+            firsts[id(each.entry)], latest[id(first)] = first, each
+        for each in latest.values():
+            first = firsts[id(each.entry)]
+            first.uid = first.uid or each.entry.uid or self._new_uid(each, thread)
+        for each in self._seen:
+            each.arrival.uid = each.entry.uid = firsts[id(each.entry)].uid
+        self._spare_shared(thread)
+
+    def _uids(self, key: str, from_text: bool) -> list[int]:
+        user, agent = self._prepared.user, self._prepared.agent or ""
+        return [keys.uid(user, agent, key, secret) for secret in (self._secrets if from_text else [b""])]
+
+    def _look_up(self, uids: list[int]) -> None:
+        self._known |= messages.known(self._db, uids)
+        self._buried |= tombstones.buried(self._db, uids)
+        self._claims |= threads.claims(self._db, set(uids).difference(self._claims))
+
+    def _choices(self, message: LooseMessage) -> Iterator[list[int]]:
+        yield self._by_key[message.key]
+        key = f"{message.key}:{message.role}:{'' if message.unique else digest(message.text)}"
+        for number in count() if message.dated else self._repeats.setdefault(key, count()):
+            uids = self._uids(f"{key}:{number}", True)
+            self._look_up(uids)
+            yield uids
+
+    def _new_uid(self, each: Sighting, thread: int) -> int:
+        options = (
+            next((uid for uid in uids if uid in self._known or uid in self._buried), uids[0])
+            for uids in self._choices(each.message)
+        )
+        uid = next(uid for uid in options if self._can_have(uid, each))
+        self._claims.setdefault(uid, []).append((thread, each.entry))
+        # Format 1 may have known it by another key, and so it may have been erased under that one.
+        erased = self._buried_without_thread.intersection(self._by_key[each.message.key])
+        if uid not in self._known and uid not in self._buried and (erased or each.message.read_before):
+            tombstones.bury(self._db, self._prepared.user, [uid], "skipped")
+        return uid
+
+    def _can_have(self, uid: int, each: Sighting) -> bool:
+        message = each.message
+        if claims := self._claims.get(uid):
+            return any(
+                entry.role == message.role
+                if message.unique
+                else message.dated and entry.print == each.entry.print
+                for _, entry in claims
+            )
+        return uid not in self._known or uid in self._buried or self._has_its_text(uid, each)
+
+    def _has_its_text(self, uid: int, each: Sighting) -> bool:
+        """Or had, before the message grew or other secrets were redacted."""
+        if uid not in self._known or self._known[uid].hash == each.arrival.body.hash:
+            return uid in self._known
+        stored = messages.text(self._db, self._known[uid].id)
+        text = messages.joined((piece.start, piece.text) for piece in each.arrival.body.pieces)
+        before, after = (version.partition(_REDACTED) for version in (stored, text))
+        redacted = (before[1] and text.startswith(before[0])) or (after[1] and stored.startswith(after[0]))
+        return bool(redacted) or (text.startswith(stored) and not each.message.read_before)
+
+    def _spare_shared(self, thread: int) -> None:
+        """A message that has grown in a copy of the log is not cut back by reading the original again."""
+        unchanged = [each for each in self._seen if each.is_unchanged]
+        self._look_up([each.entry.uid for each in unchanged])
+        for each in unchanged:
+            shared = any(other != thread for other, _ in self._claims.get(each.entry.uid, ()))
+            each.message.inherited = shared and each.entry.uid in self._known
