@@ -8,7 +8,7 @@ import pytest
 from tallboy.errors import InvalidParams
 from tests.support.claude import claude_log, said
 from tests.support.daemon import KEYWORDS_ONLY
-from tests.support.logs import append, jsonl
+from tests.support.logs import append, jsonl, write_log
 
 SWITCHES = {
     "everyone": (("pause", {}), ("resume", {})),
@@ -85,6 +85,22 @@ def test_what_the_settings_excluded_for_a_while_stays_out(unstarted, home):
     daemon.restart(KEYWORDS_ONLY)("import", path=str(log), format="claude-code")
     rewrite(log, at("after"))
     assert stored(daemon) == {"earlier", "after"}
+
+
+@pytest.mark.parametrize("change", ["appended", "rewritten", "appended while stopped"])
+def test_a_log_that_dates_only_its_first_line_goes_on_after_a_flush(unstarted, home, change):
+    daemon = unstarted.start(KEYWORDS_ONLY + '[[recording.sources]]\npath = "~/chats"\nformat = "jsonl"\n')
+    log = write_log(
+        home / "chats" / "a.jsonl", {"role": "user", "content": "old", "time": "2024-03-01T09:00:00Z"}
+    )
+    daemon("flush", all=True)
+    if change == "appended while stopped":
+        daemon.stop()
+    new = {"role": "user", "content": "new"}
+    rewrite(log, new) if change == "rewritten" else append(log, jsonl(new))
+    if change == "appended while stopped":
+        daemon.start(daemon.config)
+    assert stored(daemon) == {"new"}
 
 
 def test_a_misspelt_agent_is_refused_but_a_programs_own_is_not(daemon):

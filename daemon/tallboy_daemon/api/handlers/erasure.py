@@ -61,7 +61,10 @@ async def flush(call: Call, asked: Flush) -> Receipt:
 async def _erase(call: Call, plan: Callable[[Db, Visibility], Plan], dry_run: bool) -> Receipt:
     await call.services.recorder.sync()
     eraser = call.services.eraser
-    return await (eraser.preview if dry_run else eraser.erase)(lambda db: plan(db, call.visibility(db)))
+    receipt = await (eraser.preview if dry_run else eraser.erase)(lambda db: plan(db, call.visibility(db)))
+    if not dry_run and (isinstance(call.params, Flush) or getattr(call.params, "before", None)):
+        await call.services.recorder.note_caught_up()
+    return receipt
 
 
 def _require_one(selectors: dict[str, object]) -> None:
