@@ -1,9 +1,11 @@
 """The folders in which logs are looked for, and the walk that finds them."""
 
 import os
+import re
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +15,10 @@ from tallboy_daemon.sources.base import NEVER_LOGS, Source
 from tallboy_daemon.sources.registry import SOURCES
 
 AUTO = "auto"
+
+_PROFILE = re.compile(r"[-_.\d]")
+_SEVERAL = re.compile(r"profiles|accounts|homes")
+_SET_ASIDE = re.compile(r"(?<![a-z])(bak|backups?|old|orig|copy)(?![a-z])", re.IGNORECASE)
 
 
 class Root(Struct, frozen=True):
@@ -56,7 +62,46 @@ def configured(settings: Recording) -> list[Root]:
     roots = [Root(absolute(folder.path), folder.format, True, folder.wing) for folder in settings.sources]
     for format, source in SOURCES.items():
         roots += [Root(absolute(str(path)), format) for path in source.roots(Path.home(), os.environ)]
+    roots += profiles(roots)
     return list({(root.path, root.format): root for root in reversed(roots)}.values())[::-1]
+
+
+def profiles(known: Iterable[Root]) -> list[Root]:
+    """Agents' further profiles, such as `~/.claude-work`, that are not among `known`.
+
+    A shell alias chooses one through a variable that the daemon never sees, so they are found by their names.
+    """
+    seen = {(os.path.realpath(root.path), root.format) for root in known}
+    found, listing = [], cache(_names_in)
+    for format, source in SOURCES.items():
+        for usual in source.roots(Path.home(), {}):
+            for path in _variants(usual, listing):
+                if os.path.isdir(path) and (place := (os.path.realpath(path), format)) not in seen:
+                    seen.add(place)
+                    found.append(Root(str(path), format))
+    return found
+
+
+def _variants(usual: Path, listing: Callable[[Path], list[str]]) -> Iterator[Path]:
+    """`usual` with a suffix to one of its folders, which is then a profile or a folder of profiles."""
+    above = Path.home()
+    parts = usual.relative_to(above).parts
+    for index, part in enumerate(parts):
+        for name in listing(above):
+            suffix = name.removeprefix(part)
+            if name.startswith(part) and _PROFILE.match(suffix) and not _SET_ASIDE.search(suffix):
+                folder = above / name
+                yield folder.joinpath(*parts[index:])
+                for profile in (
+                    folder,
+                    *(folder / inner for inner in listing(folder) if _SEVERAL.search(name)),
+                ):
+                    yield profile.joinpath(*parts[index + 1 :])
+        above /= part
+
+
+def _names_in(folder: Path) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
 
 
 def in_projects(folders: Iterable[str]) -> list[Root]:

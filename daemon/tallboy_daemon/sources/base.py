@@ -73,6 +73,8 @@ class Conversation(Struct, kw_only=True):
     """The session that an automatic one serves and quotes. Forgetting that one erases this one."""
     adopted: bool = False
     """A person has gone on in an automatic session, which is then theirs for good."""
+    failed_edits: list[tuple[str, bool]] = []
+    """The `key` and `key_from_text` of calls, of this batch or an earlier one, that changed no file after all."""
 
 
 class Batch(Struct, kw_only=True):

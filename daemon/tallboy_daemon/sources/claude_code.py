@@ -1,22 +1,28 @@
 """Claude Code: a JSONL file for each session, and one for each of its subagents."""
 
+import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import Cursor, named_folder
+from tallboy_daemon.sources.base import Conversation, Cursor, named_folder
 from tallboy_daemon.sources.claude_code_text import (
+    call_named_in,
     classify_prompt,
+    is_from_observer,
+    report_in,
     whole_output,
     without_injections,
     words_in_result,
 )
 from tallboy_daemon.sources.content import text_of
 from tallboy_daemon.sources.decoding import UUID, head_records
-from tallboy_daemon.sources.lines import LineParser, LineSource
+from tallboy_daemon.sources.lines import TYPED, LineParser, LineSource
+from tallboy_daemon.sources.streams import LineStream, open_log
 from tallboy_daemon.sources.text_keys import digest
 
 _NOISE_TYPES = {
@@ -26,6 +32,7 @@ _NOISE_TYPES = {
 }
 _TITLE_TYPES = ("summary", "ai-title", "custom-title")
 """From the weakest claim to the strongest."""
+_OWN_ID = re.compile(rb'"uuid": ?"([^"]+)"')
 _PEOPLE = (None, "human", "channel")
 
 
@@ -61,7 +68,9 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     is_meta: Any = None
     is_compact_summary: Any = None
     is_api_error_message: Any = None
+    entrypoint: Any = None
     summary: Any = None
+    leaf_uuid: Any = None
     ai_title: str | None = None
     custom_title: str | None = None
 
@@ -95,24 +104,28 @@ class _Parser(LineParser):
         elif record.type in _TITLE_TYPES:
             self._title(record)
         else:
-            self.skip_unknown({"type": record.type, "uuid": record.uuid, "parentUuid": record.parent_uuid})
+            self.misfit({"type": record.type, "uuid": record.uuid, "parentUuid": record.parent_uuid})
 
     def misfit(self, record: dict[str, Any]) -> None:
-        self.skip_unknown(record)
-
-    def could_be_conversation(self, record: dict[str, Any]) -> bool:
         """Conversation is chained by ids. Copies of it, such as a request as it was sent, are not."""
         kind = record.get("type")
-        if not isinstance(kind, str) or kind in ("user", "assistant", "attachment"):
-            return True
-        return kind not in _NOISE_TYPES and bool(record.get("uuid") or record.get("parentUuid"))
+        unknown = isinstance(kind, str) and kind not in ("user", "assistant", "attachment")
+        if unknown and (kind in _NOISE_TYPES or not (record.get("uuid") or record.get("parentUuid"))):
+            self.noise += 1
+        else:
+            self.unparsed += 1
+
+    def new_conversation(self) -> Conversation:
+        return Conversation(session=self.session, automatic=self.state.get("automatic") == self.session)
 
     def _message(self, record: _Record) -> None:
         if not isinstance(record.message, _Body):
             self.unparsed += 1
             return
         content = record.message.content
-        if (
+        if record.type == "user" and (report := _report(content, record.origin)):
+            self._say_report(record, content, report)
+        elif (
             record.is_meta
             or record.is_compact_summary
             or record.is_api_error_message
@@ -121,6 +134,7 @@ class _Parser(LineParser):
         ):
             self.noise += 1
         elif record.type == "user":
+            self._note_speaker(record, content)
             self._user(self._begin(record, content), content)
         else:
             key = self._begin(record, content)
@@ -131,10 +145,27 @@ class _Parser(LineParser):
         """A prompt typed in mid-turn is logged here and nowhere else."""
         queued = record.attachment or _Attachment()
         typed = queued.type == "queued_command" and queued.command_mode in (None, "prompt")
-        if typed and not queued.is_meta and _from_person(queued.origin or record.origin):
+        if queued.type == "queued_command" and (report := _report(queued.prompt, queued.origin)):
+            self._say_report(record, queued.prompt, report)
+        elif typed and not queued.is_meta and _from_person(queued.origin or record.origin):
             self._user(self._begin(record, queued.prompt), queued.prompt)
         else:
             self.noise += 1
+
+    def _say_report(self, record: _Record, content: object, report: str) -> None:
+        """What a background task found may be logged nowhere but in the notification of its end."""
+        key = self._begin(record, content)
+        self.say_result(f"{key}:report", report, call_named_in(text_of(content)), **self._flags)
+
+    def _note_speaker(self, record: _Record, content: object) -> None:
+        """A session's first prompt shows whether a program began it."""
+        if self.state.get("prompted") or record.is_sidechain or self._subagent_file:
+            return
+        self.state["prompted"] = True
+        by_program = str(record.entrypoint).startswith("sdk")
+        if not record.origin and is_from_observer(text_of(content), by_program=by_program):
+            self.state["automatic"] = self.session
+            self.conversation.automatic = True
 
     def _system(self, record: _Record) -> None:
         self.noise += 1
@@ -145,9 +176,22 @@ class _Parser(LineParser):
     def _title(self, record: _Record) -> None:
         title = record.custom_title or record.ai_title or record.summary
         rank = _TITLE_TYPES.index(record.type)
-        if isinstance(title, str) and rank >= self.state.get("title_rank", 0) and not self._subagent_file:
+        if not isinstance(title, str) or rank < self.state.get("title_rank", 0) or self._subagent_file:
+            return
+        if rank == 0 and record.leaf_uuid and str(record.leaf_uuid).encode() not in self._ids:
+            self.noise += 1  # It sums up another session.
+            if "title_rank" not in self.state:
+                self.conversation.title = ""  # An earlier reading may have taken it.
+        else:
             self.state["title_rank"] = rank
             self.conversation.title = title
+
+    @cached_property
+    def _ids(self) -> set[bytes]:
+        """Of all the log's records, since a summary stands before the message that it names."""
+        with open_log(self.path) as file:
+            lines = (line for lines in LineStream(file) for line in lines if line)
+            return {found for line in lines for found in _OWN_ID.findall(line)}
 
     def _begin(self, record: _Record, content: object) -> str:
         """Sets the time and flags of a record's messages, and returns the stem of their keys."""
@@ -170,7 +214,11 @@ class _Parser(LineParser):
                 results += 1
                 continue
             role, text = classify_prompt(text_of(block))
-            if text.strip():
+            if text.startswith("!") and "<bash-input>" in text_of(block) and self.is_own_command(text[1:]):
+                results += 1
+            elif role == "tool_result" and self._own.note_result(text, TYPED):
+                continue
+            elif text.strip():
                 parts.setdefault("brief" if self._flags["subagent"] else role, []).append(text)
         for role, texts in parts.items():
             self.say(f"{key}:{role}", role, "\n".join(texts), (), **self._flags)
@@ -179,12 +227,16 @@ class _Parser(LineParser):
 
     def _result(self, key: str, block: dict[str, Any]) -> None:
         text = without_injections(text_of(block.get("content")))
+        call_id = block.get("tool_use_id")
+        if block.get("is_error"):
+            self.edit_failed(call_id)
         if words := words_in_result(text):
+            self.edit_failed(call_id)
             self.say(key, "user", words, (), **self._flags)
             return
-        if text.startswith("<persisted-output>"):
+        if text.startswith("<persisted-output>") and not self._own.note_result(text, call_id):
             text = whole_output(text, self._session_folder.with_name(self._folder_name()) / "tool-results")
-        self.say_result(key, text, block.get("tool_use_id"), **self._flags)
+        self.say_result(key, text, call_id, **self._flags)
 
     def _folder_name(self) -> str:
         """Subagents of the older layout lie beside their session's folder, not in it."""
@@ -203,12 +255,12 @@ class _Parser(LineParser):
         elif kind in ("text", "image", "document"):
             self.say(key, "assistant", text_of(block), (), **self._flags)
         elif kind != "redacted_thinking":
-            self.unparsed += 1
+            self.skip_unknown(block)
 
 
 class ClaudeCode(LineSource):
     agent = "claude-code"
-    version = 2
+    version = 3
     parser = _Parser
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
@@ -238,6 +290,14 @@ def _is_ours(record: dict[str, Any]) -> bool:
     if kind in ("user", "assistant"):
         return "uuid" in record and "message" in record and ("sessionId" in record or "parentUuid" in record)
     return kind in ("file-history-snapshot", "queue-operation", "permission-mode") or "leafUuid" in record
+
+
+def _report(content: object, origin: object) -> str | None:
+    """Only the start of a message is looked at, so that tool results cost nothing here."""
+    first = content[0] if isinstance(content, list) and content else content
+    text = first.get("text") if isinstance(first, dict) else first
+    typed = isinstance(origin, dict) and origin.get("kind") == "human"
+    return report_in(text) if isinstance(text, str) and not typed else None
 
 
 def _from_person(origin: object) -> bool:

@@ -1,5 +1,6 @@
 """The parts of a message that all formats have: times, content blocks, binary payloads, noise spans."""
 
+import binascii
 import re
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,19 @@ LAST_TIME = 4_102_444_800_000
 """The year 2100. A time after it, or before 1970, is taken for a mistake."""
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,4};base64,([A-Za-z0-9+/]{200,}={0,2})")
+_SIGNATURES = {
+    "iVBORw0KGgo": "image/png",
+    "/9j/": "image/jpeg",
+    "\\/9j\\/": "image/jpeg",
+    "R0lGOD": "image/gif",
+    "JVBERi0": "application/pdf",
+}
+"""How such files begin in base64."""
+_BASE64 = r"[A-Za-z0-9+/\\]"
+"""With the backslashes of JSON's escaped slashes and line ends."""
+_MIN_BARE_PAYLOAD = 2000
+_PROBE = re.compile(rf"{_BASE64}{{100}}")
+_BARE_PAYLOAD = re.compile(rf"(?<!{_BASE64}){_BASE64}{{{_MIN_BARE_PAYLOAD},}}={{0,2}}")
 _MEDIA_BLOCKS = ("image", "input_image", "image_url", "document", "audio", "input_audio", "input_file")
 _SPEECH_FIELD = re.compile(
     r"role|author|speaker|sender|parts|speech|utterance|\w*(content|(?<!con)text|messages?|prompt|transcript)",
@@ -49,9 +63,31 @@ def placeholder(media_type: object, base64: object = None, kind: str = "file") -
 
 
 def without_data_urls(text: str) -> str:
-    if ";base64," not in text:
-        return text
-    return _DATA_URL.sub(lambda url: placeholder(url[1], url[2]), text)
+    """Also without the bare base64 of a binary file, as tools return it inside JSON text."""
+    if ";base64," in text:
+        text = _DATA_URL.sub(lambda url: placeholder(url[1], url[2]), text)
+    probes = range(0, len(text), _MIN_BARE_PAYLOAD - 100) if len(text) >= _MIN_BARE_PAYLOAD else ()
+    if any(_PROBE.match(text, position) for position in probes):
+        return _BARE_PAYLOAD.sub(_bare_placeholder, text)
+    return text
+
+
+def _bare_placeholder(found: re.Match[str]) -> str:
+    payload = found[0].rstrip("\\")  # It may escape the closing quote.
+    media_type = next((kind for opening, kind in _SIGNATURES.items() if payload.startswith(opening)), None)
+    is_value = found.string[found.start() - 1 : found.start()] in ('"', "'")
+    if media_type or (is_value and _is_binary(payload)):
+        return placeholder(media_type, payload) + found[0][len(payload) :]
+    return found[0]
+
+
+def _is_binary(payload: str) -> bool:
+    """Encoded text stays, and so do hexadecimal digits and other runs that only fit base64's alphabet."""
+    sample = re.sub(r"\\[nr]?", "", payload)[:1000]
+    if len(set(sample)) < 40:
+        return False
+    decoded = binascii.a2b_base64(sample[: len(sample) // 4 * 4])
+    return b"\0" in decoded or decoded.decode(errors="replace").count("\ufffd") > 10
 
 
 def text_of(content: object) -> str:

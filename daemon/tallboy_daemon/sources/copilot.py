@@ -42,18 +42,24 @@ class CopilotParser(LineParser):
         elif kind == "tool.execution_start":
             self._call(data["toolName"], data, subagent)
         elif kind == "tool.execution_complete":
-            self.say_result(self._key(record), _outcome(data), data.get("toolCallId"), subagent=subagent)
+            call_id, failed = data.get("toolCallId"), data.get("success") is False
+            self.say_result(self._key(record), _outcome(data), call_id, failed=failed, subagent=subagent)
         elif kind.startswith(_NOISE):
             self._session_event(kind, data)
         else:
-            self.unparsed += 1
+            self.skip_unknown(record)
 
     def _key(self, event: Event) -> str:
         name = identifier(event["id"])
         return name if len(name) >= _UUID_LENGTH else f"{self.session}:{name}"
 
     def _user(self, key: str, data: Event, subagent: bool) -> None:
-        if data.get("isAutopilotContinuation") or str(data.get("source")).startswith(("skill-", "agent-")):
+        injected = str(data.get("source")).startswith(("skill-", "agent-"))
+        if (
+            injected
+            or data.get("isAutopilotContinuation")
+            or text_of(data["content"]).startswith("<skill-context")
+        ):
             self.noise += 1
         else:
             self.say(key, "brief" if subagent else "user", text_of(data["content"]), subagent=subagent)
@@ -92,6 +98,7 @@ def _outcome(data: Event) -> str:
 
 class Copilot(LineSource):
     agent = "copilot-cli"
+    version = 2
     parser = CopilotParser
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:

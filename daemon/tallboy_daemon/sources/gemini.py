@@ -4,6 +4,7 @@ Removals and rewinds are disregarded: they change what the model sees, not what 
 """
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.content import cut_spans, text_of
 from tallboy_daemon.sources.decoding import BAD_RECORD, head_records, identifier, loads, string
-from tallboy_daemon.sources.lines import read_lines
+from tallboy_daemon.sources.lines import TYPED, read_lines
 from tallboy_daemon.sources.records import RecordParser, from_start, optional_document, read_document
 from tallboy_daemon.sources.streams import LineStream, open_log, read_head
 from tallboy_daemon.sources.tools import is_own_tool
@@ -25,6 +26,10 @@ _NOISE_OPENINGS = (
     "Binary content received",
 )
 _SUMMARY_ACKNOWLEDGED = "Got it. Thanks for the additional context!"
+_SHELL_ECHO = re.compile(
+    r"I ran the following shell command:\n```sh\n(.*?)\n```",
+    re.DOTALL,
+)
 _FILE_BODIES = "--- Content from referenced files ---"
 
 
@@ -46,6 +51,8 @@ class GeminiParser(RecordParser):
         elif "id" in record:
             self._outlines[record["id"]] = _outline(record)
             self._message(record)
+        elif "sessionId" not in record:
+            self.skip_unknown(record)
         else:
             self.session, self.cwd = identifier(record["sessionId"]), _project(self.path, record)
             self.state["subagent"] = record.get("kind") == "subagent"
@@ -80,7 +87,7 @@ class GeminiParser(RecordParser):
         elif kind in ("info", "warning", "error"):
             self.noise += 1
         else:
-            self.unparsed += 1
+            self.skip_unknown(message)
 
     def _user(self, key: str, text: str) -> None:
         text = cut_spans(text, "<hook_context>", "</hook_context>")
@@ -90,8 +97,11 @@ class GeminiParser(RecordParser):
             text = text.partition(_FILE_BODIES)[0].rstrip()
         if text.lstrip().startswith("<state_snapshot>"):
             self.conversation.compacted = self.time
+        shell = _SHELL_ECHO.match(text)
         if not text.strip() or text.lstrip().startswith(_NOISE_OPENINGS):
             self.noise += 1
+        elif shell and (self.is_own_command(shell[1]) or self._own.note_result(text, TYPED)):
+            return
         else:
             self.say(key, "brief" if self.state.get("subagent") else "user", text)
 
@@ -114,12 +124,14 @@ class GeminiParser(RecordParser):
             self.noise += 1
             return
         if "args" in call:
-            self.say_call(key, call["name"], call["args"], None)
+            self.say_call(key, call["name"], call["args"], key)
         result = call.get("result")
         text = text_of([_response(part) for part in (result if isinstance(result, list) else [result])])
+        if call.get("status") in ("error", "cancelled"):
+            self.edit_failed(key)
         # A stub that saves context must not replace the output.
-        if not text.startswith("<tool_output_masked>"):
-            self.say(f"{key}:result", "tool_result", text)
+        if text and not text.startswith("<tool_output_masked>"):
+            self.say_result(f"{key}:result", text, key)
 
 
 def _spoken(parts: list[Any]) -> str:
@@ -195,6 +207,7 @@ def _read_document(path: Path) -> Iterator[Batch]:
 
 class Gemini(Source):
     agent = "gemini-cli"
+    version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         base = named_folder(home, environment, "GEMINI_CLI_HOME", home)

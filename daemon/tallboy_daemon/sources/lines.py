@@ -13,13 +13,17 @@ from tallboy.words import Role
 from tallboy_daemon.sources.base import Batch, Conversation, Cursor, FileChange, Message, Source
 from tallboy_daemon.sources.content import epoch_ms, holds_speech, without_data_urls
 from tallboy_daemon.sources.decoding import BAD_RECORD, loads, loads_or
+from tallboy_daemon.sources.own_traffic import OwnTraffic
+from tallboy_daemon.sources.splices import whole_records
 from tallboy_daemon.sources.streams import LineStream, open_log
-from tallboy_daemon.sources.tools import file_changes, is_own_tool, parse_arguments, render_call
+from tallboy_daemon.sources.tools import file_changes, parse_arguments, render_call
 
 MAX_REREAD_BYTES = 16 << 20
 """Up to this size, a log that was written to without growing is read again: it was edited in place."""
-MAX_OWN_CALLS = 64
-"""How many calls to Tallboy's own tools can await their results."""
+TYPED = "!"
+"""Stands for the call id of the latest shell command that the person ran."""
+MAX_OPEN_EDITS = 64
+"""How many edits can await their results."""
 
 
 class LineParser(ABC):
@@ -43,20 +47,18 @@ class LineParser(ABC):
         self.state: dict[str, Any] = deepcopy(saved.get("state", {}))
         self.noise = 0
         self.unparsed = 0
-        self._own_calls: list[str] = list(saved.get("own_calls", ()))
+        self._own = OwnTraffic(saved)
+        self._edits: dict[str, tuple[str, bool]] = dict(saved.get("edits", {}))
+        """By call id, until the result comes: the key of each edit, and whether it depends on the text."""
         self._conversations: dict[str, Conversation] = {}
 
     @abstractmethod
     def parse(self, record: Any) -> None:
-        """Handles one decoded line: says its messages, or adds one to `noise` or `unparsed`."""
-
-    def could_be_conversation(self, record: Any) -> bool:
-        """Whether a record that `parse` does not know may hold what somebody said."""
-        return holds_speech(record)
+        """Handles one decoded line: says its messages, adds one to `noise`, or calls `skip_unknown`."""
 
     def skip_unknown(self, record: Any) -> None:
         """Agents add bookkeeping in every release. Only what may be conversation counts as unparsed."""
-        if self.could_be_conversation(record):
+        if not isinstance(record, dict) or holds_speech(record):
             self.unparsed += 1
         else:
             self.noise += 1
@@ -91,22 +93,44 @@ class LineParser(ABC):
 
     def say_call(self, key: str, name: str, arguments: object, call_id: str | None, **flags: bool) -> None:
         """Adds a tool call, unless it is to Tallboy. `arguments` may be a JSON string."""
-        if is_own_tool(name):
-            self._own_calls = [*self._own_calls, call_id or ""][-MAX_OWN_CALLS:]
+        arguments = parse_arguments(arguments)
+        if self._own.note_call(name, arguments, call_id):
             self.noise += 1
             return
-        arguments = parse_arguments(arguments)
-        self.say(key, "tool_call", render_call(name, arguments), file_changes(name, arguments), **flags)
+        changes = file_changes(name, arguments)
+        self.say(key, "tool_call", render_call(name, arguments), changes, **flags)
+        if changes and call_id:
+            self._edits[call_id] = key, flags.get("key_from_text", False)
+            self._edits = dict(list(self._edits.items())[-MAX_OPEN_EDITS:])
 
-    def say_result(self, key: str, text: str, call_id: str | None, **flags: bool) -> None:
-        """Adds a tool's result, unless the call was to Tallboy."""
-        if self.is_own_call(call_id):
+    def say_result(
+        self, key: str, text: str, call_id: str | None, *, failed: bool = False, **flags: bool
+    ) -> None:
+        """Adds a tool's result, unless it holds Tallboy's output. A call that was refused has `failed` too."""
+        if failed:
+            self.edit_failed(call_id)
+        self._edits.pop(call_id or "", None)
+        if self._own.note_result(text, call_id):
             self.noise += 1
         else:
             self.say(key, "tool_result", text, (), **flags)
 
-    def is_own_call(self, call_id: str | None) -> bool:
-        return bool(call_id) and call_id in self._own_calls
+    def edit_failed(self, call_id: str | None) -> None:
+        """Takes back the file changes of a call, if it had any."""
+        if edit := self._edits.pop(call_id or "", None):
+            self.conversation.failed_edits.append((edit[0], edit[1]))
+
+    def is_own_command(self, command: str) -> bool:
+        """Whether a shell command that the person ran is left out. Its output has the call id `TYPED`."""
+        own = self._own.note_call("shell", {"command": command}, TYPED)
+        self.noise += own
+        return own
+
+    def say_command(self, key: str, command: str, output: str, **flags: bool) -> None:
+        """Adds a shell command that the person ran, and its output."""
+        if not self.is_own_command(command):
+            self.say(key, "user", "!" + command, (), **flags)
+        self.say_result(f"{key}:output", output, TYPED, **flags)
 
     def feed(self, line: bytes | None) -> None:
         """Parses one line. None stands for a line that was too long to read."""
@@ -115,13 +139,27 @@ class LineParser(ABC):
         self.number += 1
         if line is None:
             self.unparsed += 1
-            return
+        elif not self._feed_record(line):
+            records, damaged = whole_records(line)
+            fed = [self._feed_record(record) for record in records]
+            self.unparsed += damaged or not all(fed)
+
+    def _feed_record(self, line: bytes) -> bool:
+        """Whether it is JSON."""
         try:
-            self.parse(loads(line, self.decoder))
+            record = loads(line, self.decoder)
         except msgspec.ValidationError:
+            if not _is_json(line):
+                return False
             self.misfit(loads_or(line, {}))
+            return True
+        except BAD_RECORD:
+            return False
+        try:
+            self.parse(record)
         except BAD_RECORD:
             self.unparsed += 1
+        return True
 
     def misfit(self, record: dict[str, Any]) -> None:
         """Handles JSON that `decoder` refuses. What is no object comes as an empty one."""
@@ -134,7 +172,8 @@ class LineParser(ABC):
             "cwd": self.cwd,
             "time": self.time if self.dated else None,
         }
-        cursor |= {"number": self.number, "state": deepcopy(self.state), "own_calls": self._own_calls}
+        cursor |= {"number": self.number, "state": deepcopy(self.state), "edits": dict(self._edits)}
+        cursor |= self._own.saved
         conversations = list(self._conversations.values())
         batch = Batch(cursor=cursor, conversations=conversations, noise=self.noise, unparsed=self.unparsed)
         self._conversations, self.noise, self.unparsed = {}, 0, 0
@@ -198,10 +237,9 @@ def _resume(file: BinaryIO, status: os.stat_result, cursor: Cursor) -> LineStrea
 
 def _feed_last_line(stream: LineStream, parser: LineParser) -> bool:
     """Whether the line was whole. If not, the offset stays before it, in case its writer returns."""
-    if stream.rest is None or not (_is_blank(stream.rest) or _is_json(stream.rest)):
-        parser.unparsed += 1
-        return False
     parser.feed(stream.rest)
+    if stream.rest is None or not (_is_blank(stream.rest) or _is_json(stream.rest)):
+        return False
     stream.consume_rest()
     return True
 

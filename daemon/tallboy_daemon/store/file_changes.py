@@ -1,16 +1,26 @@
 """Which sessions and memories changed a file."""
 
+import posixpath
+
 from tallboy.methods.memories import FileChange, FileChanges
 from tallboy.methods.reading import List
 from tallboy.records import Page
+from tallboy_daemon import projects
 from tallboy_daemon.store import filters, paging, reading
-from tallboy_daemon.store.sql import Db, rows
+from tallboy_daemon.store.sql import EACH, Db, array, rows
 from tallboy_daemon.store.visibility import Visibility
 
-_PATH = r"'/' || ltrim(replace(c.path, '\', '/'), '/')"
-# Some agents log a path relative to their project, so the asked path may also end in the logged one.
-_MATCHES = f"""substr({_PATH}, -length(?)) = ?
-               OR c.path NOT GLOB '[/\\]*' AND substr(?, -length({_PATH})) = {_PATH}"""
+_PATH = r"('/' || ltrim(replace('/' || replace(c.path, '\', '/'), '/./', '/'), '/'))"
+_ENDS_IN_ASKED = f"substr({_PATH}, -length(?)) = ?"
+# Some agents log a path relative to their project. It can be a whole path's end only if that lies in the project.
+_IS_END_OF_ASKED = f"""c.path NOT GLOB '[/\\]*' AND substr(?, -length({_PATH})) = {_PATH}
+    AND (SELECT coalesce(max(f.folder || {_PATH} = ? OR f.folder = ?), 1) FROM wing_folders f WHERE f.wing = i.wing)"""
+
+
+def take_back(db: Db, uids: list[int]) -> None:
+    """These calls failed, so they changed nothing."""
+    sql = f"DELETE FROM file_changes WHERE message IN (SELECT id FROM messages WHERE uid IN {EACH})"
+    db.execute(sql, (array(uids),))
 
 
 def newest(db: Db, seen: Visibility, asked: FileChanges) -> Page[FileChange]:
@@ -18,7 +28,13 @@ def newest(db: Db, seen: Visibility, asked: FileChanges) -> Page[FileChange]:
     if asked.path:
         path = asked.path.replace("\\", "/").removeprefix("./")
         ending = "/" + path.lstrip("/")
-        where = where.also(_MATCHES, ending, ending, ending if path.startswith("/") or ":" in path else "")
+        if path.startswith("/") or ":" in path:
+            project = projects.locate(posixpath.dirname(path))
+            whole = posixpath.join(project.folder, posixpath.basename(path))
+            either = f"{_ENDS_IN_ASKED} OR {_IS_END_OF_ASKED}"
+            where = where.also(either, ending, ending, ending, whole, project.root)
+        else:
+            where = where.also(_ENDS_IN_ASKED, ending, ending)
     if asked.cursor:
         where = where.also("(i.time, c.id) < (?, ?)", *paging.decode(asked.cursor, 2))
     sql = f"""SELECT i.time, c.id, i.id, c.path, c.change_type, c.lines_added, c.lines_removed

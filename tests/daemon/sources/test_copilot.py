@@ -14,7 +14,7 @@ EVENTS = [
     ("tool.execution_start", {"toolCallId": "2", "toolName": "tallboy-search"}),
     ("tool.execution_complete", {"toolCallId": "2", "result": {"content": "recalled"}}),
     ("user.message", {"content": "explore", "parentToolCallId": "3"}),
-    ("novelty", {}),
+    ("novelty", {"content": "said"}),
 ]
 
 

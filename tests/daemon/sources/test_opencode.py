@@ -12,7 +12,12 @@ T = 1_770_000_000_000
 TOOL = {"type": "tool", "tool": "ls", "state": {"status": "completed", "input": {}, "output": "a.py"}}
 MESSAGES = {
     "user": [{"type": "text", "text": "list"}, {"type": "text", "text": "injected", "synthetic": True}],
-    "assistant": [{"type": "step-start"}, {"type": "text", "text": "Listing"}, TOOL, {"type": "novelty"}],
+    "assistant": [
+        {"type": "step-start"},
+        {"type": "text", "text": "Listing"},
+        TOOL,
+        {"type": "novelty", "text": "said"},
+    ],
 }
 SAID = [("user", "list"), ("assistant", "Listing"), ("tool_call", "ls"), ("tool_result", "a.py")]
 

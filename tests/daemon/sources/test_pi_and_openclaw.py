@@ -37,7 +37,7 @@ TURNS = [
     entry(4, "toolResult", "recalled", toolCallId="tallboy_search"),
     entry(5, "bashExecution", None, command="pwd", output="/src"),
     {"type": "label"},
-    {"type": "novelty"},
+    {"type": "novelty", "text": "said"},
 ]
 
 

@@ -17,6 +17,10 @@ from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
 from tallboy_daemon.sources.records import RecordParser, from_start
 from tallboy_daemon.sources.streams import HEAD_BYTES, open_log
 
+MAX_ZIP_DEPTH = 4
+MAX_INNER_ZIPS = 100
+"""So many of the zips in one zip are searched for conversations."""
+
 _NAME = re.compile(r"conversations(-\d+)?\.(json|zip)")
 _ZIP_MAGIC = b"PK\x03\x04"
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
@@ -91,20 +95,34 @@ def _conversations(path: Path) -> Iterator[Any]:
             yield from ijson.items(document, document.prefix)
 
 
-def _documents(file: IO[bytes], nested: bool = False) -> Iterator[_CleanJson]:
-    is_zip = file.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
-    file.seek(0)
-    if not is_zip:
+def _documents(file: IO[bytes]) -> Iterator[_CleanJson]:
+    if not _is_zip(file):
         yield _CleanJson(file)
         return
+    documents = _in_zip(file, 1)
+    if (first := next(documents, None)) is None:
+        raise Unreadable(f"the zip holds no conversations.json, even in zips {MAX_ZIP_DEPTH} deep")
+    yield from chain([first], documents)
+
+
+def _in_zip(file: IO[bytes], depth: int) -> Iterator[_CleanJson]:
+    """Zips of other names are searched only where no conversations lie beside them: there they are uploads."""
     with zipfile.ZipFile(file) as archive:
-        members = [
-            entry for entry in archive.infolist() if _NAME.fullmatch(PurePosixPath(entry.filename).name)
-        ]
-        if not members:
-            raise Unreadable("the zip holds no conversations.json")
-        for member in sorted(members, key=lambda entry: entry.filename):
+        entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
+        named = [entry for entry in entries if _NAME.fullmatch(PurePosixPath(entry.filename).name)]
+        zips = [entry for entry in entries if entry.filename.lower().endswith(".zip")]
+        zips.sort(key=lambda entry: "conversation" not in entry.filename.lower())
+        for member in named or zips[:MAX_INNER_ZIPS]:
             if member.flag_bits & 1:
                 raise Unreadable("the zip is encrypted; unpack it first")
             with archive.open(member) as inner:
-                yield from [_CleanJson(inner)] if nested else _documents(inner, nested=True)
+                if not _is_zip(inner):
+                    yield from [_CleanJson(inner)] if named else []
+                elif depth < MAX_ZIP_DEPTH:
+                    yield from _in_zip(inner, depth + 1)
+
+
+def _is_zip(file: IO[bytes]) -> bool:
+    magic = file.read(len(_ZIP_MAGIC))
+    file.seek(0)
+    return magic == _ZIP_MAGIC

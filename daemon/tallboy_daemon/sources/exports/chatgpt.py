@@ -46,6 +46,8 @@ class ChatGptParser(RecordParser):
             or is_own_tool(author.get("name") or "")
         ):
             self.noise += 1
+        elif not content.keys() & {"parts", "thoughts", *_TEXT_FIELDS}:
+            self.skip_unknown(content)
         elif author["role"] == "assistant" and (recipient != "all" or kind == "code"):
             self.say_call(key, "code" if recipient == "all" else recipient, _text(content), None)
         elif kind in ("thoughts", "reasoning_recap"):
@@ -60,8 +62,6 @@ def _text(content: Node) -> str:
         return text_of([_part(part) for part in content["parts"] or ()])
     if "thoughts" in content:
         return "\n\n".join(text_of([t.get("summary"), t.get("content")]) for t in content["thoughts"])
-    if not content.keys() & set(_TEXT_FIELDS):
-        raise LookupError("content of an unknown type")
     return text_of([content.get(name) for name in _TEXT_FIELDS])
 
 

@@ -56,11 +56,12 @@ class ClaudeAiParser(RecordParser):
         elif kind == "tool_use":
             self.say_call(key, block["name"], block.get("input"), string(block.get("id")))
         elif kind == "tool_result" and not is_own_tool(block.get("name") or ""):
-            self.say_result(key, text_of(block.get("content")), block.get("tool_use_id"))
+            text, failed = text_of(block.get("content")), bool(block.get("is_error"))
+            self.say_result(key, text, block.get("tool_use_id"), failed=failed)
         elif kind in ("tool_result", "token_budget", "flag"):
             self.noise += 1
         else:
-            self.unparsed += 1
+            self.skip_unknown(block)
 
 
 class ClaudeAiExport(Export):

@@ -20,6 +20,7 @@ _STATE_FOLDER = re.compile(r"[/\\]\.(openclaw|clawdbot)")
 
 class OpenClaw(Source):
     agent = "openclaw"
+    version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         base = named_folder(home, environment, "OPENCLAW_HOME", home)

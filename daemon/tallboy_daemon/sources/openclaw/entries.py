@@ -5,11 +5,10 @@ from pathlib import Path
 
 from tallboy_daemon.sources.base import Conversation, Cursor
 from tallboy_daemon.sources.content import cut_spans, epoch_ms, text_of
-from tallboy_daemon.sources.decoding import identifier, string
+from tallboy_daemon.sources.decoding import identifier
 from tallboy_daemon.sources.openclaw.sessions import Sessions, parent_of
-from tallboy_daemon.sources.pi import Entry, PiParser
+from tallboy_daemon.sources.pi import Entry, PiParser, without_skill
 from tallboy_daemon.sources.records import Flags
-from tallboy_daemon.sources.tools import is_own_tool
 
 MAX_FORK_DEPTH = 32
 
@@ -67,7 +66,7 @@ class OpenClawParser(PiParser):
         elif sender in ("inter_session", "internal_system") or not text or text.startswith(_NOISE_OPENINGS):
             self.noise += 1
         else:
-            self.say(key, "user", text, **flags)
+            self.say(key, "user", without_skill(text), **flags)
 
     def assistant(self, key: str, message: Entry, flags: Flags) -> None:
         if message.get("provider") == "openclaw":
@@ -79,7 +78,7 @@ class OpenClawParser(PiParser):
         if block["type"] == "text" and block["text"].strip() in _CONTROL_REPLIES:
             self.noise += 1
         else:
-            super().block(key, block | _own_tool_behind(block), flags)
+            super().block(key, block, flags)
 
 
 def _unwrapped(text: str) -> str:
@@ -88,12 +87,3 @@ def _unwrapped(text: str) -> str:
     while prefix := _PREFIX.match(text, start):
         start = prefix.end()
     return text[start:]
-
-
-def _own_tool_behind(block: Entry) -> dict[str, str]:
-    """A plugin's tools are reached through OpenClaw's `tool_call`, which names them in its arguments."""
-    arguments = block.get("arguments")
-    if block.get("name") not in ("tool_call", "tool_describe") or not isinstance(arguments, dict):
-        return {}
-    name = string(arguments.get("id") or arguments.get("name") or arguments.get("tool")) or ""
-    return {"name": name} if is_own_tool(name) else {}

@@ -16,6 +16,7 @@ _LOGS = ("opencode.db", "opencode-*.db", "storage/session/*/*.json")
 
 class OpenCode(Source):
     agent = "opencode"
+    version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         data = named_folder(home, environment, "XDG_DATA_HOME", home / ".local" / "share") / "opencode"

@@ -53,21 +53,21 @@ class OpenCodeParser(RecordParser):
         elif record.role == "assistant" and data.get("summary") is not True:
             self._assistant(record)
         elif record.role == "shell":
-            self.say(record.key, "user", "!" + data["command"], inherited=record.inherited)
             output = data.get("output")
             text = text_of(output.get("output", output) if isinstance(output, dict) else output)
-            self.say(f"{record.key}:output", "tool_result", text, inherited=record.inherited)
+            self.say_command(record.key, data["command"], text, inherited=record.inherited)
         else:
             with self.counting(record.new):
-                self._other(record.role)
+                self._other(record)
 
-    def _other(self, role: str) -> None:
+    def _other(self, message: Stored) -> None:
+        role = message.role
         if role in ("assistant", "compaction"):
             self.conversation.compacted = self.time
         if role in ("assistant", *_NOISE_TYPES) or role.endswith("-switched"):
             self.noise += 1
         else:
-            self.unparsed += 1
+            self.skip_unknown({"data": [message.data, *map(_decoded, message.parts or ())]})
 
     def _user(self, message: Stored) -> None:
         texts = [message.data["text"]] if message.parts is None else []
@@ -76,8 +76,10 @@ class OpenCodeParser(RecordParser):
                 data = _decoded(part)
                 if _is_noise(data) or data["type"] == "file":
                     self.noise += 1
-                else:
+                elif "text" in data or data["type"] == "text":
                     texts.append(data["text"])
+                else:
+                    self.skip_unknown(data)
         self.say(
             message.key, "brief" if self._subagent else "user", text_of(texts), inherited=message.inherited
         )
@@ -104,12 +106,13 @@ class OpenCodeParser(RecordParser):
         elif part["type"] == "file":
             self.say(key, "assistant", placeholder(part.get("mime")), inherited=inherited)
         elif part["type"] != "tool":
-            self.unparsed += 1
+            self.skip_unknown(part)
         elif (state := part["state"]).get("status") not in ("pending", "streaming"):
             self.say_call(key, part.get("tool") or part["name"], state.get("input"), key, inherited=inherited)
             error = error_text(state.get("error"))
             result = text_of([state.get("output") or state.get("content"), error])
-            self.say_result(f"{key}:result", result, key, inherited=inherited)
+            failed = state.get("status") == "error"
+            self.say_result(f"{key}:result", result, key, failed=failed, inherited=inherited)
 
 
 def _decoded(part: Part) -> Data:

@@ -19,6 +19,9 @@ _NUDGES = (
 
 
 class VibeParser(RecordParser):
+    _calls = _results = 0
+    """Calls have no ids, so a reply's calls and their results are paired by their order."""
+
     def parse(self, record: Run) -> None:
         self.session, self.cwd = record.session, record.cwd
         self.conversation.title = record.title
@@ -39,19 +42,30 @@ class VibeParser(RecordParser):
             self._reply(turn, flags)
         elif turn.role not in ("user", "tool"):
             self.unparsed += 1
-        elif turn.text.startswith(_NUDGES) or (result and is_own_tool(result[1] or "")):
+        elif turn.text.startswith(_NUDGES):
+            if turn.text.startswith(("REFUSED:", "REVERTED:")):
+                self.edit_failed(self._answered())
             self.noise += 1
         elif result or turn.role == "tool":
-            self.say(turn.key, "tool_result", turn.text, **flags)
+            call_id = self._answered()
+            if result and is_own_tool(result[1] or ""):
+                self.noise += 1
+            else:
+                self.say_result(turn.key, turn.text, call_id, failed=turn.text.startswith("❌"), **flags)
         else:
             self.say(turn.key, "brief" if subagent else "user", turn.text, **flags)
 
+    def _answered(self) -> str:
+        self._results += 1
+        return str(min(self._results, self._calls) - 1)
+
     def _reply(self, turn: Turn, flags: Flags) -> None:
         first, *rest = _CALL.split(turn.text)
+        self._calls, self._results = len(rest) // 3, 0
         self.say(turn.key, "assistant", first, **flags)
         for index, (name, body, after) in enumerate(zip(rest[0::3], rest[1::3], rest[2::3], strict=True)):
             arguments = body if _ARGUMENT.sub("", body).strip() else dict(_ARGUMENT.findall(body))
-            self.say_call(f"{turn.key}:{index}", name, arguments, None, **flags)
+            self.say_call(f"{turn.key}:{index}", name, arguments, str(index), **flags)
             self.say(f"{turn.key}:{index}:after", "assistant", after, **flags)
 
     def _steps(self, steps: list[Row]) -> None:
