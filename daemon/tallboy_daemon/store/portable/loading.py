@@ -8,7 +8,7 @@ import msgspec
 
 from tallboy.spans import without_gaps
 from tallboy_daemon import times
-from tallboy_daemon.store import items, keys, messages, tombstones, tunnels
+from tallboy_daemon.store import automatic, items, keys, messages, tombstones, tunnels
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.extent import Extent
 from tallboy_daemon.store.portable.records import Change, Content, Drawer, Turn
@@ -92,10 +92,13 @@ class Loader:
             )
 
     def sessions(self, db: Db, ids: list[int]) -> Iterator[Content]:
-        sql = f"""SELECT user, name, wing, agent, title, started, ended, messages, compacted
+        sql = f"""SELECT id, user, name, wing, agent, title, started, ended, messages, compacted
                   FROM sessions WHERE id IN {EACH} ORDER BY id"""
-        for user, name, wing, agent, title, started, ended, count, compacted in rows(db, sql, (array(ids),)):
+        for id, user, name, wing, agent, title, started, ended, count, compacted in rows(
+            db, sql, (array(ids),)
+        ):
             yield from self.wings(db, [wing])
+            is_automatic, parent = automatic.of(db, id)
             yield records.Session(
                 user=user,
                 id=name,
@@ -106,6 +109,8 @@ class Loader:
                 ended=times.to_datetime(ended),
                 messages=count,
                 compacted=None if compacted is None else times.to_datetime(compacted),
+                automatic=is_automatic,
+                parent=parent,
                 blanked=tombstones.is_buried(db, user, keys.TITLE, name),
             )
 

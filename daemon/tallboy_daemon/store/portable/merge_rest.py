@@ -1,7 +1,7 @@
 """Merges what an export says about its items: links, sessions, the identity, and what was forgotten."""
 
 from tallboy_daemon import times
-from tallboy_daemon.store import keys, messages, sessions, story, tombstones, tunnels, wings
+from tallboy_daemon.store import automatic, keys, messages, sessions, story, tombstones, tunnels, wings
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.merge import Merge, span
 from tallboy_daemon.store.sql import Db, next_id, one, rows
@@ -40,6 +40,7 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
             merge.owed[user].titles.add(session)
     compacted = times.from_datetime(record.compacted) if record.compacted else None
     sessions.describe(db, session, wing=wing, agent=record.agent, title=title, compacted=compacted)
+    automatic.mark(db, session, record.automatic, record.parent)
     if (user, record.id) in merge.tally.sessions:  # A fork's log dates the messages that it inherited anew.
         db.execute(
             "UPDATE sessions SET started = ?, ended = ? WHERE id = ? AND messages = ?",

@@ -150,6 +150,9 @@ class Session(Owned, kw_only=True):
     ended: Time
     messages: Count
     compacted: Time | None = None
+    automatic: bool | None = None
+    """False if a person has taken up an automatic session."""
+    parent: str | None = None
     blanked: bool = False
     """Its title was forgotten, wholly or in part."""
 
