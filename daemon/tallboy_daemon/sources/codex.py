@@ -9,16 +9,18 @@ import msgspec
 
 from tallboy.errors import InvalidParams
 from tallboy.textfiles import read_text
+from tallboy_daemon import remotes
+from tallboy_daemon.sources import codex_indexes
 from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, Unreadable, named_folder
+from tallboy_daemon.sources.codex_indexes import COPIES, NAMES, TREES
 from tallboy_daemon.sources.codex_parser import CodexParser
+from tallboy_daemon.sources.codex_records import field
 from tallboy_daemon.sources.decoding import BAD_RECORD, head_records, loads
 from tallboy_daemon.sources.lines import read_lines
 from tallboy_daemon.sources.streams import LineStream, open_log, read_head
 
 MAX_BASES = 64
 """How long a chain of forks is followed back."""
-
-_TREES = ("sessions", "archived_sessions")
 
 
 class _Base(msgspec.Struct):
@@ -32,16 +34,18 @@ class _Base(msgspec.Struct):
 class _Header(msgspec.Struct):
     id: str
     cwd: str | None = None
+    git: Any = None
     history_base: _Base | None = None
 
 
 class Codex(Source):
     agent = "codex"
+    version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         usual = home / ".codex"
         folders = named_folder(home, environment, "CODEX_HOME", usual), usual
-        return [folder / tree for folder in dict.fromkeys(folders) for tree in _TREES]
+        return [folder / name for folder in dict.fromkeys(folders) for name in (*TREES, NAMES, COPIES)]
 
     def matches(self, path: Path) -> bool:
         return path.name.startswith("rollout-") and path.name.endswith((".jsonl", ".jsonl.zst", ".json"))
@@ -55,6 +59,9 @@ class Codex(Source):
         return flat or (enveloped and head.lstrip().startswith(b"{")) or _is_document(head)
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
+        if path.name in (NAMES, COPIES):
+            yield codex_indexes.read(path)
+            return
         if path.suffix == ".zst" and path.with_suffix("").is_file():
             return  # unpacked again, and the plain twin is the one that grows
         if path.suffix == ".json" and _is_document(read_head(path)):
@@ -73,11 +80,12 @@ def _inherited_batches(path: Path) -> Iterator[Batch]:
     fork = _header_of(path)
     if fork is None or fork.history_base is None:
         return
+    remote = remotes.normalised(field(fork.git, "repository_url"))
     for file, base in reversed(_bases(path)):
         for conversation in _read_base(file, base):
             for message in conversation.messages:
                 message.inherited = True
-            copy = Conversation(session=fork.id, cwd=fork.cwd, messages=conversation.messages)
+            copy = Conversation(session=fork.id, cwd=fork.cwd, remote=remote, messages=conversation.messages)
             yield Batch(cursor={}, conversations=[copy])
 
 
@@ -93,11 +101,9 @@ def _bases(path: Path) -> list[tuple[Path, _Base]]:
 
 
 def _find_rollout(near: Path, identifier: str, taken: set[Path]) -> Path | None:
-    root = next((folder.parent for folder in near.parents if folder.name in _TREES), None)
+    root = codex_indexes.home_of(near)
     name = f"rollout-*[-_]{glob.escape(Path(identifier).name)}.jsonl*"
-    found = (
-        [file for tree in _TREES for file in (root / tree).rglob(name)] if root else near.parent.glob(name)
-    )
+    found = [file for tree in TREES for file in (root / tree).rglob(name)] if root else near.parent.glob(name)
     usable = (file for file in found if file.suffix in (".jsonl", ".zst") and file not in taken)
     return min(usable, key=lambda file: file.suffix, default=None)
 

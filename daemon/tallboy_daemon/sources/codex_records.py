@@ -14,7 +14,7 @@ _INJECTED_OPENINGS = (
     *("<user_shell_command>", "<codex_internal_context", "Warning: apply_patch was requested via"),
 )
 _WRAPPED = re.compile(r"<([a-z]+[_-][\w-]+)[ >].*</\1>\s*", re.DOTALL)
-_IDE_REQUEST = re.compile(r"^## My request for Codex:\n?", re.MULTILINE)
+_AUTOMATIC_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _SCRIPTED_TOOL = re.compile(r"\btools\.(\w+)\(")
 _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
@@ -22,6 +22,7 @@ _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9
 class Event(msgspec.Struct, gc=False):
     type: Any = None
     content: Any = None
+    target: Any = None
 
 
 class Item(msgspec.Struct, gc=False):
@@ -32,6 +33,15 @@ class Item(msgspec.Struct, gc=False):
     timestamp: Any = None
     cwd: Any = None
     source: Any = None
+    thread_source: Any = None
+    parent_thread_id: Any = None
+    forked_from_id: Any = None
+    session_id: Any = None
+    git: Any = None
+    model: Any = None
+    started_at: Any = None
+    target: Any = None
+    goal: Any = None
     subagent_history_start_ordinal: int | None = None
     turn_id: Any = None
     thread_name: Any = None
@@ -62,9 +72,24 @@ def looks_injected(text: str) -> bool:
     return text.lstrip().startswith(_INJECTED_OPENINGS) or _WRAPPED.fullmatch(text) is not None
 
 
-def typed_part(text: str) -> str:
-    """A prompt without the editor's context that the IDE extension puts before it."""
-    return _IDE_REQUEST.split(text, maxsplit=1)[-1] if text.lstrip().startswith("# ") else text
+def field(value: object, *names: str) -> str | None:
+    """The text at a path of keys, if there is one."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, str) and value else None
+
+
+def is_automatic(header: Item) -> bool:
+    """Whether Codex started the thread itself. A person's has a plain word for its source."""
+    started_by = header.source.keys() if isinstance(header.source, dict) else ()
+    return "subagent" in started_by or "internal" in started_by or header.thread_source in _AUTOMATIC_THREADS
+
+
+def parent_of(header: Item) -> str | None:
+    """The thread that an automatic one serves. `session_id` names the root of its tree."""
+    spawner = field(header.source, "subagent", "thread_spawn", "parent_thread_id")
+    named = (header.parent_thread_id, spawner, header.forked_from_id, header.session_id)
+    return next((thread for thread in map(field, named) if thread and thread != header.id), None)
 
 
 def tool_name(item: Item, kind: str) -> str:

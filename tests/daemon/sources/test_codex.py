@@ -85,7 +85,10 @@ HISTORY_SAID = [*said("yes", "Done.") * 2, ("user", "yes")]
 def test_each_message_is_recorded_once_and_repeats_are_kept(rollout):
     name = line("event_msg", type="thread_name_updated", thread_name="Kiln")
     compacted = line("compacted", replacement_history=[message("user", "old")["payload"]])
-    log = rollout(PARENT, [*HISTORY, name, compacted, line("new_kind"), line("response_item", type="new")])
+    log = rollout(
+        PARENT,
+        [*HISTORY, name, compacted, line("new_kind", text="a"), line("response_item", type="new", text="b")],
+    )
     found = read_log(SOURCE, log)
     assert (found.said, found.unparsed) == (HISTORY_SAID, 2)
     details = found.details[PARENT]
@@ -219,3 +222,85 @@ def test_images_editor_context_answers_and_own_tools(rollout):
         ("user", "fan: Off"),
     ]
     assert_same_in_pieces(SOURCE, log)
+
+
+def spoken(rollout, *records):
+    log = rollout(
+        PARENT, [header(PARENT), line("event_msg", type="task_started", turn_id=id_at(1)), *records]
+    )
+    found = read_log(SOURCE, log)
+    assert_same_in_pieces(SOURCE, log, rounds=5)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("whole", "typed"),
+    [
+        ("\n# Chrome tabs:\n- one\n\n## My request:\nwhy?", "why?"),
+        ('<browser-context a="b">x</browser-context>\n## My request:\nwhy?', "why?"),
+        (
+            "# Diff comments:\n\n## User Comment 1\nFile: a.py\nLines: 4\nDiff hunk:\n+x\n"
+            "Comment:\nToo hot.\n\nHalve it.\n"
+            "\n## Comment 2\nComment:\nAnd this.\n\n# Chrome tabs:\n- one\n\n## My request for Codex:\nfix",
+            "fix\n[a.py:4] Too hot.\n\nHalve it.\nAnd this.",
+        ),
+        ("# Browser comments:\n## Comment 1\nComment:\nWider.\n## My request:\n\n", "Wider."),
+        ("# Plan\nFire it.\n## My request:\nslowly", None),
+        ("It prints\n## My request:\nwhy?", None),
+    ],
+)
+def test_only_the_apps_wrapping_is_taken_from_a_prompt(rollout, whole, typed):
+    assert spoken(rollout, *prompt(whole)).said == [("user", typed or whole)]
+
+
+@pytest.mark.parametrize(
+    ("target", "role"), [({"instructions": "Check it"}, "user"), ({"type": "commit"}, "brief")]
+)
+def test_a_reviews_prompt_is_recorded_once(rollout, target, role):
+    entered = line("event_msg", type="entered_review_mode", target=target)
+    passed_on, exited = prompt("Check it")[1], line("event_msg", type="exited_review_mode")
+    found = spoken(rollout, entered, passed_on, passed_on, exited, *prompt("Check it"))
+    assert found.said == [(role, "Check it"), ("user", "Check it")]
+
+
+def test_a_goal_is_the_users_once_unless_the_model_set_it(rollout):
+    def goal(objective, used=0):
+        return line(
+            "event_msg", type="thread_goal_updated", goal={"objective": objective, "tokensUsed": used}
+        )
+
+    call = line("response_item", type="function_call", name="create_goal", call_id="g", arguments="{}")
+    found = spoken(
+        rollout, goal("Fire"), goal("Fire", 9), goal("Cool"), call, goal("Glaze"), goal("Glaze", 9)
+    )
+    assert [text for role, text in found.said if role == "user"] == ["Fire", "Cool"]
+
+
+def test_an_unknown_record_is_unparsed_only_if_it_may_be_conversation(rollout):
+    bookkeeping = [
+        line("new_kind", on=True),
+        line("response_item", type="new", size=3),
+        line("odd", item="x"),
+    ]
+    assert spoken(rollout, *prompt("go"), *bookkeeping).unparsed == 0
+    assert (
+        spoken(
+            rollout, *prompt("go"), line("new_kind", text="hi"), line("response_item", type="new", text="hi")
+        ).unparsed
+        == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "automatic", "parent"),
+    [
+        ({"source": "cli", "forked_from_id": PARENT}, False, None),
+        ({"source": {"custom": "editor"}, "thread_source": "user"}, False, None),
+        ({"source": {"subagent": {"thread_spawn": {"parent_thread_id": PARENT}}}}, True, PARENT),
+        ({"source": {"subagent": "review"}, "session_id": PARENT}, True, PARENT),
+        ({"thread_source": "memory_consolidation", "session_id": FORK}, True, None),
+    ],
+)
+def test_a_header_says_whether_codex_started_the_thread(rollout, fields, automatic, parent):
+    (batch,) = SOURCE.read(rollout(FORK, [header(FORK, **fields), *prompt("go")]), None)
+    assert [(each.automatic, each.parent) for each in batch.conversations] == [(automatic, parent)]
