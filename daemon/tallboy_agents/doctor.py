@@ -1,6 +1,7 @@
 """`tallboy doctor`: looks at every part, changes nothing, and names a remedy for each fault."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import closing
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from typing import Literal
 import apsw
 import msgspec
 
-from tallboy import Client, __version__, lifecycle, paths, settings, wire
+from tallboy import Client, __version__, clones, lifecycle, paths, settings, wire
 from tallboy.errors import TallboyError
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
 from tallboy_agents import hosts, service
@@ -85,6 +86,7 @@ def _daemon() -> Iterator[Check]:
     yield _store()
     yield _model(status.embedder, status.pending_embeddings)
     yield from _recording(status)
+    yield from _wings()
 
 
 def _no_daemon(error: Exception) -> Check:
@@ -136,10 +138,26 @@ def _model(embedder: EmbedderStatus, pending: int) -> Check:
 def _recording(status: DaemonStatus) -> Iterator[Check]:
     if status.paused:
         yield Check("recording", "failed", "paused", "Run `tallboy resume`.")
+    for agent in status.paused_agents:  # Only a warning, as this is also how one keeps an agent out for good.
+        remedy = f"To record it again, run `tallboy resume --agent {shlex.quote(agent)}`."
+        yield Check("recording", "warning", f"paused for {agent}", remedy)
     if all(source.state == "missing" for source in status.sources):
         remedy = f"Talk to an agent, or check [recording] in {paths.config_file()}."
         yield Check("recording", "warning", "no logs are being watched", remedy)
     yield from map(_source, status.sources)
+
+
+def _wings() -> Iterator[Check]:
+    try:
+        with Client(client=CLIENT) as client:
+            wings = client.wings(limit=wire.MAX_LIMIT).items
+    except TallboyError as error:
+        yield Check("wings", "failed", str(error), RESTART)
+        return
+    for wing, into in clones.split(wings):
+        merge = shlex.join(["tallboy", "merge-wings", wing.name, into.name])
+        detail = f"{wing.name} and {into.name} are both {into.remote}"
+        yield Check("wings", "warning", detail, f"To make them one, run `{merge}`.")
 
 
 def _source(source: SourceStatus) -> Check:

@@ -87,7 +87,7 @@ def _answer(argv: list[str], reply: dict[str, Any]) -> None:
                 f"Tallboy has no memory for this session, and may not be recording: {error}"
             )
             return
-        if warning := _warning(daemon.call("status", caller)):
+        if warning := _warning(daemon.call("status", caller), agent):
             reply["systemMessage"] = warning
     elif name == PROMPT_EVENTS[agent] and (query := _query(event["prompt"])):
         reply |= _context(wire.Connection(), name, where | {"layers": ["L2", "L3"], "query": query})
@@ -126,10 +126,13 @@ def _context(daemon: wire.Connection, event: str, params: dict[str, Any]) -> dic
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
 
 
-def _warning(status: dict[str, Any]) -> str | None:
+def _warning(status: dict[str, Any], agent: str) -> str | None:
     """What the user should hear about the recorder, if anything."""
     if status["paused"]:
         return "Tallboy is paused, so this session is not being recorded. `tallboy resume` records again."
+    if agent in status.get("paused_agents", ()):
+        resume = f"`tallboy resume --agent {agent}` records again"
+        return f"Tallboy is paused for {agent}, so this session is not being recorded. {resume}."
     failing = sorted({source["agent"] for source in status["sources"] if source["state"] == "failing"})
     if failing:
         return f"Tallboy has stopped recording some logs of {', '.join(failing)}. Run `tallboy doctor`."

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import msgspec
+
 from tallboy import tokens
 from tallboy.errors import InvalidParams
 from tallboy.framing import cut_blocks
@@ -12,6 +14,7 @@ from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.recall import context as contexts
 from tallboy_daemon.recall.relevance import Query
 from tallboy_daemon.recall.substance import is_chore, telling
+from tallboy_daemon.recording import admission
 from tallboy_daemon.store import file_changes, story
 from tallboy_daemon.store.served import Serving
 
@@ -22,6 +25,11 @@ QUERY_CHARACTERS = 2000
 
 @handles(Context)
 async def context(call: Call, asked: Context) -> ContextBlock:
+    if await _is_hook_in_excluded_project(call):
+        # Its history stops at the exclusion, and would pass for the latest. A search still finds it.
+        asked = msgspec.structs.replace(
+            asked, layers=["L0"] if asked.layers is None or "L0" in asked.layers else []
+        )
     query, usage = await _query(call, asked), call.services.usage
     max_tokens = asked.max_tokens or call.settings.context.max_tokens
     unsaved = usage.unsaved(call.user, asked.session)
@@ -35,6 +43,13 @@ async def context(call: Call, asked: Context) -> ContextBlock:
         await usage.note(built.used, _serving(call.user, asked, built))
         await call.announce("served", built.items)
     return built.block
+
+
+async def _is_hook_in_excluded_project(call: Call) -> bool:
+    client = call.params.client or ""
+    return (client.startswith("hook:") or client == "openclaw") and await call.read(
+        lambda db, seen: admission.is_excluded(db, call.settings, seen.user, seen.project, seen.home)
+    )
 
 
 def _serving(user: str, asked: Context, built: contexts.Built) -> Serving | None:
