@@ -4,11 +4,11 @@ This only approximates the index, which has already decided what is a hit.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from functools import lru_cache
 from itertools import chain
 
+from tallboy import normal
 from tallboy.display import ELLIPSIS, harmless
 from tallboy.spans import Span, merged
 
@@ -16,9 +16,9 @@ MAX_TERMS = 64
 MAX_SEARCHED = 200_000
 """Characters of a text in which words are looked for."""
 
-_WORD = re.compile(r"[^\W_]+")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han and Hangul
+_SHORT_HASH = 7
+_HASH = r"\b(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{6,64}\b"
 _ENDINGS = (
     "ations", "ation", "ating", "ments", "ated", "ates", "ions", "ings", "ment", "ate", "ion", "ing", "ies",
     "ied", "es", "ed", "ly", "s", "e", "y",
@@ -35,13 +35,19 @@ def find_matches(query: str, text: str, *, exact: bool = False) -> list[Span]:
     """The places in `text` to highlight, in order and not overlapping."""
     if exact:
         return [found.span() for found in re.finditer(re.escape(query), text)] if query else []
-    text = text[:MAX_SEARCHED]
+    traced = normal.Traced(text[:MAX_SEARCHED])
+    traced.normalise()
+    text = traced.text
     stems, pairs = _terms(query)
-    words = chain(_WORD.finditer(text), _IDENTIFIER_PART.finditer(text))
+    words = chain(re.finditer(normal.WORD, text), _IDENTIFIER_PART.finditer(text))
     spans = [word.span() for word in words if _stem(word[0]) in stems]
+    for start in {
+        found[:_SHORT_HASH] for found in re.findall(_HASH, query[:MAX_SEARCHED].lower())[:MAX_TERMS]
+    }:
+        spans += [found.span() for found in re.finditer(rf"(?i)\b{start}[0-9a-f]*\b", text)]
     for pair in pairs:
         spans += [(found.start(), found.start() + len(pair)) for found in re.finditer(f"(?={pair})", text)]
-    return merged(spans)
+    return merged(map(traced.original, spans))
 
 
 def excerpt(query: str, text: str, length: int, *, exact: bool = False) -> tuple[str, list[Span]]:
@@ -80,19 +86,19 @@ def _one_line(text: str) -> str:
 
 def _terms(query: str) -> tuple[set[str], set[str]]:
     """The stems of the query's words, and the pairs of characters in scripts that have no spaces."""
-    query = query[:MAX_SEARCHED]
-    runs = [] if query.isascii() else re.findall(f"[{_UNSPACED}]+", query)
+    query = normal.normalised(query[:MAX_SEARCHED])
+    runs = [] if query.isascii() else re.findall(f"[{normal.UNSPACED}]+", query)
     pairs = {run[at : at + 2] for run in runs[:MAX_TERMS] for at in range(max(1, min(len(run) - 1, 32)))}
-    words = _WORD.findall(re.sub(f"[{_UNSPACED}]+", " ", query) if runs else query)[:MAX_TERMS]
+    words = re.findall(normal.WORD, re.sub(f"[{normal.UNSPACED}]+", " ", query) if runs else query)[
+        :MAX_TERMS
+    ]
     telling = [word for word in words if word.lower() not in _COMMON and len(word) > 1]
     return {_stem(word) for word in (telling if telling or pairs else words)}, pairs
 
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    word = word.casefold()
-    if not word.isascii():
-        word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+    word = normal.normalised(word).casefold()
     if word.endswith(_ENDINGS) and not word.endswith("ss"):
         cuts = (len(ending) for ending in _ENDINGS if word.endswith(ending))
         word = word[: next((-cut for cut in cuts if len(word) - cut >= 3), None)]

@@ -23,7 +23,7 @@ MARKS = "".join(
     if unicode.category(mark).startswith("M")
 )
 """The vowels and tones of South and Southeast Asia, which tell words apart."""
-WORD = rf"[^\W_]+(?:[{MARKS}]+[^\W_]*)*"
+WORD = rf"[^\W_]+(?:[{MARKS}][^\W_]*)*"
 """In a normalised text."""
 
 # Patterns are not compiled here: that is slow for wide ranges, and most commands need none.
@@ -40,8 +40,9 @@ _NO_LETTERS = "[\u20a0-\u20cf\u2190-\u2bff\ue000-\uf8ff\U0001f000-\U0001faff\U00
 _SAME = str.maketrans(
     {"ß": "ss", "ẞ": "SS", "\u0131": "i", "\u06cc": "\u064a", "\u0649": "\u064a", "\u06a9": "\u0643"}
 )
-_RUN = "[^\0-\x7f\u4e00-\u9fff\uac00-\ud7a3]+"  # Han and whole Hangul syllables are normal as they are.
-_LETTER = f"[^\0-\x7f][{_OPTIONAL}{MARKS}\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*"
+_UNUSUAL = "[^\0-\x7f\u4e00-\u9fff\uac00-\ud7a3]"  # Han and whole Hangul syllables are normal as they are.
+_RUN = f"{_UNUSUAL}+"
+_LETTER = f"{_UNUSUAL}[{_OPTIONAL}{MARKS}\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*"
 # The escape character itself, as `display` shows it, or as a program's source or JSON spells it.
 _CODE = r"(?:\x1b|␛|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|\]8;;)"
 _LONGEST_CACHED = 32

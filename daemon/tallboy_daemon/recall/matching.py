@@ -1,6 +1,7 @@
 """Looks a query's terms up in the keyword index, and weighs each by its rarity where the search looks."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -29,6 +30,10 @@ STRETCH = 24
 """Items recorded together. A word that keeps to a few stretches names a topic; one found in all is a habit."""
 TOPIC = 0.7
 """How much of a term's rarity is counted in stretches rather than items."""
+SHORT_HASHES = range(7, 13)
+"""The lengths to which git and Docker cut a hash."""
+
+_HEXADECIMAL = re.compile("[0-9a-f]{7,}")
 
 
 class Match(Struct):
@@ -60,7 +65,7 @@ class Lookup:
     def _terms(self, db: Db) -> dict[Term, Match]:
         # Long words first: they are the likeliest to be misspelt.
         asked = sorted(terms.weighted(self.query), key=lambda term: -len(term.text))
-        read = self._read(db, [self._sought(spelling.forms(term.text)) for term in asked])
+        read = self._read(db, [self._in_any_form(db, term) for term in asked])
         found = {
             term: self._weighed(self._with_signs(db, items, term), term.weight)
             for term, items in zip(asked, read, strict=True)
@@ -96,6 +101,18 @@ class Lookup:
         if not term.literal:
             return items
         return evidence.containing(db, term.literal, items[-READ_FOR_SIGNS:].tolist()).astype(np.int32)
+
+    def _in_any_form(self, db: Db, term: Term) -> str:
+        text = term.text
+        if term.is_beginning:
+            forms = [phrases.beginning(text)]
+        # One short hash in thirty has only digits or only letters. It is taken for a hash if it is no word.
+        elif phrases.is_hash(text) or (_HEXADECIMAL.fullmatch(text) and not phrases.is_indexed(db, text)):
+            shorter = SHORT_HASHES if phrases.is_hash(text) else ()
+            forms = [phrases.beginning(text), *(phrases.phrase(text[:n]) for n in shorter if n < len(text))]
+        else:
+            return self._sought(spelling.forms(text))
+        return phrases.on_shelves(" OR ".join(forms), self._selection)
 
     def _sought(self, forms: Sequence[str]) -> str:
         return phrases.on_shelves(" OR ".join(map(phrases.phrase, forms)), self._selection)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tallboy_daemon.times import DAY
+from tallboy_daemon.times import now as clock
 
 _EPOCH = date(1970, 1, 1)
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -24,6 +25,11 @@ _NO_VERB = "(?!may [a-z])"
 """For where "may" is likelier a verb: "option 3 may fail", "this may help"."""
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
+_PART_OF_A_YEAR = "(?:spring|summer|autumn|fall|winter|start|beginning|middle|end|half|quarter|q[1-4]|all|as)"
+_NO_AMOUNT = (
+    r"(?![.,][0-9]| ?%| (?:to|or|of) [0-9]| (?!was|is|as|has|does|this|his)(?:[a-z]+s|[kmg]i?b|px)\b)"
+)
+"""For where four digits count something: "in 2000 ms", "from 1920 to 1280"."""
 _COUNT = f"(?P<count>[0-9]{{1,3}}|{'|'.join(_COUNTS)})"
 _UNIT = f"(?P<unit>{'|'.join(_UNITS)})s?"
 
@@ -53,8 +59,14 @@ def named(query: str, now: int) -> list[Period]:
 
 def without(text: str) -> str:
     """Lower-case text without the phrases that name a time."""
+    this_year = (_EPOCH + timedelta(clock() // DAY)).year
+
+    def unless_to_come(match: re.Match[str]) -> str:
+        """Nothing was said in 2048, so that is what the query is about."""
+        return match[0] if int(match.groupdict().get("year") or 0) > this_year else " "
+
     for pattern, _ in _PATTERNS:
-        text = pattern.sub(" ", text)
+        text = pattern.sub(unless_to_come, text)
     return text
 
 
@@ -120,7 +132,7 @@ _PATTERNS: list[tuple[re.Pattern[str], Callable[[Parts, int], Iterator[Period]]]
         (rf"{_MONTH}\.? {_DAY}(?:,? ?{_YEAR})?", _calendar),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
         (rf"(?:(?:in|during|last|of|from|early|late|mid)[ -]|this {_NO_VERB}){_MONTH}", _calendar),
-        (rf"(?:in|during|of|from) {_YEAR}", _calendar),
+        (rf"(?:in|during|from|{_PART_OF_A_YEAR} of) {_YEAR}{_NO_AMOUNT}", _calendar),
         (rf"{_COUNT} {_UNIT} (?:ago|back)", _ago),
         (rf"(?:last|past) {_COUNT} {_UNIT}", _past),
         (rf"(?:the last|past|this) {_UNIT}", _past),

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from tallboy_daemon.recall import restatements, scoring
-from tallboy_daemon.recall.gathering import gather
+from tallboy_daemon.recall import restatements, scoring, templates
+from tallboy_daemon.recall.gathering import BY_KEYWORD, gather
 from tallboy_daemon.recall.matching import Lookup
 from tallboy_daemon.store.candidates import Facts
 from tallboy_daemon.store.filters import Selection
@@ -12,6 +12,9 @@ from tallboy_daemon.store.vectors import Vectors
 
 HALF_SCORE = 6
 """The points that make a score of 0.5."""
+FIRST_PAGE = 10
+"""The results that copies of a template must not fill."""
+MOST_GATHERED = 1600
 
 
 class Ranked(Struct, gc=False):
@@ -34,10 +37,21 @@ def rank(
 
     With `by_session` there are so many sessions, and the best item of each has its session's score.
     """
-    pool = gather(db, selection, lookup, vector, wanted, now, by_session)
-    if not pool.facts:
-        return []
-    points = scoring.of_items(pool)
+    while True:
+        pool = gather(db, selection, lookup, vector, wanted, now, by_session)
+        if not pool.facts:
+            return []
+        points = scoring.of_items(pool)
+        copies = templates.copies(db, pool, points, FIRST_PAGE)
+        # Copies may have taken the places of the other candidates, too.
+        gathered = max(wanted, BY_KEYWORD)
+        if (
+            len({pool.facts[place].text for place in copies}) < gathered - FIRST_PAGE
+            or gathered >= MOST_GATHERED
+        ):
+            break
+        wanted = 4 * gathered
+    points[copies] *= templates.DAMPED
     if by_session:
         points = scoring.of_sessions(pool, points)
     points = restatements.newer_first(db, pool, points, by_session)

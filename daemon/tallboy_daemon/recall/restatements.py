@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
+from tallboy import normal
 from tallboy_daemon.recall.pool import Floats, Pool, slot_of
-from tallboy_daemon.store import candidates, words
+from tallboy_daemon.store import candidates
 from tallboy_daemon.store.sql import Db
 
 COMPARED = 10
@@ -18,7 +19,7 @@ SAME_WORDS = 0.7
 CLOSE = 0.75
 """The share of the older one's points that the newer must have earned itself."""
 
-_WORD = re.compile(rf"[{words.UNSPACED}]|[^\W{words.UNSPACED}]+")
+_WORD = re.compile(rf"[{normal.UNSPACED}]|(?:[^\W{normal.UNSPACED}]+[{normal.MARKS}]*)+")
 
 
 def newer_first(db: Db, pool: Pool, points: Floats, by_session: bool) -> Floats:
@@ -28,7 +29,11 @@ def newer_first(db: Db, pool: Pool, points: Floats, by_session: bool) -> Floats:
         leaders.setdefault(slot_of(pool.facts[index], by_session), index)
         if len(leaders) == COMPARED:
             break
-    said = cache(lambda text: set(_WORD.findall(candidates.beginning(db, text, CHARACTERS).lower())))
+
+    @cache
+    def said(text: int) -> set[str]:
+        return set(_WORD.findall(normal.normalised(candidates.beginning(db, text, CHARACTERS)).lower()))
+
     terms = pool.held[np.array([not each.is_phrase for each in pool.matches], bool)]
     raised = points.copy()
     for ahead, behind in combinations(leaders.values(), 2):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from tallboy.normal import UNSPACED
+from tallboy_daemon.recall import function_words
 from tallboy_daemon.recall.terms import STOP_WORDS, terms
-from tallboy_daemon.store.words import UNSPACED
 
 SMALL_TALK = STOP_WORDS | frozenset(
     """ok okay k kk yes yeah yep yup no nope nah not sure thanks thank thx ty cheers please pls sorry hi hello hey bye
@@ -37,8 +38,9 @@ _UNSPACED_SMALL_TALK = frozenset(["谢 谢", "继 续", "好 的", "好", "は �
 
 
 def telling(text: str) -> list[str]:
-    """The text's terms without small talk."""
-    return [term for term in terms(text) if _tells(term)]
+    """The text's terms without small talk, and without the function words of its language."""
+    filler = function_words.among(text, SMALL_TALK | CHORES)
+    return [term for term in terms(text) if _tells(term) and term not in filler]
 
 
 def is_chore(text: str) -> bool:

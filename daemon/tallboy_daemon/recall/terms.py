@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from tallboy import normal
 from tallboy_daemon.recall import periods
 from tallboy_daemon.store import words
 
@@ -28,9 +29,10 @@ STOP_WORDS = frozenset(
     to up us ve very was we were what when where which while who whom why will with would you your""".split()  # noqa: SIM905
 )
 
-_UNSPACED_RUN = re.compile(f"[{words.UNSPACED}]+")
-_COMPOUND = re.compile(r"[^\W_]+(?:[-_./:]+[^\W_]+)*")
-_WORD = re.compile(r"[^\W_]+")
+_UNSPACED_RUN = re.compile(f"[{normal.UNSPACED}]+")
+_COMPOUND = re.compile(f"{normal.WORD}(?:[-_./:]+{normal.WORD})*")
+_WORD = re.compile(normal.WORD)
+_WITH_MARKS = re.compile(rf"(?=.*[{normal.MARKS}])\S{{3,}}")
 _CODE = re.compile(r"(?=.{5})(?:[A-Z]+|.*[a-z][A-Z].*|.*[A-Za-z][0-9].*)")
 _WITH_SIGNS = re.compile(r"\b([a-z]+)(?:\+\+|#)(?!\w)")
 # "How long" and "what kind" ask for a sort of answer, which rarely holds the word.
@@ -43,6 +45,8 @@ class Term(Struct, frozen=True):
     weight: float = 1
     literal: str | None = None
     """For `C++`, which the index has as `c`."""
+    is_beginning: bool = False
+    """It stands for every word that begins so."""
 
 
 def terms(query: str) -> list[str]:
@@ -51,13 +55,17 @@ def terms(query: str) -> list[str]:
 
 
 def weighted(query: str) -> list[Term]:
-    lowered = " ".join(query.lower().split())
+    lowered = " ".join(normal.normalised(query).lower().split())
     subject = set(_WORD.findall(_ASKING.sub(" ", periods.without(lowered))))
     asides = set(_WORD.findall(lowered)) - subject
     found = [Term(text, ASIDE if text in asides else weight) for text, weight in _weights(query).items()]
     signed = {match[0]: match[1] for match in _WITH_SIGNS.finditer(lowered)}
     with_signs = [Term(word, literal=literal) for literal, word in signed.items()][:MAX_SIGNED]
-    return [*with_signs, *found][:MAX_TERMS]
+    # The stemmer knows only English, and the languages of India add their endings to the word.
+    inflected = [
+        Term(term.text, PART, is_beginning=True) for term in found if _WITH_MARKS.fullmatch(term.text)
+    ]
+    return [*with_signs, *found, *inflected][:MAX_TERMS]
 
 
 def pairs(query: str) -> list[str]:
@@ -74,10 +82,11 @@ def quoted(query: str) -> str:
 
 
 def _spoken(query: str) -> list[str]:
-    return _WORD.findall(_UNSPACED_RUN.sub(" ", query).lower())
+    return _WORD.findall(_UNSPACED_RUN.sub(" ", normal.normalised(query)).lower())
 
 
 def _weights(query: str) -> dict[str, float]:
+    query = normal.normalised(query)
     found: dict[str, float] = {}
     for run in _UNSPACED_RUN.findall(query):
         found |= {" ".join(run[start : start + 2]): 1 for start in range(max(len(run) - 1, 1))}

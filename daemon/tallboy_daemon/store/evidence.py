@@ -1,16 +1,15 @@
 """How rare a query's terms are, and which of them an item holds."""
 
 from collections.abc import Collection, Sequence
-from typing import cast
 
-import apsw
 import numpy as np
 
 from tallboy import matches
 from tallboy.words import Kind
 from tallboy_daemon.store import keywords
-from tallboy_daemon.store.phrases import phrase
+from tallboy_daemon.store.phrases import beginning, is_hash, phrase
 from tallboy_daemon.store.sql import EACH, Db, Ids, array, integers, one
+from tallboy_daemon.store.words import with_marks_as_letters
 
 COUNTED = 500
 """A term's items are counted up to here; beyond, its share is estimated from how far back the count got."""
@@ -30,7 +29,8 @@ def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
     newest = one(db, "SELECT max(id) FROM items")
     sql = """SELECT count(*), min(rowid)
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
-    counts = [one(db, sql, (f"words: {phrase(term)}", COUNTED)) for term in terms]
+    sought = (beginning(term) if is_hash(term) else phrase(term) for term in terms)
+    counts = [one(db, sql, (f"words: {each}", COUNTED)) for each in sought]
     return total, [n if n < COUNTED else max(n, n * total / (newest - oldest + 1)) for n, oldest in counts]
 
 
@@ -45,17 +45,14 @@ def held(
     db: Db, terms: Sequence[str], items: Collection[int], *, anywhere: bool = False
 ) -> dict[int, list[bool]]:
     """By rising item, whether the keyword index has each term for it: near the others, or `anywhere`."""
-    tokenizer = db.fts5_tokenizer("porter", ["unicode61", "remove_diacritics", "2"])
 
     def stems(text: str) -> str:
-        found = tokenizer(
-            text.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False
-        )
-        return f" {' '.join(cast('list[str]', found))} "
+        return f" {' '.join(keywords.tokens(db, text))} "
 
-    wanted = [stems(term) for term in terms]
+    sought = [with_marks_as_letters(term) for term in terms]
+    wanted = [stems(term).rstrip() if is_hash(term) else stems(term) for term in sought]
     texts = {
-        item: stems(words if anywhere else _best_stretch(words, terms))
+        item: stems(words if anywhere else _best_stretch(words, sought))
         for item, words, _ in keywords.entries(db, items)
     }
     return {item: [term in text for term in wanted] for item, text in texts.items()}

@@ -2,26 +2,38 @@
 
 import re
 
-from tallboy_daemon.store import keywords
+from tallboy_daemon.store import keywords, words
 from tallboy_daemon.store.filters import Selection
 from tallboy_daemon.store.sql import Db, one
 
 _LIKE_A_SHELF = re.compile(r"(?<![a-z])w[0-9]", re.IGNORECASE)
+_HASH = re.compile(r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{6,64}")
 
 
 def phrase(text: str) -> str:
-    return '"' + text.replace("\0", " ").replace('"', '""') + '"'
+    """Of a normalised text."""
+    return '"' + words.with_marks_as_letters(text).replace("\0", " ").replace('"', '""') + '"'
+
+
+def beginning(text: str) -> str:
+    """Matches every word that begins so."""
+    return f"{phrase(text)} *"
+
+
+def is_hash(term: str) -> bool:
+    """Such as a commit's, which is written at any length."""
+    return bool(_HASH.fullmatch(term))
 
 
 def on_shelves(expression: str, selection: Selection) -> str:
     """Naming a column makes FTS5 decode every position, so it is done only for a word that looks like a shelf."""
-    words = f"words: ({expression})" if _LIKE_A_SHELF.search(expression) else f"({expression})"
+    sought = f"words: ({expression})" if _LIKE_A_SHELF.search(expression) else f"({expression})"
     if selection.filters.kind == "memory":
-        return f"{words} AND shelf: {keywords.shelf(keywords.MEMORIES)}"
+        return f"{sought} AND shelf: {keywords.shelf(keywords.MEMORIES)}"
     if not selection.one_wing:
-        return words
+        return sought
     shelves = " OR ".join(map(keywords.shelf, (*selection.wings, keywords.MEMORIES)))
-    return f"{words} AND shelf: ({shelves})"
+    return f"{sought} AND shelf: ({shelves})"
 
 
 def is_indexed(db: Db, word: str) -> bool:

@@ -1,7 +1,7 @@
 """Prepares text for the keyword index, whose tokenizer splits neither `getUserById` nor Chinese.
 
-Removing an item from the index needs the very words that went in. So the rules name their characters
-outright, independent of Python's Unicode version, and changing them takes a migration that reindexes.
+Removing an item from the index needs the very words that went in. So these rules, like those of
+`tallboy.normal`, are independent of Python's Unicode version, and changing them takes a migration that reindexes.
 """
 
 import re
@@ -11,12 +11,18 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
-"""Thai, kana, Han and Hangul. Each character is indexed alone, and a word is found as a phrase."""
+from tallboy import normal
+
 LONGEST_IDENTIFIER = 64
 """Longer words are encoded data, whose parts mean nothing."""
 
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}][{UNSPACED}]*")  # Faster than `+`: the engine skips ahead to it.
+# Each of these characters is indexed alone, and a word is found as a phrase.
+_UNSPACED_RUN = re.compile(f"[{normal.UNSPACED}][{normal.UNSPACED}]*")  # Faster than `+`: it skips ahead.
+_FORMAT_1_RUN = re.compile(
+    "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
+)
+_MARK = re.compile(f"[{normal.MARKS}]")
+_AS_LETTERS = {ord(mark): 0xF0000 + ord(mark) for mark in normal.MARKS}
 _OTHER, _SMALL, _CAPITAL = range(3)
 _KINDS = bytes(
     _CAPITAL if character in string.ascii_uppercase else _SMALL if character.isalnum() else _OTHER
@@ -29,8 +35,29 @@ def indexed(text: str) -> str:
 
 
 def all_indexed(texts: Sequence[str]) -> list[str]:
-    """Each text, followed by the parts of its camel-case words."""
-    spaced = (text if text.isascii() else _UNSPACED_RUN.sub(_with_spaces, text) for text in texts)
+    """Each text normalised, followed by the parts of its camel-case words."""
+    plain = [*map(_normalised, texts)]
+    return [*map(with_marks_as_letters, _split(plain, _UNSPACED_RUN))]
+
+
+def as_in_format_1(texts: Sequence[str]) -> list[str]:
+    """What the first release gave the index, and so what must be named to take it out."""
+    return _split(texts, _FORMAT_1_RUN)
+
+
+def with_marks_as_letters(text: str) -> str:
+    """The tokenizer would cut a word at each vowel mark, but takes private characters for letters."""
+    return text if text.isascii() or not _MARK.search(text) else text.translate(_AS_LETTERS)
+
+
+def _normalised(text: str) -> str:
+    """A coloured text also goes in with its codes, where a literal search expects their letters and digits."""
+    bare = normal.without_codes(text)
+    return normal.plain_letters(text if bare == text else f"{bare}\n{text}")
+
+
+def _split(texts: Sequence[str], unspaced: re.Pattern[str]) -> list[str]:
+    spaced = (text if text.isascii() else unspaced.sub(_with_spaces, text) for text in texts)
     return [f"{text}\n{parts}" if parts else text for text, parts in zip(spaced, _parts(texts), strict=True)]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from tallboy import normal
 from tallboy.settings import MIN_OVERLAP
 from tallboy.spans import Span, merged
 from tallboy_daemon.store.erasure.spellings import Spellings
@@ -18,7 +19,7 @@ SHORTEST_QUOTE = 4
 Sought = str | Spellings
 """A text letter for letter, or in any spelling."""
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(normal.WORD)
 _ASCII_WORDS = "".join(
     character.lower() if character.isalnum() else " " for character in map(chr, range(128))
 )
@@ -33,7 +34,8 @@ class Window(Struct):
 
 
 def words(text: str) -> list[str]:
-    """In lower case. Most text is ASCII, which splits three times as fast without the pattern."""
+    """Normalised, in lower case. Most text is ASCII, which splits three times as fast without the pattern."""
+    text = normal.normalised(text)
     return text.translate(_ASCII_WORDS).split() if text.isascii() else _WORD.findall(text.lower())
 
 

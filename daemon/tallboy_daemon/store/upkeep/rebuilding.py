@@ -18,7 +18,7 @@ def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     db.execute("DELETE FROM texts WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = texts.id)")
     _make_readable(db)
     _clear_vectors(db, embeddings)
-    db.execute("INSERT INTO keywords (keywords) VALUES ('delete-all')")
+    keywords.clear(db)
     for items in in_batches(db, "items", report):
         keywords.add(db, items)
         vectors.index(db, items)
