@@ -23,6 +23,7 @@ from tallboy_daemon.store import logs, marks, pauses, salience, vectors
 from tallboy_daemon.store.catalogue import Catalogue
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.upkeep.catching_up import CatchingUp
 
 
 class Services:
@@ -56,6 +57,9 @@ class Services:
             await services._apply_settings()
         except StoreError:  # On a full disk, reads must go on.
             services.supervisor.keep("applying the settings", services._apply_settings)
+        catching_up = CatchingUp(store)
+        services.supervisor.keep("updating the keyword index", catching_up.run)
+        await catching_up.head_start()
         services._start_background_work()
         return services
 

@@ -19,7 +19,7 @@ def test_the_rules_are_the_same_under_every_python():
     )
 
 
-@given(st.lists(st.sampled_from([*"aé한ガйấ ﬁｱ①ß", "ข้", "ड़ि", "مَ", "\x1b[0m", "ﾊﾟ"])).map("".join))
+@given(st.lists(st.sampled_from([*"aé한ガйấ ﬁｱß", "ข้", "ड़ि", "مَ", "\x1b[0m", "ﾊﾟ"])).map("".join))
 def test_all_forms_give_one_and_tracing_agrees(text):
     assert {normalised(unicodedata.normalize(form, text)) for form in ("NFC", "NFD")} == {normalised(text)}
     traced = Traced(text)

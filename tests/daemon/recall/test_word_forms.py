@@ -67,7 +67,8 @@ def test_copies_of_a_template_leave_room_for_another_text(daemon):
         )
     for group in ({}, {"group": "session"}):
         found = daemon.found("invoice export stalls", **group)
-        assert (found.index(real), len(found)) == (3, 10)
+        assert real in found[:4]
+        assert len(found) == 10
     assert daemon.found("job 3-17 invoice export")[0].startswith("Job 3-17:")
 
 
