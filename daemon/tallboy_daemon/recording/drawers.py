@@ -1,5 +1,6 @@
 """Turns text into drawers: clean, cut, classify and hash. None of it needs the store."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,11 @@ from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.store import keys, texts, words
 from tallboy_daemon.store.items import Piece
 from tallboy_daemon.store.messages import Body
+
+MAX_KEY = 100
+"""How much of a JSON key is read as a name, since it is read again for each value under it."""
+FEWEST_DIGITS = 4
+"""A shorter number is a count or a switch, whatever its name."""
 
 
 def cut(text: str, chunking: Chunking) -> list[tuple[int, str]]:
@@ -37,12 +43,27 @@ class Cutter:
         """Also without what Tallboy itself told the agent."""
         return self.clean(cut_blocks(text))
 
+    def clean_source(self, source: str) -> str:
+        """A source's name as it may be stored. Addresses that differ only in a token stay different sources."""
+        cleaned = self.clean(source)
+        if cleaned.count("[redacted:") - cleaned.count("[redacted:password]") > source.count("[redacted:"):
+            # Never for a password alone, which a checksum would help to guess.
+            return f"{cleaned}#{zlib.crc32(storable(source).encode()):08x}"
+        return cleaned
+
     def clean_json(self, value: Any, key: str = "") -> Any:
-        """Every string in a JSON value, each judged beside its key: `{"password": ...}` is an assignment."""
+        """Every string and number in a JSON value, each judged beside its key: `{"password": ...}` is an assignment."""
         if isinstance(value, dict):
-            return {self.clean(name): self.clean_json(inner, name) for name, inner in value.items()}
+            label = str(value.get("name") or value.get("key") or "value")[:MAX_KEY]
+            return {
+                self.clean(name): self.clean_json(inner, label if name == "value" else name[-MAX_KEY:])
+                for name, inner in value.items()
+            }
         if isinstance(value, list):
             return [self.clean_json(inner, key) for inner in value]
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            cleaned = self.clean_json(str(value), key)
+            return value if cleaned == str(value) or len(str(value)) < FEWEST_DIGITS else cleaned
         if not isinstance(value, str):
             return value
         opening = f'"{key}": "'

@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
 from tallboy.settings import Redaction
+from tallboy_daemon.compiled import finder
+from tallboy_daemon.recording.secret_places import PLACES, Place
 from tallboy_daemon.recording.secret_shapes import SHAPES, Shape
-from tallboy_daemon.recording.secret_values import PLACES, Place
 
 _RULES: tuple[Shape | Place, ...] = (*SHAPES, *PLACES)
 _CUES = [(cue.encode(), rank) for rank, rule in enumerate(_RULES) for cue in rule.cues]
-_FINDER = BytesAhoCorasick([b"private>", *(cue for cue, _ in _CUES)], implementation=Implementation.DFA)
+_find_cues = finder([b"private>", *(cue for cue, _ in _CUES)])
 _PRIVATE_TAG = re.compile(r"<(/?)private>", re.IGNORECASE)
+_TYPE_ARGUMENT = re.compile(r"(?:(?<=\w)|(?<=::))<(?:Private>|PRIVATE>|private>[>,;(){])", re.ASCII)
 _MARKER = re.compile(r"(\[redacted:[^\[\]\n]{1,100}\]|\[forgotten\])")
 
 
@@ -49,7 +49,7 @@ def find_secrets(text: str) -> list[Secret]:
     secrets: list[Secret] = []
     resume: dict[int, int] = {}
     tagged = False
-    for index, start, _ in _FINDER.find_matches_as_indexes(folded, overlapping=True):
+    for index, start, _ in _find_cues(folded):
         if index == 0:
             tagged = True
             continue
@@ -57,26 +57,37 @@ def find_secrets(text: str) -> list[Secret]:
         rule = _RULES[rank]
         if start < resume.get(rank, 0) or not (match := rule.pattern.match(text, start)):
             continue
-        if isinstance(rule, Shape) or rule.holds_secret(match):
+        if isinstance(rule, Shape):
             secrets.append(Secret(*match.span(match.lastindex or 0), rule.kind, rank))
             resume[rank] = match.end()
+        else:
+            for found in rule.secrets(match):
+                secrets.append(Secret(*found, rank))
+                resume[rank] = found[1]
     if tagged:
         secrets.extend(_private_spans(text))
     return secrets
 
 
 def _private_spans(text: str) -> Iterator[Secret]:
-    """Spans may nest. One that is never closed runs to the end, unless its tag was only quoted as code."""
+    """Spans may nest. One that is never closed runs to the end, unless its tag is code."""
     depth = start = 0
+    argument = None
     for tag in _PRIVATE_TAG.finditer(text):
         if not tag[1]:
-            if text[tag.start() - 1 : tag.end() + 1] != f"`{tag[0]}`":
+            if _TYPE_ARGUMENT.match(text, tag.start()):
+                argument = tag
+            elif text[tag.start() - 1 : tag.end() + 1] != f"`{tag[0]}`":
                 start = start if depth else tag.start()
                 depth += 1
         elif depth:
             depth -= 1
             if not depth:
                 yield Secret(start, tag.end(), "private")
+                argument = None
+        elif argument:  # It is closed, so it was a tag after all.
+            yield Secret(argument.start(), tag.end(), "private")
+            argument = None
     if depth:
         yield Secret(start, len(text), "private")
 

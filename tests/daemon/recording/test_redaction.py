@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tallboy.settings import Redaction
+from tallboy.settings import Redaction, Settings
+from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.recording.redaction import Redactor
+from tallboy_daemon.recording.secret_places import PLACES
 from tallboy_daemon.recording.secret_shapes import SHAPES
-from tallboy_daemon.recording.secret_values import PLACES
 
 redact = Redactor(Redaction()).redact
 
@@ -84,6 +85,39 @@ PLACED = [
     ("token", "GET /a?access_token=§&page=2", hexadecimal(40)),
     ("api-key", "x-api-key: §", hexadecimal(32)),
     ("api-key", "apiKey: '§',", mixed(32)),
+    ("password", "sshpass -p '§' scp -p notes host:", "swordfish"),
+    ("password", "podman login -u bot -p § quay.example", "swordfish"),
+    ("password", "unzip -P § old.zip", "swordfish"),
+    ("password", "rabbitmqadmin -u guest -p § list queues", "hunter22"),
+    ("password", "anytool -w §", mixed(12)),
+    ("password", "http -a bot:§ example.org", "swordfish"),
+    ("password", "echo '§' | sudo -S reboot", "swordfish"),
+    ("password", "htpasswd -bc users bot §", "swordfish"),
+    ("password", "jarsigner -keypass § app.jar", mixed(12)),
+    ("password", "openssl rsa -passout pass:§ -in a", "hunter22"),
+    ("password", "create user bot identified by §;", "hunter22"),
+    ("password", "GRANT ALL ON a.* TO bot IDENTIFIED BY '§'", "swordfish"),
+    ("password", "ALTER ROLE bot PASSWORD '§'", "swordfish"),
+    ("password", "machine a login b password §", "swordfish"),
+    ("password", "smtp.login(sender, '§')", "hunter22"),
+    ("password", "props.put('mail.password', '§')", "hunter22"),
+    ("password", "builder.withPassword('§')", "swordfish"),
+    ("password", "<key>Password</key>\n<string>§</string>", "swordfish"),
+    ("password", '<property name="db.password" value="§"/>', "swordfish"),
+    ("password", "passphrase: |\n  §\n", "swordfish"),
+    ("password", "SMTP_PASSWORD_EU=§", mixed(12)),
+    ("password", "pin: §", "48291"),
+    ("password", "bot:§@unix(/run/db)/main", "swordfish"),
+    ("password", "sqlplus bot/§@db:1521/main", mixed(12)),
+    ("token", "new NetworkCredential('bot', '§')", "hunter22"),
+    ("token", "setenv DEPLOY_TOKEN §", mixed(20)),
+    ("token", "https://§@example.org/a.git", hexadecimal(40)),
+    ("token", "https://example.org/a?Expires=9&Signature=§&b=1", mixed(40)),
+    ("api-key", "https://example.org/a?q=1&key=§", mixed(24)),
+    ("api-key", "MAILER_KEY=§", mixed(24)),
+    ("api-key", "Licence key: §", mixed(24)),
+    ("authorization", "Proxy-Authorization: Negotiate §", mixed(24)),
+    ("cookie", "Cookie: theme=dark; sid=§; lang=en", mixed(12)),
 ]
 ORDINARY = [
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
@@ -111,6 +145,20 @@ ORDINARY = [
     "wrap it in `<private>` tags",
     f'if key.startswith("{marker("BEGIN")}"): parse(key)',
     "lone \ud800 surrogate",
+    "fn sign(key: &PKeyRef<Private>, secret: u64) -> Vec<u8> {}",
+    "val password: Scrypt2Digest",
+    "secret = part1 | part2;",
+    "const apiKey = sha256Digest;",
+    "shadow_pass = 2048",
+    "--- PASS: TestFetchV2Twice (0.01s)",
+    "password: 'nullable|string|max:64'",
+    "psql -U app -p 5432 && mkdir -p build2024 && git log -p 9fceb02d0ae5",
+    "docker run -u 1000:1000 -p 8080:80 mariadb -p13306:3306",
+    "PASSWORD_MIN_LENGTH=12345 TOKEN_URL=example.org/oauth2 SECRET_NAME=orders-db-2",
+    f"cache_key={hexadecimal(32)} public_key={mixed(44)} key: {hexadecimal(32)}",
+    "fields = ['user', 'password', 'password2']",
+    "the password reset2 page needs a token first",
+    "git clone ssh://git@example.org:22/a && pull app:v1@sha256:9f3a",
 ]
 
 
@@ -140,6 +188,27 @@ def test_ordinary_text_survives(text):
 
 def test_an_unclosed_private_span_runs_to_the_end():
     assert redact("open <private>shut\nstill shut") == "open [redacted:private]"
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("Key<Private> a <private>b</private> c", "Key<Private> a [redacted:private] c"),
+        ("<private>a Key<Private> b</private> c", "[redacted:private] c"),
+        ("note<Private>a</Private> b", "note[redacted:private] b"),
+        ("note<private>never closed", "note[redacted:private]"),
+    ],
+)
+def test_a_type_argument_opens_no_private_span(text, stored):
+    assert redact(text) == stored
+
+
+def test_json_values_are_judged_by_their_names():
+    clean = Cutter(Settings()).clean_json
+    kept = {"port": 5432, "max_tokens": 100_000, "secret": True, "password_length": 1024, "passwords": 3}
+    assert clean(kept) == kept
+    assert clean({"db": {"password": [20240917]}}) == {"db": {"password": ["[redacted:password]"]}}
+    assert clean({"name": "DB_PW", "value": 918273})["value"] == "[redacted:password]"
 
 
 def test_a_provider_names_its_key_inside_an_assignment():
