@@ -5,12 +5,13 @@ from msgspec import Struct
 from tallboy.settings import Settings
 from tallboy_daemon import projects, times
 from tallboy_daemon.projects import Project
-from tallboy_daemon.recording import admission, gate, promotion
+from tallboy_daemon.recording import admission, automatic, gate, promotion
 from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.sources.text_keys import LooseMessage
 from tallboy_daemon.store import keys, lineages, messages, sessions, sources, tombstones, wings
+from tallboy_daemon.store.automatic import make_briefs, mark
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
 from tallboy_daemon.store.sql import Db
@@ -48,6 +49,9 @@ class Prepared(Struct, kw_only=True):
     title: str | None
     compacted: int | None
     arrivals: list[Arrival]
+    automatic: bool | None = None
+    """False if a person has taken the session up, and None if the log does not say."""
+    parent: str | None = None
     project: Project | None = None
     """Where the session began, even if `place` names another wing."""
     reading: admission.Reading | None = None
@@ -90,6 +94,8 @@ def prepare(
         title=conversation.title and cutter.clean(conversation.title),
         compacted=conversation.compacted and times.clamp(conversation.compacted),
         arrivals=arrivals,
+        automatic=False if conversation.adopted else conversation.automatic or None,
+        parent=storable(conversation.parent) if conversation.parent else None,
         project=cwd or None,
     )
 
@@ -100,6 +106,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     session = sessions.named(db, user, prepared.session)
     wing = sessions.wing_of(db, session)
     known, buried = _identify(db, prepared)
+    automatic.recast(db, prepared, session)
+    buried |= automatic.bury_quotations(db, prepared, known.keys() | buried)
     arrivals = admission.admit(db, settings, prepared, wing, known, buried)
     if arrivals is None or (not arrivals and wing is None):
         return outcome
@@ -112,6 +120,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     untitled = prepared.title and tombstones.buried(db, [keys.uid(user, keys.TITLE, prepared.session)])
     title = None if untitled else prepared.title
     sessions.describe(db, session, wing=wing, agent=prepared.agent, title=title, compacted=prepared.compacted)
+    mark(db, session, prepared.automatic, prepared.parent)
 
     new = [arrival for arrival in arrivals if arrival.uid not in known]
     added = messages.add(db, at, [_new_message(arrival, settings) for arrival in new])
@@ -120,6 +129,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     }
     again = [arrival for arrival in arrivals if arrival.uid in known]
     updated = _revisit(db, at, again, known, buried) if source else []
+    make_briefs(db, session, [ids[a.uid] for a in again if a.message.role == "brief"])
     messages.set_changes(db, {ids[a.uid]: a.changes for a in new + updated if a.changes})
     if traced := {ids[a.uid]: a.message.lineage for a in arrivals if a.message.lineage}:
         lineages.note(db, user, traced)

@@ -21,6 +21,7 @@ from tallboy_daemon.sources.codex_records import (
     Line,
     answers_in,
     field,
+    has_failed,
     is_automatic,
     looks_injected,
     output_text,
@@ -29,6 +30,7 @@ from tallboy_daemon.sources.codex_records import (
     tool_name,
 )
 from tallboy_daemon.sources.content import epoch_ms, media_of, text_of
+from tallboy_daemon.sources.decoding import loads_or
 from tallboy_daemon.sources.lines import LineParser
 from tallboy_daemon.sources.text_keys import bucket, digest, occurrence_key
 
@@ -59,6 +61,7 @@ class CodexParser(LineParser):
             self.session = named[1]
         self.state = self.state or {"threads": [], "owner": 0, "turn": None, "counts": {}, "media": []}
         self._inherited = False
+        self._line = b""
         self._previous: dict[str, int] = {}
         """What the record before this one noted of itself."""
 
@@ -89,8 +92,12 @@ class CodexParser(LineParser):
     def _is_copied(self) -> bool:
         return (self.state["turn"] or "").startswith(_COPIED_TURN)
 
+    def _feed_record(self, line: bytes) -> bool:
+        self._line = line  # An unknown record is judged by all of its fields, and `Line` has only some.
+        return super()._feed_record(line)
+
     def misfit(self, record: dict[str, Any]) -> None:
-        if record:
+        if isinstance(record.get("type"), str):
             self.skip_unknown(record)
         else:
             super().misfit(record)
@@ -120,7 +127,7 @@ class CodexParser(LineParser):
         elif kind == "compacted":
             self._compacted(text_of(item.message))
         else:
-            raise msgspec.ValidationError("an unknown record")  # so that `misfit` sees all of its fields
+            self.misfit(loads_or(self._line, {}))
 
     def _advance(self, record: Line) -> None:
         """Dates a record, and decides whether it is a copy of an ancestor's."""
@@ -185,6 +192,9 @@ class CodexParser(LineParser):
         elif event.type == "thread_name_updated" and not self._inherited:
             latest = look_up(self.path, NAMES, self.session)
             self.conversation.title = latest or text_of(event.thread_name) or None
+        elif event.type == "patch_apply_end" and event.success is False:
+            self.edit_failed(text_of(event.call_id))
+            self.noise += 1
         elif event.type == "thread_goal_updated":
             self._say_goal(event.goal)
         else:
@@ -244,7 +254,7 @@ class CodexParser(LineParser):
         elif kind.endswith("_call_output"):
             self._output(item)
         else:
-            raise msgspec.ValidationError("an unknown item")
+            self.misfit(loads_or(self._line, {}))
 
     def _user_item(self, item: Item) -> None:
         blocks = [{"text": item.content}] if isinstance(item.content, str) else item.content
@@ -329,7 +339,7 @@ class CodexParser(LineParser):
         elif text.startswith("You are the newly spawned agent."):
             self.noise += 1  # under the same key, the parent has the call's real result
         else:
-            self.say_result(key, text, item.call_id, inherited=self._inherited)
+            self.say_result(key, text, item.call_id, failed=has_failed(text), inherited=self._inherited)
 
     @property
     def _thread(self) -> str:

@@ -16,6 +16,11 @@ _INJECTED_OPENINGS = (
 _WRAPPED = re.compile(r"<([a-z]+[_-][\w-]+)[ >].*</\1>\s*", re.DOTALL)
 _AUTOMATIC_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _SCRIPTED_TOOL = re.compile(r"\btools\.(\w+)\(")
+_FAILURE = re.compile(
+    r"(?i)^(?:[\w ]{0,20}patch (?:\w+ )?(?:failed|rejected)|[\w ]{0,20}(?:rejected|aborted) by user|aborted$"
+    r"|\[?(?:exit code:?|process exited with code) -?[1-9])",
+    re.MULTILINE,
+)
 _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
@@ -42,6 +47,7 @@ class Item(msgspec.Struct, gc=False):
     started_at: Any = None
     target: Any = None
     goal: Any = None
+    success: Any = None
     subagent_history_start_ordinal: int | None = None
     turn_id: Any = None
     thread_name: Any = None
@@ -107,6 +113,11 @@ def output_text(output: object) -> str:
         code = wrapped["metadata"].get("exit_code") if isinstance(wrapped["metadata"], dict) else None
         return text_of(wrapped["output"]) + (f"\n[exit code {code}]" if code else "")
     return text_of(output["content"] if isinstance(output, dict) and "content" in output else output)
+
+
+def has_failed(output: str) -> bool:
+    """Whether a tool's output says that it was refused or failed. Codex says so first, or last."""
+    return bool(_FAILURE.search(f"{output[:200]}\n{output[-20:]}"))
 
 
 def answers_in(output: object) -> str | None:

@@ -304,3 +304,20 @@ def test_an_unknown_record_is_unparsed_only_if_it_may_be_conversation(rollout):
 def test_a_header_says_whether_codex_started_the_thread(rollout, fields, automatic, parent):
     (batch,) = SOURCE.read(rollout(FORK, [header(FORK, **fields), *prompt("go")]), None)
     assert [(each.automatic, each.parent) for each in batch.conversations] == [(automatic, parent)]
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("Exit code: 0\nOutput:\nSuccess. Updated the following files:\nM aborted.py", False),
+        ("patch rejected by user", True),
+        ("apply_patch verification failed: no such lines", True),
+        ('{"output":"No such file","metadata":{"exit_code":1}}', True),
+    ],
+)
+def test_a_patch_that_failed_changed_no_file(rollout, output, failed):
+    patch = "*** Begin Patch\n*** Update File: aborted.py\n-a\n+b\n*** End Patch"
+    call = line("response_item", type="custom_tool_call", name="apply_patch", input=patch, call_id="p")
+    result = line("response_item", type="custom_tool_call_output", output=output, call_id="p")
+    (batch,) = SOURCE.read(rollout(PARENT, [header(PARENT), call, result]), None)
+    assert bool(batch.conversations[0].failed_edits) == failed

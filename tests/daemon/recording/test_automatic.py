@@ -1,0 +1,168 @@
+"""Sessions in which no person spoke, from Codex's logs to contexts, erasure and exports."""
+
+import json
+import time
+import uuid
+
+import pytest
+
+from tests.support.logs import append, jsonl, write_log
+
+SECRET = "The Okonkwo lease ends early because the roof was never repaired."
+PLAIN = "Draft the letter to the glazier about the skylight panes."
+VERDICT = "Reading one local file carries little risk."
+
+
+def event(kind, **fields):
+    return {"type": "event_msg", "payload": {"type": kind, **fields}}
+
+
+def exchange(prompt, reply, turn=None):
+    answer = {"type": "message", "role": "assistant", "content": [{"text": reply}]}
+    return [
+        event("task_started", turn_id=turn or str(uuid.uuid4())),
+        event("user_message", message=prompt),
+        {"type": "response_item", "payload": answer},
+    ]
+
+
+@pytest.fixture
+def thread(home):
+    def write(name, records, minutes_ago=60, **header):
+        start = {"type": "session_meta", "payload": {"id": name, "cwd": "/srv/flats", **header}}
+        dated = [record | {"timestamp": time.time() - minutes_ago * 60} for record in (start, *records)]
+        return write_log(home / f".codex/sessions/rollout-2026-01-01T00-00-00-{name}.jsonl", *dated)
+
+    return write
+
+
+def work(thread):
+    return thread(
+        "work", [*exchange(SECRET, "I have noted the lease."), *exchange(PLAIN, "The letter is drafted.")]
+    )
+
+
+def reviewer(thread, name="review", parent="work"):
+    records = [
+        *exchange(f"Judge this.\n[1] user: {SECRET[:50]}<cut>", VERDICT),
+        *exchange(f"Judge this too.\n[3] user: {PLAIN}\nAlways answer in JSON.", "Writing a letter is safe."),
+    ]
+    return thread(name, records, 5, source={"subagent": {"other": "guardian"}}, parent_thread_id=parent)
+
+
+def sessions(daemon):
+    return {session["id"]: session for session in daemon.all("sessions")}
+
+
+def texts(daemon, session):
+    return [message["text"] for message in daemon.all("transcript", session=session)]
+
+
+def story(daemon):
+    return daemon("context", wing="flats", layers=["L1"])["text"]
+
+
+@pytest.mark.parametrize("order", [(work, reviewer), (reviewer, work)])
+def test_a_reviewer_is_kept_and_marked_but_tells_no_story_and_goes_with_its_parent(daemon, thread, order):
+    for write in order:
+        write(thread)
+        daemon("sync")
+    reviewer(thread, "second", parent="review")
+    daemon("sync")
+    listed = {name: (s["automatic"], s["parent"], s["title"]) for name, s in sessions(daemon).items()}
+    assert listed == {
+        "work": (False, None, SECRET),
+        "review": (True, "work", None),
+        "second": (True, "review", None),
+    }
+    assert VERDICT in daemon.found("little risk")
+    assert PLAIN in story(daemon) and "Judge" not in story(daemon) and "safe" not in story(daemon)
+    assert daemon.all("list", kind="memory") == []
+    assert daemon("forget", session="work")["forks"] == []
+    assert sessions(daemon) == {}
+
+
+def test_forgetting_a_message_takes_only_its_quotations(daemon, thread):
+    work(thread), reviewer(thread)
+    daemon("sync")
+    daemon("forget", ids=[daemon.all("transcript", session="work")[0]["id"]])
+    assert daemon.found("Okonkwo") == []
+    assert len(texts(daemon, "review")) == 3
+
+
+def test_forgetting_the_parents_log_takes_the_reviewer(daemon, thread):
+    log, _ = work(thread), reviewer(thread)
+    daemon("sync")
+    daemon("forget", source=str(log))
+    assert sessions(daemon) == {}
+
+
+@pytest.mark.parametrize(("selector", "left"), [({"session": "work"}, False), ({"text": "Okonkwo"}, True)])
+def test_a_reviewer_that_is_read_later_brings_nothing_back(daemon, thread, selector, left):
+    work(thread)
+    daemon("sync")
+    daemon("forget", **selector)
+    reviewer(thread)
+    daemon("sync")
+    assert daemon.found("Okonkwo") == []
+    assert (VERDICT in daemon.found("little risk")) == left
+
+
+def test_a_copy_is_automatic_until_a_person_goes_on_in_it(daemon, thread, home):
+    work(thread)
+    log = thread("copy", exchange(SECRET, "I have noted the lease.", "external-import-turn-1"), 5)
+    daemon("sync")
+    records = [{"imported_thread_id": "copy", "source_path": "/logs/work.jsonl"}]
+    (home / ".codex/external_agent_session_imports.json").write_text(json.dumps({"records": records}))
+    daemon("sync")
+    assert (sessions(daemon)["copy"]["automatic"], sessions(daemon)["copy"]["parent"]) == (True, "work")
+    assert "letter is drafted" in story(daemon)
+
+    own = ["Now price the scaffolding.", "The scaffolding costs nine hundred."]
+    append(log, jsonl(*exchange(*own)))
+    daemon("sync")
+    assert (sessions(daemon)["copy"]["automatic"], sessions(daemon)["copy"]["title"]) == (False, own[0])
+    daemon("forget", session="work")
+    assert texts(daemon, "copy") == own
+
+
+def test_a_thread_takes_its_latest_name_whichever_file_is_read_first(daemon, thread, home):
+    index = write_log(home / ".codex/session_index.jsonl", {"id": "work", "thread_name": "Lease"})
+    daemon("sync")
+    assert sessions(daemon) == {}
+    work(thread)
+    daemon("sync")
+    assert sessions(daemon)["work"]["title"] == "Lease"
+    append(index, jsonl({"id": "work", "thread_name": "Glazier"}) + b'{"id": "wo')
+    daemon("sync")
+    assert sessions(daemon)["work"]["title"] == "Glazier"
+
+
+def test_a_session_that_was_taken_for_the_users_gains_its_mark_and_keeps_its_ids(daemon, thread):
+    records = exchange("We decided on slate for the porch roof.", VERDICT)
+    thread("review", records)
+    daemon("sync")
+    before = [item["id"] for item in daemon.all("list", kind="drawer")]
+    (memory,) = daemon.all("list", kind="memory")
+    thread("review", records, thread_source="guardian_review")
+    daemon("sync")
+    assert [item["id"] for item in daemon.all("list", kind="drawer")] == before
+    assert [message["role"] for message in daemon.all("transcript", session="review")] == [
+        "brief",
+        "assistant",
+    ]
+    assert daemon("get", id=memory["id"])["archived"]
+    assert story(daemon) == ""
+
+
+def test_the_mark_travels_with_an_export(daemon, thread, home):
+    logs = work(thread), reviewer(thread)
+    daemon("sync")
+    daemon("export", path=str(home / "all.jsonl"))
+    daemon.stop()
+    for file in (*logs, *daemon.data.glob("*.db*")):
+        file.unlink()
+    daemon.start()
+    assert sessions(daemon) == {}
+    daemon("import", path=str(home / "all.jsonl"))
+    assert (sessions(daemon)["review"]["automatic"], sessions(daemon)["review"]["parent"]) == (True, "work")
