@@ -182,6 +182,7 @@ class Recorder:
         found = await self._store.read(
             lambda db: roots.in_projects(wings.recorded_folders(db, self._settings.user))
         )
+        found += await asyncio.to_thread(roots.profiles, self._fixed)  # Those made since the start.
         new = {root.path: root for root in found if root.path not in self._projects}
         self._projects = self._projects | new  # A new dictionary, as the watcher's thread reads it.
         return bool(new)

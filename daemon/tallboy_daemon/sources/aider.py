@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, FileChange, Source
+from tallboy_daemon.sources.lines import TYPED
 from tallboy_daemon.sources.records import RecordParser, from_start
 from tallboy_daemon.sources.streams import LineStream, open_log
 from tallboy_daemon.sources.text_keys import digest, loosened
@@ -114,6 +115,9 @@ class AiderParser(RecordParser):
         self._prompts[opening] += 1
         self._prompt, self._prompt_key = text, f"{self.session}:{opening}:{self._prompts[opening]}"
         self._answers.clear()
+        command = text.removeprefix("!") if text.startswith("!") else text.partition(" ")[2]
+        if text.startswith(_RUNS) and self.is_own_command(command):
+            return
         if grown and not re.fullmatch(r"<blank>|/[\w-]+\s*", text):
             self.say(self._prompt_key, "user", text, key_from_text=True)
 
@@ -124,7 +128,7 @@ class AiderParser(RecordParser):
                 text = (text[: thinking.start()] + text[thinking.end() :]).strip("\n")
             self.say(key, "assistant", text, key_from_text=True)
         elif self._prompt.startswith(_RUNS) and not self._answers["reply"]:
-            self.say(key, "tool_result", text, key_from_text=True)
+            self.say_result(key, text, TYPED, key_from_text=True)
         else:
             for index, edit in enumerate(_EDIT.finditer(text)):
                 self.say(f"{key}:{index}", "tool_result", edit[0], (FileChange(edit[1]),), key_from_text=True)
