@@ -12,7 +12,7 @@ LAST_TIME = 4_102_444_800_000
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,4};base64,([A-Za-z0-9+/]{200,}={0,2})")
 _SIGNATURES = {
-    "iVBORw0KGgo": "image/png",
+    "iVBORw0KGg": "image/png",
     "/9j/": "image/jpeg",
     "\\/9j\\/": "image/jpeg",
     "R0lGOD": "image/gif",
