@@ -2,13 +2,13 @@
 
 import pytest
 
-from tallboy import paths
 from tallboy.errors import InvalidParams
 from tallboy_daemon import projects, remotes
 from tests.support.claude import claude_log, said
 from tests.support.daemon import KEYWORDS_ONLY
 from tests.support.git import clone
 from tests.support.logs import write_log
+from tests.support.remnants import in_files
 
 REMOTE = "forge.example/pots/kiln"
 
@@ -93,9 +93,10 @@ def test_clones_and_deleted_worktrees_share_a_wing_without_credentials(daemon, h
     daemon("export", path=str(home / "all.jsonl"))
     daemon("import", path=str(home / "all.jsonl"), user="al")
     assert daemon.all("wings", user="al", wing="kiln")[0]["remote"] == REMOTE
-    daemon.stop()
-    with open(paths.store_file(), "rb") as store:
-        assert b"zqword" not in store.read()
+    assert not in_files(daemon, [b"zqword"])
+    for user in (None, "al"):
+        daemon("flush", all=True, user=user)
+    assert not in_files(daemon, [REMOTE.encode()])
 
 
 def test_a_shared_remote_opens_no_wall(daemon, home):

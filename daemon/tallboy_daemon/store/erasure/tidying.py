@@ -35,6 +35,7 @@ def _drop_sources(db: Db, sources: list[int]) -> None:
     )
     # While a log exists, the place where reading stopped must stay.
     db.executemany("DELETE FROM logs WHERE path = ?", [row for row in dropped if not os.path.exists(row[0])])
+    db.executemany("UPDATE logs SET cursor = json_remove(cursor, '$.state.remote') WHERE path = ?", dropped)
 
 
 def _drop_counts(db: Db, user: str) -> None:
