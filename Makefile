@@ -1,15 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+LOWEST_TESTS := tests/cli/test_writing.py tests/cli/test_reading.py tests/cli/test_erasing.py \
+	tests/daemon/embedding/test_model_files.py tests/daemon/embedding/test_onnx.py \
+	tests/agents/test_mcp.py tests/agents/test_setup.py tests/agents/test_doctor.py tests/tui/test_browsing.py
 # An editable install has no bytecode, and where Python may not write any, every command would compile it anew.
 COMPILE := $(BIN)/python -m compileall -q shared daemon tui
 
-.PHONY: run test test-hosts soak bench lint docs
+.PHONY: run test test-lowest test-hosts soak bench lint docs
 
 run: .venv/.installed
 	@$(BIN)/tallboy
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 8
+
+# The command, the model, the MCP server and the dashboard, at the lowest versions that pyproject.toml allows.
+test-lowest: .venv/.installed-dev
+	$(BIN)/python -m uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/python -m uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
+		--editable . --requirements pyproject.toml --extra dev
+	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
 soak: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m soak tests/faults

@@ -44,6 +44,8 @@ def loaded_files(agent: str, cwd: str) -> list[str]:
         waiting = _claude_files(folders, personal)
     else:
         waiting = _existing([*folders, personal], PROJECT_FILES[agent])
+    # Claude Code lets a project import from outside the working directory only after an approval that we cannot see.
+    unconfined = {path for path in waiting if agent != "claude-code" or path.startswith(personal + os.sep)}
     is_whole: dict[str, bool] = {}
     while waiting and len(is_whole) < MAX_FILES:
         path = waiting.pop(0)
@@ -51,9 +53,12 @@ def loaded_files(agent: str, cwd: str) -> list[str]:
         if text is None or (real := os.path.realpath(path)) in is_whole:
             continue
         is_whole[real] = not is_stub(text)
-        if agent != "codex":
-            folder = os.path.dirname(path)
-            waiting += [os.path.join(folder, os.path.expanduser(name)) for name in imports(text)]
+        for name in imports(text) if agent != "codex" else ():
+            imported = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(name)))
+            if path in unconfined:
+                unconfined.add(imported)
+            if path in unconfined or imported.startswith(os.path.join(folders[0], "")):
+                waiting.append(imported)
     return [path for path, whole in is_whole.items() if whole]
 
 

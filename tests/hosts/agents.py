@@ -1,6 +1,7 @@
-"""The real Codex CLI and Gemini CLI, set to ask the mock model and nothing else."""
+"""The real Claude Code, Codex CLI and Gemini CLI, set to ask the mock model and nothing else."""
 
 import json
+import platform
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,36 @@ CODEX_ONLINE_FEATURES = (
     "plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates", "api_key_model_discovery",
     "model_catalog_lookup", "shell_snapshot",
 )  # fmt: skip
+
+
+class Claude:
+    name = "claude-code"
+    _machine = "arm64" if platform.machine() == "aarch64" else "x64"
+    program = HOSTS / f"claude/node_modules/@anthropic-ai/claude-code-linux-{_machine}/claude"
+
+    def __init__(self, model):
+        self.url = model.url
+        self.scratch = Path.home().with_name("claude-tmp")
+        self.scratch.mkdir()
+
+    def consent(self):
+        """Does what setup says it takes to have the tools in the first turn, however busy the machine."""
+        path = Path.home() / ".claude.json"
+        state = json.loads(path.read_text())
+        state["mcpServers"]["tallboy"]["alwaysLoad"] = True
+        path.write_text(json.dumps(state))
+
+    def ask(self, prompt, cwd, *options):
+        variables = {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": "unused",
+            "TMPDIR": str(self.scratch),
+        }
+        variables |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+        return run_host(self.program, "-p", prompt, *options, cwd=cwd, **variables)
+
+    def tool_call(self, tool, **arguments):
+        return ToolCall(f"mcp__tallboy__{tool}", arguments)
 
 
 class Codex:

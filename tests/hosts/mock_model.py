@@ -1,4 +1,4 @@
-"""A model on loopback that speaks the protocols of Codex CLI, Gemini CLI and OpenClaw."""
+"""A model on loopback that speaks the protocols of Claude Code, Codex CLI, Gemini CLI and OpenClaw."""
 
 import json
 import threading
@@ -85,7 +85,31 @@ def _generate_content(answer, _number):
     return _frame({"candidates": [candidate], "usageMetadata": usage})
 
 
+def _messages(answer, number):
+    if isinstance(answer, ToolCall):
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": answer.name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
+    else:
+        block, delta, reason = (
+            {"type": "text", "text": ""},
+            {"type": "text_delta", "text": answer},
+            "end_turn",
+        )
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "mock", "content": []}
+    events = {
+        "message_start": {"message": message | {"usage": usage}},
+        "content_block_start": {"index": 0, "content_block": block},
+        "content_block_delta": {"index": 0, "delta": delta},
+        "content_block_stop": {"index": 0},
+        "message_delta": {"delta": {"stop_reason": reason}, "usage": usage},
+        "message_stop": {},
+    }
+    return "".join(_frame({"type": event} | fields, event) for event, fields in events.items())
+
+
 PROTOCOLS = {
+    "/v1/messages": _messages,
     "/chat/completions": _chat_completions,
     "/responses": _responses,
     ":streamGenerateContent": _generate_content,

@@ -1,4 +1,4 @@
-"""The real Codex CLI and Gemini CLI, wired by `tallboy setup`, remember for each other."""
+"""The real Claude Code, Codex CLI and Gemini CLI, wired by `tallboy setup`, remember for each other."""
 
 import json
 import re
@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
-from tests.hosts.agents import Codex, Gemini
+from tests.hosts.agents import Claude, Codex, Gemini
 from tests.hosts.isolation import host_environment, run_host
 from tests.support.daemon import TALLBOY
 
 pytestmark = pytest.mark.hosts
 
+NAMES = ["claude-code", "codex", "gemini-cli"]
 IDENTITY = "Kim looks after the web shop."
 FACT = "Our staging database listens on port 6543, on the host called heron."
 QUESTION = "Which port does the staging database listen on?"
@@ -26,7 +27,7 @@ def shop(home):
 
 @pytest.fixture
 def agents(model):
-    wired = {host.name: host(model) for host in (Codex, Gemini)}
+    wired = {host.name: host(model) for host in (Claude, Codex, Gemini)}
     run_host(TALLBOY, "setup", "--yes", *wired)
     return wired
 
@@ -43,7 +44,11 @@ def framed(model):
     return "\n".join(BLOCK.findall(model.heard()))
 
 
-@pytest.mark.parametrize("names", [("codex", "gemini-cli"), ("gemini-cli", "codex")], ids="-to-".join)
+@pytest.mark.parametrize(
+    "names",
+    [("codex", "gemini-cli"), ("gemini-cli", "codex"), ("codex", "claude-code"), ("claude-code", "codex")],
+    ids="-to-".join,
+)
 def test_a_fact_told_to_one_reaches_the_other_and_is_recorded_once(
     agents, model, embedding_daemon, shop, names
 ):
@@ -65,7 +70,7 @@ def test_a_fact_told_to_one_reaches_the_other_and_is_recorded_once(
     assert not any(source["unparsed"] for source in daemon("status")["sources"])
 
 
-@pytest.mark.parametrize("name", ["codex", "gemini-cli"])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_tools_work_and_their_traffic_is_not_recorded(agents, model, daemon, shop, name):
     agent = agents[name]
     agent.consent()
@@ -82,14 +87,14 @@ def test_the_tools_work_and_their_traffic_is_not_recorded(agents, model, daemon,
     assert recorded(daemon, agent) == [("user", "Look it up."), ("assistant", "mock reply")]
 
 
-@pytest.mark.parametrize("name", ["codex", "gemini-cli"])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_agent_carries_on_without_a_daemon(agents, model, shop, name):
     agents[name].consent()
     assert "mock reply" in agents[name].ask(QUESTION, shop)
     assert not framed(model)
 
 
-@pytest.mark.parametrize("name", ["codex", "gemini-cli"])
+@pytest.mark.parametrize("name", NAMES)
 def test_a_warning_does_not_cost_the_session_its_memory(agents, model, daemon, shop, name):
     agents[name].consent()
     daemon("identity", text=IDENTITY)

@@ -6,17 +6,18 @@ MEMORY = ".claude/projects/{project}/memory"
 LAYOUTS = {
     "own-files": (
         {
-            "shop/CLAUDE.md": "Read @docs/style.txt first.\n\n```\n@fenced.md\n```\n\n<!-- @hidden.md -->\n",
-            "shop/docs/style.txt": "Short lines.",
-            "shop/till/CLAUDE.local.md": "Mine.",
+            "shop/CLAUDE.md": "Read @till/style.txt and @outside.md first.",
+            "shop/till/style.txt": "Short lines.",
+            "shop/till/CLAUDE.local.md": "Mine.\n\n```\n@fenced.md\n```\n\n<!-- @hidden.md -->\n",
             "shop/.claude/rules/deep/tests.md": "---\ndescription: tests\n---\npaths: are tested too.",
             ".claude/rules/tone.md": "Be plain.",
             f"{MEMORY}/MEMORY.md": "The till is slow.",
         },
         {
             "shop/AGENTS.md": "For others.",
-            "shop/fenced.md": "An example.",
-            "shop/hidden.md": "Commented out.",
+            "shop/outside.md": "Needs approval.",
+            "shop/till/fenced.md": "An example.",
+            "shop/till/hidden.md": "Commented out.",
             "shop/.claude/rules/sql.md": "---\npaths:\n  - '*.sql'\n---\nUpper case.",
             ".claude/CLAUDE.local.md": "Never read.",
             f"{MEMORY}/till.md": "On demand.",
@@ -26,7 +27,8 @@ LAYOUTS = {
         {
             "shop/AGENTS.md": "Run make.",
             "shop/till/AGENTS.md": "Round down.",
-            ".claude/CLAUDE.md": "Be kind.",
+            ".claude/CLAUDE.md": "Be kind, as in @~/manners.md",
+            "manners.md": "Say please.",
         },
         {"shop/till/deeper/AGENTS.md": "Not yet."},
     ),

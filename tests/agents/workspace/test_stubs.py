@@ -68,11 +68,12 @@ def test_a_host_loads_its_own_files_and_their_imports_until_they_are_stubbed(pat
     agents.write_text("@CLAUDE.md\nRun make.")
     path.write_text(f"@AGENTS.md\n{NOTES}")
     below = str(home / "src" / "deep")
-    assert loaded_files("claude-code", below) == [str(path), str(agents)]
+    assert loaded_files("claude-code", str(home)) == [str(path), str(agents)]
+    assert loaded_files("claude-code", below) == [str(path)]
     assert loaded_files("codex", below) == [str(agents), str(personal)]
     assert loaded_files("gemini-cli", below) == []
     NotesFile(path).stub()
-    assert loaded_files("claude-code", below) == [str(agents)]
+    assert loaded_files("claude-code", str(home)) == [str(agents)]
     assert NotesFile(path).text == f"@AGENTS.md\n{NOTES}"
 
 
