@@ -74,6 +74,17 @@ async def test_a_piece_of_text_is_forgotten_and_the_rest_stays(stocked):
         assert "The tide tables go stale after [forgotten]" in texts(stocked)
 
 
+async def test_other_spellings_are_named_and_can_be_forgotten(stocked):
+    async with dashboard() as seat:
+        await seat.press("X", *"text", "enter", *"MIDNIGHT", "enter")
+        await seat.sees("Nothing stored matches", "Other spellings", "press X")
+        await seat.press("enter", "X", *"any spelling", "enter", *"MIDNIGHT", "enter")
+        await seat.sees("Every spelling of", "This rewrites")
+        await seat.press("tab", "enter")
+        await seat.sees("Receipt")
+        assert "The tide tables go stale after [forgotten]" in texts(stocked)
+
+
 @pytest.mark.parametrize(
     ("keys", "name", "left"),
     [
