@@ -10,7 +10,7 @@ from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.sources.text_keys import LooseMessage
-from tallboy_daemon.store import keys, lineages, messages, sessions, sources, tombstones, wings
+from tallboy_daemon.store import file_changes, keys, lineages, messages, sessions, sources, tombstones, wings
 from tallboy_daemon.store.automatic import make_briefs, mark
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
@@ -56,6 +56,7 @@ class Prepared(Struct, kw_only=True):
     """Where the session began, even if `place` names another wing."""
     reading: admission.Reading | None = None
     log_pass: Pass | None = None
+    failed_edits: list[tuple[str, bool]] = []
 
 
 class Outcome(Struct, kw_only=True):
@@ -97,6 +98,7 @@ def prepare(
         automatic=False if conversation.adopted else conversation.automatic or None,
         parent=storable(conversation.parent) if conversation.parent else None,
         project=cwd or None,
+        failed_edits=conversation.failed_edits,
     )
 
 
@@ -131,6 +133,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     updated = _revisit(db, at, again, known, buried) if source else []
     make_briefs(db, session, [ids[a.uid] for a in again if a.message.role == "brief"])
     messages.set_changes(db, {ids[a.uid]: a.changes for a in new + updated if a.changes})
+    if prepared.failed_edits:
+        file_changes.take_back(db, _failed_calls(db, prepared))
     if traced := {ids[a.uid]: a.message.lineage for a in arrivals if a.message.lineage}:
         lineages.note(db, user, traced)
     _take_turns(db, session, source, [(ids[arrival.uid], arrival.message.time) for arrival in arrivals])
@@ -160,6 +164,16 @@ def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
     for arrival, uids in zip(prepared.arrivals, choices, strict=True):
         arrival.uid = next((uid for uid in uids if uid in known or uid in buried), uids[0])
     return known, buried
+
+
+def _failed_calls(db: Db, prepared: Prepared) -> list[int]:
+    """Their uids. A call may have come in an earlier batch than its result."""
+    here, secrets = {a.message.key: a.uid for a in prepared.arrivals}, keys.secrets(db)
+    return [
+        here.get(key) or keys.uid(prepared.user, prepared.agent or RECORDED, key, secret)
+        for key, from_text in prepared.failed_edits
+        for secret in (secrets if from_text else [b""])
+    ]
 
 
 def _new_message(arrival: Arrival, settings: Settings) -> NewMessage:
