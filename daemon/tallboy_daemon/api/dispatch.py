@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from tallboy.errors import InvalidParams
 from tallboy_daemon import times
 from tallboy_daemon.api import auditing, handlers, rpc
 from tallboy_daemon.api.call import HANDLERS, Call
 from tallboy_daemon.services import Services
+from tallboy_daemon.store import sources
 
 
 class Dispatcher:
@@ -33,7 +36,7 @@ class Dispatcher:
     async def _run(self, name: str, call: Call) -> Any:
         handler, log = HANDLERS[name], self._services.audit
         if not auditing.is_logged(call.params):
-            return await handler(call, call.params)
+            return await handler(call, await _with_clean_source(call))
         began, clock, epoch = times.now(), time.perf_counter(), log.epoch
 
         def note(result: Any, error: BaseException | None) -> None:
@@ -44,9 +47,18 @@ class Dispatcher:
             self._services.events.publish("activity", call.user, [])
 
         try:
-            result = await handler(call, call.params)
+            result = await handler(call, await _with_clean_source(call))
         except BaseException as error:
             note(None, error)
             raise
         note(result, None)
         return result
+
+
+async def _with_clean_source(call: Call) -> Any:
+    """Whether it is written, searched or forgotten, a source goes by its redacted name, unless it is stored whole."""
+    given: str = getattr(call.params, "source", None) or ""
+    clean = given and call.services.reader.cutter.clean_source(given)
+    if clean == given or await call.read(lambda db, seen: sources.exists(db, seen.user, given)):
+        return call.params
+    return msgspec.structs.replace(call.params, source=clean)

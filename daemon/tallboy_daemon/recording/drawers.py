@@ -45,6 +45,8 @@ class Cutter:
 
     def clean_source(self, source: str) -> str:
         """A source's name as it may be stored. Addresses that differ only in a token stay different sources."""
+        if source.startswith("/"):  # A file is found again by its path.
+            return source
         cleaned = self.clean(source)
         if cleaned.count("[redacted:") - cleaned.count("[redacted:password]") > source.count("[redacted:"):
             # Never for a password alone, which a checksum would help to guess.

@@ -49,9 +49,9 @@ _PURPOSES = "api|access|account|app|auth|client|encryption|licen[cs]e|master|pri
 _NOUNS = [
     (re.compile(f"(?:{pattern})$"), Name(kind, expect))
     for pattern, kind, expect in (
-        (r"pass ?(?:word|wd|phrase|code)|secure ?string", "password", Expect.ANY),
+        (r"pass ?(?:word|wd|phrase|code)|secure ?string|\bpsk", "password", Expect.ANY),
         (r"secret(?: ?key)?", "secret", Expect.ANY),
-        (r"pass|pwd?|\bpsk", "password", Expect.MIXED),
+        (r"pass|pwd?", "password", Expect.MIXED),
         (r"\bpin(?: code)?", "password", Expect.DIGITS),
         (r"token|auth|\bcred(?:ential)?s?", "token", Expect.GENERATED),
         (rf"(?:{_PURPOSES}) ?key", "api-key", Expect.GENERATED),

@@ -77,6 +77,7 @@ _NAME_START = re.compile(r"(?:[A-Za-z0-9_.-](?!\\)){0,48}+")
 _STATEMENT_START = re.compile(r"(?:^|\n|\\n)[\s\d→+#-]*\Z")
 _CODE_FOLLOWS = re.compile(r"[,;)}]| (?:[-+*/^?:] |[|&={}]|as |if |or )")
 _LINE_ENDS = re.compile(r"[ \t]*(?:\r?\n|\\n|\Z)")
+_NAMES_AN_ELEMENT = re.compile(r'(?:<(?:\w+:)?|\b(?:name|key)=")\Z')
 _SETS = re.compile(r"(?:\b(?:ENV|setx?|setenv|define|login \S+) (?:-\w+ )?|\n[ \t]*|^)\Z")
 
 
@@ -88,6 +89,8 @@ def _named(match: re.Match[str]) -> Found:
     if name.lower() in ("key", "sig") or name.lower().endswith("signature"):
         name = _by_context(name, before)
     if name == "PASS" and match["operator"] != "=":  # A test's result.
+        return
+    if (match["pair"] or "") in (">", '">') and not _NAMES_AN_ELEMENT.search(before):
         return
     if not (named := secret_name(name)) or not (value := _VALUE.match(match.string, match.end())):
         return

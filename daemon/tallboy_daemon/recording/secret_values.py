@@ -13,13 +13,14 @@ _PLACEHOLDER = re.compile(
     |(?:true|false|null|nil|none|undefined|yes|no|on|off|str|string|text|bytes|int|number|bool|boolean|any|unknown
      |object|required|optional|empty|unset|hidden|inherit|include|omit|write|read|todo|stdin)$
     |(?:[iuf]|u?int|float|bytes|utf-?|sha-?|base|oauth)\d{1,3}$
-    |(?-i:[a-z_]{3,}(?::[\w,]+)?(?:\|[a-z_]{3,}(?::[\w,]+)?)+)$
+    |(?-i:[a-z_]{3,}+(?:[:=]\w++)?(?:[|,][a-z_]{3,}+(?:[:=]\w++)?)++)$|[~^v]?\d{1,3}\.\d{1,3}\.\d{1,3}$
     |[\w./-]{1,200}\.(?:pem|key|crt|pub|p12|jks|json|txt|ya?ml|toml|env|[jt]sx?|py|go|rs|md)$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)*_(?:password|secret|token|key)")
 _EXPRESSION = re.compile(
-    r"[&*!@:(\[{]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?:[(\[<].*|[?!]?|\+\+|--)|[(\[{/].*|-?[\d.]{1,3}"
+    r"[&*!@:$~(\[{]*[A-Za-z_]\w*(?:(?:[?!&]?\.|::|->)[A-Za-z_]\w*)*(?:[(\[<].*|[?!*&]?|\+\+|--|[])>]+)"
+    r"|[(\[{/].*|-?[\d.]{1,3}"
 )
 _SENTENCE = re.compile(r"(?i)\b(?:pass(?:word|phrase)|secret|token|key)s?\b|^[ ,+)]|[ (+]$")
 _CAMEL_CASE = re.compile(r"[A-Za-z]+\d+(?:[A-Z][a-z]{2,})+")
@@ -65,13 +66,15 @@ def is_generated(value: str) -> bool:
     segments = words(value)
     if not _has_digit(value) and len(value) > 4 * len(segments):
         return False
+    if _CAMEL_CASE.fullmatch(value) and len(value) >= 3 * len(segments):
+        return False
     letters = sum(len(word) for word in segments if word.isalpha())
     spoken = sum(len(word) for word in segments if _PRONOUNCEABLE.fullmatch(word))
     capitals, numbers = sum(map(str.isupper, value)), sum(map(str.isdigit, segments))
     return len(segments) - len(parts) >= 3 and (
         spoken < (0.8 if numbers - len(parts) >= 2 else 0.6) * letters
         or sum(map(len, segments)) < 2.6 * len(segments)
-        or 0.3 * letters < capitals < 0.8 * letters
+        or (0.3 * letters < capitals < 0.8 * letters and re.search("[A-Z]{2}", value) is not None)
     )
 
 

@@ -12,6 +12,10 @@ def ensure(db: Db, user: str, path: str) -> int:
     )
 
 
+def exists(db: Db, user: str, path: str) -> bool:
+    return bool(one(db, "SELECT 1 FROM sources WHERE path = ? AND user = ?", (path, user)))
+
+
 def add_sightings(db: Db, source: int, messages: Iterable[int]) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO sightings VALUES (?, ?)", [(message, source) for message in messages]

@@ -150,6 +150,8 @@ ORDINARY = [
     "secret = part1 | part2;",
     "const apiKey = sha256Digest;",
     "shadow_pass = 2048",
+    "fn open(secret: &[u8], master_key: P256KeyPair) { $password = $this->given; }",
+    '<a href="/reset-password">Start over</a> "generate-password": "^1.7.1"',
     "--- PASS: TestFetchV2Twice (0.01s)",
     "password: 'nullable|string|max:64'",
     "psql -U app -p 5432 && mkdir -p build2024 && git log -p 9fceb02d0ae5",

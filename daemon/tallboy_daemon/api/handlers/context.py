@@ -1,7 +1,5 @@
 """`context`, `identity` and `file_changes`."""
 
-import asyncio
-
 import msgspec
 
 from tallboy import tokens
@@ -79,14 +77,18 @@ async def _query(call: Call, asked: Context) -> Query | None:
 async def identity(call: Call, asked: Identity) -> IdentityText:
     if asked.text is None:
         return IdentityText(await call.read(lambda db, seen: story.identity(db, seen.user)))
-    text = await asyncio.to_thread(call.services.reader.cutter.clean, asked.text.strip())
-    if (count := tokens.estimate(text)) > IDENTITY_TOKENS:
-        raise InvalidParams(
-            f"`text`: an identity may have {IDENTITY_TOKENS} tokens, and this has about {count}"
-        )
+    text = _within_limit(call.services.reader.cutter.clean(_within_limit(asked.text.strip())))
     await call.write(lambda db, seen: story.set_identity(db, seen.user, text))
     call.services.events.publish("changed", call.user, [])
     return IdentityText(text)
+
+
+def _within_limit(identity: str) -> str:
+    if (count := tokens.estimate(identity)) > IDENTITY_TOKENS:
+        raise InvalidParams(
+            f"`text`: an identity may have {IDENTITY_TOKENS} tokens, and this has about {count}"
+        )
+    return identity
 
 
 @handles(FileChanges)
