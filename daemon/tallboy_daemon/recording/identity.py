@@ -11,7 +11,6 @@ A message that is known again has its old uid, and with it its tombstone. Any ot
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +39,10 @@ class _Kin(NamedTuple):
     runs: list[Run]
     whole: bool
     """The one run begins the log, and goes on until the log or the thread ends."""
+
+    @property
+    def to_the_end(self) -> bool:
+        return self.whole and self.runs[0].old + self.runs[0].size == len(self.entries)
 
 
 def head_of(path: str) -> bytes:
@@ -91,7 +94,7 @@ class _Follower:
             old = threads.entries(self.db, mark.thread, mark.position, len(self.seen) + LOOKAHEAD)
             runs = self._compare(thread, old, 0).runs
             # What is appended to a log that was cut short may repeat a word of what it lost.
-            runs = [run for run in runs if run.old == 0 or run.size > 1 or self._is_telling(run)]
+            runs = [run for run in runs if run.size > 1 or run == (0, len(self.seen) - 1, 1)]
         else:
             thread, old, runs = self._find_thread()
             thread.start = runs[0].old if runs else 0
@@ -99,6 +102,7 @@ class _Follower:
                 threads.save(self.db, thread), self.reading.watched, self.reading.id, self.here.proposed
             )
         self._take(mark, old, runs)
+        thread.reached = mark.position
         latest = {each.arrival.uid: each.arrival for each in self.seen}
         for part in self.parts:
             uids = dict.fromkeys(arrival.uid for arrival in part.arrivals)
@@ -135,6 +139,19 @@ class _Follower:
         runs = alignment.common(prints, self.prints) if old else []
         return _Kin(thread, old, [run], True) if run and _size(runs) <= 1 else _Kin(thread, old, runs, False)
 
+    def _as_kin(self, thread: Thread) -> _Kin:
+        """Beside all that the thread has held, or only what its log held last, if this one carries on from there."""
+        entries = threads.entries(self.db, thread.id)
+        ever = self._compare(thread, entries, thread.start)
+        if thread.reached >= len(entries):
+            return ever
+        last = self._compare(thread, entries[: thread.reached], thread.start)
+        return (
+            last
+            if last.to_the_end and _size(last.runs) >= max(run.size for run in ever.runs or last.runs)
+            else ever
+        )
+
     def _is_telling(self, run: Run) -> bool:
         """Whether so much is unlikely to be said again by chance."""
         said = [each.message for each in self.seen[run.new : run.new + run.size]]
@@ -145,8 +162,8 @@ class _Follower:
         found = threads.candidates(self.db, self.here, prints, self.reading.id)
         if self.uids.were_stored_without_thread:
             found = [thread for thread in found if thread.log == self.here.log]
-        kin = [self._compare(thread, threads.entries(self.db, thread.id), thread.start) for thread in found]
-        kin.sort(key=lambda each: (-_size(each.runs), each.thread.log != self.here.log))
+        kin = [self._as_kin(thread) for thread in found]
+        kin.sort(key=lambda each: (-_size(each.runs), not each.to_the_end, each.thread.log != self.here.log))
         # A copy that was read first must not draw a log away from its own thread.
         own = [each for each in kin if each.thread.log == self.here.log and each.whole]
         for each in own + kin:
@@ -170,21 +187,25 @@ class _Follower:
             most = 2 * size > min(len(kin.entries) - kin.thread.start, len(self.seen))
             telling = any((run.size > 1 or own) and self._is_telling(run) for run in kin.runs)
             return (same if own else self.here) if most and size > 1 and telling else None
-        to_the_end = first.old + size == len(kin.entries)
         several = size > 1 or self.seen[0].message.dated
         if own:
-            return same if several or to_the_end or self._begins(kin.thread, self.reading.head) else None
-        if (to_the_end or (several and self._is_telling(first))) and not self._is_held(kin):
+            return same if several or kin.to_the_end or self._begins(kin.thread, self.reading.head) else None
+        convincing = several and self._is_telling(first)
+        if not (convincing or kin.to_the_end):
+            return None
+        paths = threads.paths(self.db, [entry.uid for entry in kin.entries])
+        former = next((path for path in paths if self._hash(path) == kin.thread.log), None)
+        if former is None:  # Nothing of it is stored, so there is no session to carry on.
+            return self.here
+        if not self._still_holds(former, kin.thread):
             return same
-        return self.here if several and self._is_telling(first) else None
+        return self.here if convincing else None
 
-    def _is_held(self, kin: _Kin) -> bool:
-        """Whether the log in which a thread was read still begins as it did."""
-        for path in threads.paths(self.db, [entry.uid for entry in kin.entries]):
-            if self._hash(path) == kin.thread.log:
-                with suppress(OSError, Unreadable):  # Gone, or no longer a log.
-                    return self._begins(kin.thread, head_of(path))
-        return False
+    def _still_holds(self, path: str, thread: Thread) -> bool:
+        try:
+            return self._begins(thread, head_of(path))
+        except (OSError, Unreadable):  # Gone, or no longer a log.
+            return False
 
     def _begins(self, thread: Thread, head: bytes) -> bool:
         return self._hash(head[: thread.head_bytes].hex()) == thread.head
@@ -193,9 +214,8 @@ class _Follower:
         """Too little may agree to make it the same conversation, yet enough to bring back what is kept out."""
         matched = {run.new + step for run in taken for step in range(run.size)}
         for run in kin.runs:
-            at_the_end = kin.whole and run.old + run.size == len(kin.entries)
             edited = kin.thread.log == self.here.log and run.new > 0
-            if self._is_telling(run) and (run.size > 1 or at_the_end or edited):
+            if self._is_telling(run) and (run.size > 1 or kin.to_the_end or edited):
                 entries = kin.entries[run.old : run.old + run.size]
                 buried = tombstones.buried(self.db, [entry.uid for entry in entries])
                 for index, entry in enumerate(entries, run.new):

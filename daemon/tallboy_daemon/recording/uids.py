@@ -39,6 +39,7 @@ class Issuer:
         self._claims: dict[int, list[tuple[int, Entry]]] = {}
         self._look_up([uid for uids in self._by_key.values() for uid in uids])
         self._buried_without_thread = self._buried.difference(self._claims)
+        self._unclaimed: dict[int, list[int]] | None = None
         self._repeats: dict[str, Iterator[int]] = {}
         self.were_stored_without_thread = any(
             uid not in self._claims and self._has_its_text(uid, each)
@@ -84,11 +85,22 @@ class Issuer:
             for uids in self._choices(each.message)
         )
         uid = next(uid for uid in options if self._can_have(uid, each))
+        if each.message.read_before and uid not in self._known and uid not in self._buried:
+            uid = self._stored_under_another_key(each) or uid
         self._claims.setdefault(uid, []).append((thread, each.entry))
         # Format 1 may have known it by another key, and so it may have been erased under that one.
         erased = self._buried_without_thread.intersection(self._by_key[each.message.key])
         if uid not in self._known and uid not in self._buried and (erased or each.message.read_before):
             tombstones.bury(self._db, self._prepared.user, [uid], "skipped")
+        return uid
+
+    def _stored_under_another_key(self, each: Sighting) -> int | None:
+        """Format 1 kept a turn's first key while it grew, and while the turns before it were removed."""
+        if self._unclaimed is None:
+            self._unclaimed = threads.unclaimed(self._db, self._prepared.user, self._prepared.session)
+        uids = self._unclaimed.get(each.arrival.body.hash, [])
+        uid = next((uid for uid in uids if uid not in self._claims), None)
+        self._look_up([uid] if uid else [])
         return uid
 
     def _can_have(self, uid: int, each: Sighting) -> bool:

@@ -110,7 +110,9 @@ def _find_rollout(near: Path, identifier: str, taken: set[Path]) -> Path | None:
 
 def _header_of(path: Path) -> _Header | None:
     with open_log(path) as file:
-        first = next((line for lines in LineStream(file) for line in lines if line and line.strip()), b"")
+        stream = LineStream(file)
+        first = next((line for lines in stream for line in lines if line and line.strip()), None)
+        first = first or stream.rest or b""
     try:
         return msgspec.convert(loads(first)["payload"], _Header)
     except BAD_RECORD:

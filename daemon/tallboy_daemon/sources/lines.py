@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, ClassVar
 import msgspec
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import Batch, Conversation, Cursor, FileChange, Message, Source
+from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Conversation, Cursor, FileChange, Message, Source
 from tallboy_daemon.sources.content import epoch_ms, holds_speech, without_data_urls
 from tallboy_daemon.sources.decoding import BAD_RECORD, loads, loads_or
 from tallboy_daemon.sources.own_traffic import OwnTraffic
@@ -212,14 +212,18 @@ def read_lines(
             batch.restarted, restarted = restarted, False
             return batch
 
+        untaken = False
         for lines in stream:
             for line in lines:
                 parser.feed(line)
             lines.clear()  # a line may be huge, and the batch is held while it is stored
-            yield take_batch()
-        if finished and stream.rest != b"" and not saved.get("torn"):
+            # A short log comes as one batch even without its last newline, so that a copy is seen whole.
+            untaken = stream.offset < status.st_size < BATCH_BYTES
+            if not untaken:
+                yield take_batch()
+        if stream.rest != b"" and not saved.get("torn") and (finished or _is_whole_object(stream.rest)):
             yield take_batch(torn=not _feed_last_line(stream, parser))
-        elif restarted:
+        elif restarted or untaken:
             yield take_batch()
 
 
@@ -242,6 +246,11 @@ def _feed_last_line(stream: LineStream, parser: LineParser) -> bool:
         return False
     stream.consume_rest()
     return True
+
+
+def _is_whole_object(line: bytes | None) -> bool:
+    """Nothing can be added to it, and its log may be gone before it has settled."""
+    return line is not None and line.rstrip().endswith(b"}") and _is_json(line)
 
 
 def _is_blank(line: bytes) -> bool:

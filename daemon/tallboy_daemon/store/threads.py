@@ -21,6 +21,7 @@ class Thread(Struct):
     head_bytes: int
     folder: int
     start: int = 0
+    reached: int = 0
     session: int | None = None
 
 
@@ -47,9 +48,9 @@ def get(db: Db, thread: int) -> Thread:
 
 
 def save(db: Db, thread: Thread) -> int:
-    sql = """INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET
-             (log, proposed, origin, head, head_bytes, folder, start, session) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-             RETURNING id"""
+    sql = """INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO UPDATE SET
+             (log, proposed, origin, head, head_bytes, folder, start, reached, session)
+             = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING id"""
     thread.id = int(one(db, sql, astuple(thread)))
     return thread.id
 
@@ -111,6 +112,16 @@ def claims(db: Db, uids: Iterable[int]) -> dict[int, list[tuple[int, Entry]]]:
         db, f"SELECT thread, {_ENTRY} FROM entries WHERE uid IN {EACH}", (array(uids),)
     ):
         found.setdefault(entry[-1], []).append((thread, Entry(*entry)))
+    return found
+
+
+def unclaimed(db: Db, user: str, session: str) -> dict[int, list[int]]:
+    """The uids of a session's messages that no entry has, in order, by the hash of their text."""
+    sql = """SELECT hash, uid FROM sessions s JOIN turns ON session = s.id JOIN messages m ON m.id = message
+             WHERE name = ? AND user = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE uid = m.uid) ORDER BY position"""
+    found: dict[int, list[int]] = {}
+    for hash, uid in rows(db, sql, (session, user)):
+        found.setdefault(hash, []).append(uid)
     return found
 
 

@@ -152,3 +152,39 @@ def test_importing_a_watched_log_leaves_the_recorder_its_place(watching, home):
         watching("import", path=str(log))
         watching("sync")
     assert transcripts(watching) == [["yes", "Fine.", "yes", "Fine.", "no", "A pity."]]
+
+
+def test_a_whole_last_record_needs_no_newline(watching, home):
+    save(home / "logs" / "job.jsonl", jsonl({"role": "user", "content": "a brief job"}).rstrip())
+    assert stored(watching) == ["a brief job"]
+
+
+def test_a_copy_without_its_last_newline_is_still_a_copy(watching, home):
+    turns = [REQUEST, "Quietly."]
+    for name in ("a.jsonl", "b.jsonl"):
+        save(home / "logs" / name, FORMATS["bare.jsonl"](turns).rstrip())
+        assert stored(watching) == sorted(turns)
+
+
+def test_a_log_of_several_batches_is_trimmed_and_copied(watching, home):
+    turns = [f"turn {number} " + "x" * 700 for number in range(3200)]
+    log, write = home / "logs" / "long.jsonl", FORMATS["bare.jsonl"]
+    for path, held in ((log, turns), (log, [*turns[500:], "and one more"]), (log.with_stem("copy"), turns)):
+        save(path, write(held))
+        watching("sync")
+    assert watching("stats")["drawers"] == len(turns) + 1
+
+
+def test_an_aider_history_is_copied_and_trimmed_in_mid_session(watching, home):
+    header = "# aider chat started at 2026-05-01 10:00:00\n\n"
+    turns = ["again", "The first try failed.", "again", "The second used the key 4711.", "thanks", "Gladly."]
+    blocks = [
+        f"#### {asked}  \n\n{answer}\n\n" for asked, answer in zip(turns[::2], turns[1::2], strict=True)
+    ]
+    log = home / "logs" / ".aider.chat.history.md"
+    save(log, "".join([header, *blocks]).encode())
+    watching("sync")
+    watching("forget", ids=[watching("search", query="4711")["hits"][0]["id"]])
+    shutil.copyfile(log, log.with_name("old.aider.chat.history.md"))
+    save(log, "".join(blocks[1:]).encode())
+    assert stored(watching) == sorted(turns[:3] + turns[4:])

@@ -61,12 +61,12 @@ def test_a_half_written_line_waits_and_a_malformed_one_is_counted(daemon, home):
     assert source.items() >= {"state": "watching", "files": 1, "messages": 3, "unparsed": 1}.items()
 
 
-def test_a_last_line_without_a_newline_counts_once_the_log_is_quiet(daemon, home):
+def test_a_last_line_counts_once_it_is_a_whole_record(daemon, home):
     log = claude_log(home, "a", said("ended"))
-    append(log, jsonl(said("unended"))[:-1])
+    append(log, jsonl(said("unended"))[:-2])
     daemon("sync")
     assert texts(daemon, "a") == ["ended"]
-    os.utime(log, (0, 0))
+    append(log, b"}")
     daemon("sync")
     assert texts(daemon, "a") == ["ended", "unended"]
 

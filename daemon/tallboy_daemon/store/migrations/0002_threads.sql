@@ -11,6 +11,7 @@ CREATE TABLE threads (
     head_bytes INTEGER NOT NULL,
     folder INTEGER NOT NULL,    -- Its project; 0 for none.
     start INTEGER NOT NULL,     -- The entries before this position were trimmed from the log.
+    reached INTEGER NOT NULL,   -- Nor does it hold those from this position on.
     session INTEGER REFERENCES sessions ON DELETE SET NULL
 );
 CREATE INDEX threads_by_log ON threads (log, proposed);
