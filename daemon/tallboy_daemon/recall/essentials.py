@@ -36,7 +36,7 @@ def _endings(db: Db, listener: Listener) -> list[int]:
     where, found = listener.selection.where, list[list[int]]()
     latest = story.latest_sessions(db, listener.seen, listener.selection, WITH_FORKS)
     requests = set[int | None]()
-    for session in story.with_own_ending(db, latest)[:LOOKED_AT_SESSIONS]:
+    for session in story.forks_last(db, latest)[:LOOKED_AT_SESSIONS]:
         remarks = story.last_remarks(db, where, session, LOOKED_AT_REMARKS)
         last = {remark.role: remark.item for remark in reversed(remarks) if has_subjects(remark.text, 2)}
         if "user" in last and last["user"] in requests:

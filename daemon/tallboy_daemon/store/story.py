@@ -90,8 +90,8 @@ def latest_sessions(db: Db, seen: Visibility, selection: Selection, limit: int) 
     return list(dict.fromkeys(session for _, session in sorted(found, reverse=True)))[:limit]
 
 
-def with_own_ending(db: Db, sessions: list[int]) -> list[int]:
-    """Without each session whose last turn is in a longer one, or in an earlier twin, as after a fork."""
+def forks_last(db: Db, sessions: list[int]) -> list[int]:
+    """Moves back each session whose last turn is also in a longer one, or in an equal one before it."""
     sql = f"""SELECT s.id, o.id, o.messages - s.messages FROM sessions s
               CROSS JOIN turns t ON t.message = (
                   SELECT message FROM turns WHERE session = s.id ORDER BY position DESC LIMIT 1)
@@ -101,7 +101,7 @@ def with_own_ending(db: Db, sessions: list[int]) -> list[int]:
         for session, other, longer in rows(db, sql, (array(sessions),))
         if other in sessions and (longer, sessions.index(session)) > (0, sessions.index(other))
     }
-    return [session for session in sessions if session not in repeats]
+    return sorted(sessions, key=repeats.__contains__)
 
 
 def summary(db: Db, where: Where, session: int) -> int | None:
