@@ -7,6 +7,7 @@ the last time that its log was seen without it.
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -65,7 +66,7 @@ def admit(
     if prepared.source:
         cutoffs = [each for wing in places for each in tombstones.cutoffs(db, user, wing)]
         is_cut = _judge(prepared, new, [*spans, *cutoffs])
-        cut = {a.uid for a in new if is_cut(a)}
+        cut = {a.uid for a in new if is_cut(a)} | _amid_erased(db, prepared, known, buried)
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
         cut = {a.uid for a in new if paused and not excluded}
     if traced := {a.uid: a.message.lineage for a in new if a.message.lineage}:
@@ -103,6 +104,15 @@ def place(db: Db, prepared: Prepared) -> str | Project:
     if project and project != prepared.place and wings.is_private_project(db, prepared.user, project):
         return project
     return prepared.place
+
+
+def _amid_erased(db: Db, prepared: Prepared, known: dict[int, Known], buried: set[int]) -> set[int]:
+    """What a source has only now learnt to read, in a stretch of a session that was erased before."""
+    if not buried or not tombstones.is_buried(db, prepared.user, keys.TITLE, prepared.session):
+        return set()
+    stretch = list(takewhile(lambda arrival: arrival.uid not in known, prepared.arrivals))
+    end = max((a.message.time for a in stretch if a.uid in buried), default=-times.LATEST)
+    return {a.uid for a in stretch if a.message.time < end} - buried
 
 
 def _judge(prepared: Prepared, new: list[Arrival], cutoffs: list[Cutoff]) -> Callable[[Arrival], bool]:

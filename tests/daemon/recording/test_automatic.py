@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from tallboy.errors import NotFound
 from tests.support.logs import append, jsonl, write_log
 
 SECRET = "The Okonkwo lease ends early because the roof was never repaired."
@@ -166,3 +167,29 @@ def test_the_mark_travels_with_an_export(daemon, thread, home):
     assert sessions(daemon) == {}
     daemon("import", path=str(home / "all.jsonl"))
     assert (sessions(daemon)["review"]["automatic"], sessions(daemon)["review"]["parent"]) == (True, "work")
+
+
+def test_a_prompt_that_is_cut_anew_answers_to_its_old_id(daemon, thread):
+    thread("work", exchange(f"# Tabs:\n- one\n## My request for Codex:\n{PLAIN}", VERDICT, "1"))
+    daemon("sync")
+    (before,) = daemon.all("list", role="user")
+    commented = f"# Diff comments:\n## Comment 1\nComment:\nShorter.\n## My request for Codex:\n{PLAIN}"
+    records = exchange(commented, VERDICT, "1")
+    thread("work", records)
+    daemon("sync")
+    assert daemon("get", id=before["id"])["text"] == f"{PLAIN}\nShorter."
+    with pytest.raises(NotFound):
+        daemon("get", id=before["id"].replace(".0", ".7"))
+
+
+def test_what_is_first_understood_within_a_forgotten_session_stays_out(daemon, thread):
+    records = exchange(PLAIN, VERDICT)
+    log = thread("work", records)
+    daemon("sync")
+    daemon("forget", session="work")
+    start, *rest = log.read_bytes().splitlines(keepends=True)
+    goal = event("thread_goal_updated", goal={"objective": SECRET}) | {"timestamp": time.time() - 7200}
+    later = [record | {"timestamp": time.time()} for record in exchange("Go on.", "Going on.")]
+    log.write_bytes(start + jsonl(goal) + b"".join(rest) + jsonl(*later))
+    daemon("sync")
+    assert texts(daemon, "work") == ["Go on.", "Going on."]
