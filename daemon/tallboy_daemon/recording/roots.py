@@ -76,7 +76,8 @@ def profiles(known: Iterable[Root]) -> list[Root]:
     for format, source in SOURCES.items():
         for usual in source.roots(Path.home(), {}):
             for path in _variants(usual, listing):
-                if os.path.isdir(path) and (place := (os.path.realpath(path), format)) not in seen:
+                exists = os.path.exists if path.name == usual.name else os.path.isdir  # A root may be a file.
+                if exists(path) and (place := (os.path.realpath(path), format)) not in seen:
                     seen.add(place)
                     found.append(Root(str(path), format))
     return found

@@ -193,3 +193,14 @@ def test_what_is_first_understood_within_a_forgotten_session_stays_out(daemon, t
     log.write_bytes(start + jsonl(goal) + b"".join(rest) + jsonl(*later))
     daemon("sync")
     assert texts(daemon, "work") == ["Go on.", "Going on."]
+
+
+def test_a_second_profile_has_its_own_names(daemon, thread, home):
+    daemon.stop()
+    work(thread)
+    index = write_log(home / ".codex/session_index.jsonl", {"id": "work", "thread_name": "Lease"})
+    index = (home / ".codex").rename(home / ".codex-office") / index.name
+    daemon.start()("sync")
+    append(index, jsonl({"id": "work", "thread_name": "Glazier"}))
+    daemon("sync")
+    assert sessions(daemon)["work"]["title"] == "Glazier"
