@@ -63,10 +63,11 @@ class OwnTraffic:
         if any(_addresses_us(name, field, value) for field, value in fields):
             return True, True
         jobs = [_job(value) for field, value in fields if _JOB_FIELD.fullmatch(field)]
-        scripts = list(_scripts(name, fields))
-        if not scripts:
-            files = [_file(value) for field, value in fields if _PATH_FIELD.fullmatch(field)]
-            return False, any(place in self._places for place in jobs + files)
+        files = [_file(value) for field, value in fields if _PATH_FIELD.fullmatch(field)]
+        if any(file in self._places for file in files):
+            return False, True
+        if not (scripts := list(_scripts(name, fields))):
+            return False, any(job in self._places for job in jobs)
         runs = any(script.runs_tallboy for script in scripts)
         reads = any(_file(word) in self._places for script in scripts for word in script.words)
         self._mark(jobs + [_file(path) for script in scripts for path in script.writes], runs or reads)
