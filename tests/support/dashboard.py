@@ -8,7 +8,7 @@ from textual import events
 from textual.keys import _character_to_key
 
 from tallboy_tui.app import Dashboard
-from tallboy_tui.preferences import Preferences
+from tallboy_tui.core.preferences import Preferences
 
 
 class Seat:

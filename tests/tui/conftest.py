@@ -1,6 +1,6 @@
 import pytest
 
-from tallboy_tui import link
+from tallboy_tui.core import link
 
 
 @pytest.fixture(autouse=True)

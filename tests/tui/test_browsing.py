@@ -1,6 +1,6 @@
 """Overview, Drawers and Sessions."""
 
-from tallboy_tui import themes
+from tallboy_tui.core import themes
 from tallboy_tui.widgets import paged, reader
 from tests.support.dashboard import dashboard
 

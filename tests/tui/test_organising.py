@@ -1,6 +1,6 @@
 """Memories, Tunnels, Context, Audit and Benchmark."""
 
-from tallboy_tui import themes
+from tallboy_tui.core import themes
 from tests.support.dashboard import dashboard
 
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tallboy_tui import saving
+from tallboy_tui.views.base import View
 from tests.support.dashboard import dashboard
 
 VIEWS = "12345678"
@@ -35,7 +35,7 @@ async def test_no_view_links_without_two_marks(stocked):
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 7))])
 async def test_random_keys(linked, monkeypatch, seed):
-    monkeypatch.setattr(saving, "_save", lambda *_: None)  # Random keys could name any path.
+    monkeypatch.setattr(View, "_save_to_file", lambda *_: None)  # Random keys could name any path.
     chance = random.Random(seed)
     async with dashboard(chance.choice([(80, 24), (140, 40), (160, 48)]), first_run=seed % 3 == 1) as seat:
         for _ in range(150 if seed else 25):

@@ -6,33 +6,25 @@ import os
 import signal
 import sys
 from functools import partial
-from typing import Any
 
 from textual.binding import Binding
 
 from tallboy import lifecycle
-from tallboy.display import harmless
 from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count
-from tallboy_tui import preferences, themes
-from tallboy_tui.background import writes
-from tallboy_tui.commands import stop_commands
+from tallboy_tui.core import preferences, themes
+from tallboy_tui.core.base_app import BaseApp
+from tallboy_tui.core.link import Changes, Link, writes
+from tallboy_tui.core.processes import exit_with_terminal
 from tallboy_tui.dialogs.choose import Chooser, Option
 from tallboy_tui.dialogs.command import INSTALL, SETUP, CommandDialog
 from tallboy_tui.home import Home
-from tallboy_tui.link import Changes, Link
-from tallboy_tui.ordered_keys import OrderedKeysApp
-from tallboy_tui.subject import Subject
-from tallboy_tui.terminal import exit_with_terminal
 from tallboy_tui.views.overview import Overview
 from tallboy_tui.views.welcome import Welcome
 from tallboy_tui.widgets.rows import RowList
 
-MAX_COPIED = 70_000
-"""Many terminals drop a longer OSC 52 sequence without a word."""
 
-
-class Dashboard(OrderedKeysApp):
+class Dashboard(BaseApp):
     TITLE = "Tallboy"
     CSS_PATH = ["styles/base.tcss", "styles/views.tcss", "styles/dialogs.tcss"]
     ENABLE_COMMAND_PALETTE = False
@@ -41,11 +33,9 @@ class Dashboard(OrderedKeysApp):
     BINDINGS = [Binding("ctrl+c", "quit", show=False)]
 
     def __init__(self, user: str | None = None) -> None:
-        super().__init__(ansi_color=themes.colourless() or None)
+        super().__init__(Link(user, self._changed), ansi_color=themes.colourless() or None)
         self.animation_level = "none"  # Every frame would cross the network.
         self.preferences = preferences.load()
-        self.link = Link(user, self._changed)
-        self.marked: dict[str, Subject] = {}
         self.home = Home(Overview if self.preferences.welcomed or user else Welcome)
         for theme in (themes.DARK, themes.LIGHT, themes.PLAIN):
             self.register_theme(theme)
@@ -76,27 +66,7 @@ class Dashboard(OrderedKeysApp):
         except OSError as error:
             self.notify(f"Cannot write {error.filename}: {error.strerror}.", severity="warning")
 
-    def notify(self, message: str, **options: Any) -> None:
-        options["markup"] = False
-        super().notify(harmless(message), **options)
-
-    def copy(self, text: str) -> None:
-        if len(text.encode(errors="replace")) > MAX_COPIED:
-            self.notify("That is too long for the clipboard. Press s to save it.", severity="warning")
-            return
-        self.copy_to_clipboard(text)
-        self.notify("Copied. If your terminal ignores that, s saves to a file.")
-
-    def toggle_mark(self, subject: Subject) -> None:
-        if subject.id and not self.marked.pop(subject.id, None):
-            self.marked[subject.id] = subject
-        self._show_marks()
-
-    def unmark(self) -> None:
-        self.marked.clear()
-        self._show_marks()
-
-    def _show_marks(self) -> None:
+    def show_marks(self) -> None:
         self.home.query(RowList).refresh()
         self.home.redraw()
 
@@ -155,7 +125,7 @@ def run(user: str | None) -> None:
         sys.__stderr__.reconfigure(errors="replace")
     if os.environ.get("NO_COLOR") == "":  # By convention that means unset; Textual does not know.
         del os.environ["NO_COLOR"]
-    exit_with_terminal(stop_commands)
+    exit_with_terminal()
     dashboard = Dashboard(user)
     dashboard.run()
     if dashboard.return_code:

@@ -1,7 +1,8 @@
 """The one screen: it holds the views, moves between them, and has the keys that work everywhere."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -10,14 +11,12 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from tallboy.records import Item
-from tallboy_tui import erasing
+from tallboy_tui.core.base_app import BaseApp
+from tallboy_tui.core.link import Changes
+from tallboy_tui.core.text import Highlighter, Part, lines, styled
+from tallboy_tui.dialogs import erasing
+from tallboy_tui.dialogs.base import Tell
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.dialogs.help import help_dialog
-from tallboy_tui.dialogs.tell import Tell
-from tallboy_tui.items import provenance
-from tallboy_tui.keys import described_keys
-from tallboy_tui.link import Changes
-from tallboy_tui.text import Highlighter, lines
 from tallboy_tui.views.audit import Audit
 from tallboy_tui.views.base import View
 from tallboy_tui.views.benchmark import Benchmark
@@ -29,10 +28,8 @@ from tallboy_tui.views.overview import Overview
 from tallboy_tui.views.sessions import Sessions
 from tallboy_tui.views.tunnels import Tunnels
 from tallboy_tui.views.welcome import Welcome
-from tallboy_tui.widgets.chrome import Bar, Header, KeyBar, Tabs
-
-if TYPE_CHECKING:
-    from tallboy_tui.app import Dashboard
+from tallboy_tui.widgets.chrome import Bar, DescribedKey, Header, KeyBar, Tabs, described_keys
+from tallboy_tui.widgets.items import provenance
 
 V = TypeVar("V", bound=View)
 TABS: tuple[type[View], ...] = (Overview, Drawers, Sessions, Memories, Tunnels, Context, Audit, Benchmark)
@@ -40,7 +37,7 @@ BY_TITLE = {kind.TITLE: kind for kind in TABS}
 
 
 class Home(Screen[None], inherit_bindings=False):
-    app: "Dashboard"
+    app: BaseApp
     AUTO_FOCUS = ""
     ALLOW_IN_MAXIMIZED_VIEW = "Bar"
     ESCAPE_TO_MINIMIZE = False
@@ -98,6 +95,7 @@ class Home(Screen[None], inherit_bindings=False):
             self.view.leave()
         if kind not in self._views:
             self.view = self._views[kind] = kind()
+            self.view.home = self
             await self._stage.mount(self.view)
         view = self.view = self._views[kind]
         assert isinstance(view, kind)
@@ -182,7 +180,7 @@ class Home(Screen[None], inherit_bindings=False):
         self.app.push_screen(Chooser("Forget or flush", self._erase_options()))
 
     def action_help(self) -> None:
-        self.app.push_screen(help_dialog(self.view.TITLE, self.view.ABOUT, described_keys(self)))
+        self.app.push_screen(_help(self.view.TITLE, self.view.ABOUT, described_keys(self)))
 
     def action_palette(self) -> None:
         if not (self.focused and self.focused.has_class("pane")):
@@ -194,3 +192,13 @@ class Home(Screen[None], inherit_bindings=False):
         ]
         welcome = Option("Welcome: the agents and projects recorded", partial(self.show, Welcome))
         self.app.push_screen(Chooser("Commands", [*keyed, welcome, *self._erase_options()]))
+
+
+def _help(heading: str, about: str, keys: Sequence[DescribedKey]) -> Tell:
+    """What the view is for, and the keys that really work in it."""
+    groups: dict[str, list[Part]] = {"Here": [], "Everywhere": [], "Moving": []}
+    for key in keys:
+        group = "Moving" if key.moves else "Everywhere" if isinstance(key.node, Screen) else "Here"
+        groups[group].append(styled((f"{' '.join(key.names):>12}  ", "bold $primary"), key.meaning))
+    sections = (lines("", (name, "bold"), *rows) for name, rows in groups.items() if rows)
+    return Tell(heading, lines(about, *sections))

@@ -9,11 +9,10 @@ from textual.widgets import Static
 
 from tallboy import TallboyError
 from tallboy.wording import count
-from tallboy_tui.background import reads, writes
+from tallboy_tui.core.link import reads, writes
+from tallboy_tui.core.text import dotted, hint, muted, notice, styled
 from tallboy_tui.dialogs.base import Choice, Dialog
-from tallboy_tui.items import gauge
-from tallboy_tui.text import dotted, hint, muted, notice, styled
-from tallboy_tui.tunnels import TunnelEnds, tunnel_row, with_ends
+from tallboy_tui.widgets.items import TunnelEnds, gauge, tunnel_row, with_ends
 from tallboy_tui.widgets.rows import RowList
 
 MAX_SHOWN = 50

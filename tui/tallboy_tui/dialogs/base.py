@@ -1,23 +1,26 @@
-"""The frame that every dialog shares."""
+"""The frame that every dialog shares, its buttons, and the two simplest dialogs."""
 
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from tallboy_tui.text import Part, muted, styled
-
-if TYPE_CHECKING:
-    from tallboy_tui.app import Dashboard
+from tallboy_tui.core.base_app import BaseApp
+from tallboy_tui.core.text import Part, muted, styled
+from tallboy_tui.widgets.fields import Field
+from tallboy_tui.widgets.pane import Pane
 
 R = TypeVar("R")
 
 
 class Dialog(ModalScreen[R]):
-    app: "Dashboard"
+    app: BaseApp
     BINDINGS = [Binding("escape", "cancel"), Binding("pagedown", "page(1)"), Binding("pageup", "page(-1)")]
 
     def __init__(self, heading: Part, keys: str = "") -> None:
@@ -60,3 +63,43 @@ class Choice(Static, can_focus=True):
 
     def on_click(self) -> None:
         self.app.call_later(self.action_press)
+
+
+class Ask(Dialog[None]):
+    """Asks for one line of text."""
+
+    BINDINGS = [Binding("enter", "answer")]
+
+    def __init__(self, heading: str, question: str, then: Callable[[str], object], value: str = "") -> None:
+        super().__init__(heading, "enter continue · esc cancel")
+        self._question, self._then = question, then
+        self._field = Field(value)
+
+    def contents(self) -> ComposeResult:
+        yield from (Static(styled(self._question), classes="paragraph"), self._field)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._field)
+
+    def action_answer(self) -> None:
+        if self._field.value.strip():
+            self.dismiss(None)
+            self.app.after_dialog(partial(self._then, self._field.value))
+
+
+class Tell(Dialog[None]):
+    """Shows some text until it is closed."""
+
+    BINDINGS = [Binding("enter,question_mark,q", "cancel")]
+
+    def __init__(self, heading: str, text: Content) -> None:
+        super().__init__(heading, "j k scroll · esc close")
+        self._text = text
+        self._pane = Pane()
+
+    def contents(self) -> ComposeResult:
+        yield self._pane
+
+    def on_mount(self) -> None:
+        self._pane.show(self._text)
+        self.set_focus(self._pane)

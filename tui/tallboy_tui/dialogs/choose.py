@@ -7,9 +7,13 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from tallboy_tui.background import reads
+from tallboy import AsyncClient
+from tallboy.methods.organising import Wing
+from tallboy.wire import MAX_LIMIT
+from tallboy.wording import count
+from tallboy_tui.core.link import reads
+from tallboy_tui.core.text import muted, notice, styled
 from tallboy_tui.dialogs.base import Dialog
-from tallboy_tui.text import muted, notice, styled
 from tallboy_tui.widgets.fields import Field, SearchBar
 from tallboy_tui.widgets.rows import Row, RowList
 
@@ -92,3 +96,18 @@ def _distance(typed: str, option: Option) -> tuple[bool, bool]:
 
 def _row(option: Option) -> Row:
     return Row(styled((option.label, option.style)), aside=muted(option.note))
+
+
+async def all_wings(client: AsyncClient) -> list[Wing]:
+    """The largest first."""
+    page = await client.wings(limit=MAX_LIMIT)
+    wings = page.items
+    while page.cursor:
+        page = await client.wings(limit=MAX_LIMIT, cursor=page.cursor)
+        wings += page.items
+    return sorted(wings, key=lambda wing: -wing.drawers)
+
+
+async def wing_options(client: AsyncClient, choose: Callable[[str], object]) -> list[Option]:
+    wings = await all_wings(client)
+    return [Option(wing.name, partial(choose, wing.name), count(wing.drawers, "drawer")) for wing in wings]

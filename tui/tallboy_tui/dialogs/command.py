@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from tallboy_tui.background import reads, writes
-from tallboy_tui.commands import Outcome, run_command
+from tallboy_tui.core.link import reads, writes
+from tallboy_tui.core.processes import Outcome, run_command
+from tallboy_tui.core.text import Part, lines, muted
 from tallboy_tui.dialogs.base import Choice, Dialog
-from tallboy_tui.text import Part, lines, muted
 from tallboy_tui.widgets.pane import Pane
 
 

@@ -11,9 +11,9 @@ from tallboy import TallboyError
 from tallboy.display import harmless
 from tallboy.records import Item
 from tallboy.words import MEMORY_TYPES, MemoryType
-from tallboy_tui.background import writes
+from tallboy_tui.core.link import writes
+from tallboy_tui.core.text import muted, styled
 from tallboy_tui.dialogs.base import Choice, Dialog
-from tallboy_tui.text import muted, styled
 from tallboy_tui.widgets.fields import Field
 
 

@@ -11,14 +11,12 @@ from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item
 from tallboy.times import full_time
 from tallboy.wording import count
-from tallboy_tui.background import reads
-from tallboy_tui.filters import PERIODS
-from tallboy_tui.items import fetch_items, item_row
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import dotted, fine_print, fit, hint, lines, muted, notice, styled
-from tallboy_tui.times import clock
+from tallboy_tui.core.base_app import Subject, of_item
+from tallboy_tui.core.link import Changes, reads
+from tallboy_tui.core.text import clock, dotted, fine_print, fit, hint, lines, muted, notice, styled
 from tallboy_tui.views.base import ON_ITEMS, View
+from tallboy_tui.views.filters import PERIODS
+from tallboy_tui.widgets.items import fetch_items, item_row
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Pane
 from tallboy_tui.widgets.rows import Row, RowList
@@ -97,7 +95,7 @@ class Audit(View):
         if self.screen.focused is not self.served:
             self.screen.set_focus(self.served)
         elif item := self.served.current:
-            await self.app.home.open_item(item)
+            await self.home.open_item(item)
 
     def action_filter(self) -> None:
         entry = self.rows.current

@@ -1,26 +1,24 @@
 """What all views share: how they keep up with the store, and the keys that act on the thing shown."""
 
+import os
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
 from textual.binding import Binding
 from textual.containers import Container
 from textual.widget import Widget
 
 from tallboy import AsyncClient
+from tallboy.records import Item
 from tallboy.wording import count
-from tallboy_tui import erasing
-from tallboy_tui.background import reads, writes
-from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.filters import Filters, wing_options
-from tallboy_tui.link import Changes
-from tallboy_tui.saving import offer_to_save
-from tallboy_tui.subject import Subject
+from tallboy_tui.core.base_app import BaseApp, Subject
+from tallboy_tui.core.link import Changes, reads, writes
+from tallboy_tui.dialogs import erasing
+from tallboy_tui.dialogs.base import Ask
+from tallboy_tui.dialogs.choose import Chooser, Option, wing_options
+from tallboy_tui.views.filters import Filters
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import RowList
-
-if TYPE_CHECKING:
-    from tallboy_tui.app import Dashboard
 
 OPEN = Binding("enter", "open", "open", tooltip="Open in its conversation")
 WING = Binding("w", "wing", "wing", tooltip="Choose a wing")
@@ -37,8 +35,18 @@ ON_ITEMS = [
 ]
 
 
+class Navigator(Protocol):
+    """What a view may ask of the screen that holds it. Not messages: each must end before the next key."""
+
+    async def read(self, session: str, hit: Item | None = None, *, follow: bool = False) -> None: ...
+    async def open_item(self, item: Item) -> None: ...
+    async def browse(self, **filters: str) -> None: ...
+    def zoom(self, pane: Widget) -> None: ...
+
+
 class View(Container):
-    app: "Dashboard"
+    app: BaseApp
+    home: Navigator
     TITLE: ClassVar[str]
     ABOUT: ClassVar[str]
     BINDINGS = [Binding("t", "link", "link", tooltip="Link the two marked items with a tunnel")]
@@ -132,10 +140,10 @@ class View(Container):
     async def action_open(self) -> None:
         subject = self.subject()
         if subject and subject.item and subject.item.kind == "drawer" and subject.session:
-            await self.app.home.read(subject.session, subject.item)
+            await self.home.read(subject.session, subject.item)
         elif previews := self.query(Preview):
             focused = self.screen.focused
-            self.app.home.zoom(focused if isinstance(focused, Preview) else previews.first())
+            self.home.zoom(focused if isinstance(focused, Preview) else previews.first())
 
     def action_wing(self) -> None:
         async def options() -> list[Option]:
@@ -192,4 +200,24 @@ class View(Container):
 
     def action_save(self) -> None:
         if subject := self.subject():
-            offer_to_save(self.app, subject)
+            name = (
+                f"~/tallboy-{subject.noun.replace(' ', '-')}.{'md' if subject.noun == 'session' else 'txt'}"
+            )
+            question = "A new file on the machine that Tallboy runs on. Forgetting will not reach this copy."
+            self.app.push_screen(
+                Ask(f"Save this {subject.noun}", question, partial(self._save_to_file, subject), name)
+            )
+
+    @writes
+    async def _save_to_file(self, subject: Subject, name: str) -> None:
+        path = os.path.abspath(os.path.expanduser(name))
+        try:
+            if subject.noun == "session":
+                await self.client.export(path=path, format="markdown", session=subject.session)
+            else:
+                with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
+                    file.write(subject.text.encode(errors="replace"))
+        except OSError as error:
+            self.app.notify(f"Cannot save {path}: {error.strerror}.", severity="error")
+        else:
+            self.app.notify(f"Saved {path}")

@@ -8,9 +8,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tallboy.words import ROOMS
-from tallboy_tui.background import reads
-from tallboy_tui.commands import run_command
-from tallboy_tui.text import bar, dotted, hint, lines, muted, notice, styled
+from tallboy_tui.core.link import reads
+from tallboy_tui.core.processes import run_command
+from tallboy_tui.core.text import bar, dotted, hint, lines, muted, notice, styled
 from tallboy_tui.views.base import View
 from tallboy_tui.widgets.pane import Pane
 from tallboy_tui.widgets.rows import Row, RowList

@@ -13,16 +13,16 @@ from tallboy import TallboyError
 from tallboy.display import harmless, shorten
 from tallboy.methods.memories import ContextBlock
 from tallboy.wording import count
-from tallboy_tui import empty, erasing
-from tallboy_tui.background import reads, writes
-from tallboy_tui.dialogs.ask import Ask
+from tallboy_tui.core.base_app import Subject, of_item
+from tallboy_tui.core.link import Changes, reads, writes
+from tallboy_tui.core.text import dotted, muted, notice, styled
+from tallboy_tui.dialogs import erasing
+from tallboy_tui.dialogs.base import Ask
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.items import ALL_WINGS, fetch_items
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import dotted, muted, notice, styled
 from tallboy_tui.views.base import TAKE, View
+from tallboy_tui.widgets import empty
 from tallboy_tui.widgets.fields import Field, SearchBar
+from tallboy_tui.widgets.items import ALL_WINGS, fetch_items
 from tallboy_tui.widgets.pane import Pane
 
 TYPING_SECONDS = 0.2

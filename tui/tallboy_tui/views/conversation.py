@@ -6,11 +6,10 @@ from textual.binding import Binding
 from tallboy.display import shorten
 from tallboy.records import Item, Session
 from tallboy.wording import count
-from tallboy_tui import erasing
-from tallboy_tui.background import reads
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject
-from tallboy_tui.text import Highlighter, dotted, fine_print
+from tallboy_tui.core.base_app import Subject
+from tallboy_tui.core.link import Changes, reads
+from tallboy_tui.core.text import Highlighter, dotted, fine_print
+from tallboy_tui.dialogs import erasing
 from tallboy_tui.views.base import TAKE, View
 from tallboy_tui.widgets.reader import Reader
 

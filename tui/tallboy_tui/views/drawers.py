@@ -12,17 +12,15 @@ from textual.widget import Widget
 from tallboy.records import Item, Page
 from tallboy.wire import MAX_LIMIT
 from tallboy.words import KINDS, ROLES, ROOMS
-from tallboy_tui import empty
-from tallboy_tui.background import reads
+from tallboy_tui.core.base_app import Subject, of_item
+from tallboy_tui.core.link import Changes, reads
+from tallboy_tui.core.text import Highlighter, dotted, hint, muted
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.filters import PERIODS
-from tallboy_tui.items import item_row
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import Highlighter, dotted, hint, muted
 from tallboy_tui.views.base import ON_ITEMS, OPEN, WING, View
-from tallboy_tui.widgets.facets import Facets
+from tallboy_tui.views.filters import PERIODS, Facets
+from tallboy_tui.widgets import empty
 from tallboy_tui.widgets.fields import Field, SearchBar
+from tallboy_tui.widgets.items import item_row
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import RowList

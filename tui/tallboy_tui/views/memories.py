@@ -7,14 +7,13 @@ from textual.content import Content
 
 from tallboy.records import Item, Page
 from tallboy.words import MEMORY_TYPES, ROOMS
-from tallboy_tui import empty
-from tallboy_tui.background import writes
+from tallboy_tui.core.base_app import Subject, of_item
+from tallboy_tui.core.link import Changes, writes
+from tallboy_tui.core.text import dotted, hint, notice, styled
 from tallboy_tui.dialogs.memory import MemoryForm
-from tallboy_tui.items import gauge, item_row
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import dotted, hint, notice, styled
 from tallboy_tui.views.base import ON_ITEMS, WING, View
+from tallboy_tui.widgets import empty
+from tallboy_tui.widgets.items import gauge, item_row
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import Row, RowList

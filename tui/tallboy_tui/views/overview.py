@@ -12,16 +12,15 @@ from tallboy.records import Item
 from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count, size
 from tallboy.words import ROOMS
-from tallboy_tui import empty, health
-from tallboy_tui.background import writes
-from tallboy_tui.dialogs.ask import Ask
-from tallboy_tui.dialogs.tell import Tell
-from tallboy_tui.items import fetch_items, item_row
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import muted
+from tallboy_tui.core.base_app import Subject, of_item
+from tallboy_tui.core.link import Changes, writes
+from tallboy_tui.core.text import muted
+from tallboy_tui.dialogs.base import Ask, Tell
+from tallboy_tui.views import health
 from tallboy_tui.views.base import FORGET, TAKE, View
-from tallboy_tui.widgets.overview import Activity, Bars, Card, Share
+from tallboy_tui.widgets import empty
+from tallboy_tui.widgets.charts import Activity, Bars, Card, Share
+from tallboy_tui.widgets.items import fetch_items, item_row
 from tallboy_tui.widgets.rows import RowList
 
 FEED = 40
@@ -90,7 +89,7 @@ class Overview(View):
         if changes.removals or not self._feed.entries:
             items = (await self.client.list(limit=FEED)).items
         else:
-            items = await fetch_items(self.client, reversed(changes.arrivals)) + self._feed.entries
+            items = await fetch_items(self.client, reversed(changes.recorded)) + self._feed.entries
         by_message: dict[str, Item] = {}
         for item in items:
             by_message.setdefault(item.message or item.id, item)
@@ -118,15 +117,15 @@ class Overview(View):
         return action == "open" or super().check_action(action, parameters)
 
     async def action_open(self) -> None:
-        focused, home = self.screen.focused, self.app.home
+        focused = self.screen.focused
         if isinstance(focused, Bars) and focused.current:
-            await home.browse(**{"wing" if focused is self._wings else "room": focused.current.name})
+            await self.home.browse(**{"wing" if focused is self._wings else "room": focused.current.name})
         elif focused is self._sources and (source := self._sources.current):
             self.app.push_screen(
                 self._offer_merge(*source.merge) if source.merge else Tell(source.name, source.details)
             )
         elif focused is self._feed and (item := self._feed.current):
-            await home.open_item(item)
+            await self.home.open_item(item)
 
     def _offer_merge(self, wing: str, into: str) -> Ask:
         question = (

@@ -9,13 +9,13 @@ from tallboy.display import shorten
 from tallboy.records import Session
 from tallboy.times import full_time
 from tallboy.wording import count
-from tallboy_tui import empty, erasing
-from tallboy_tui.filters import PERIODS
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject
-from tallboy_tui.text import dotted, fine_print, hint, muted, styled
-from tallboy_tui.times import short_time
+from tallboy_tui.core.base_app import Subject
+from tallboy_tui.core.link import Changes
+from tallboy_tui.core.text import dotted, fine_print, hint, muted, short_time, styled
+from tallboy_tui.dialogs import erasing
 from tallboy_tui.views.base import WING, View
+from tallboy_tui.views.filters import PERIODS
+from tallboy_tui.widgets import empty
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.reader import Reader
 from tallboy_tui.widgets.rows import Row, RowList
@@ -72,7 +72,7 @@ class Sessions(View):
 
     async def action_open(self, follow: bool = False) -> None:
         if session := self.rows.current:
-            await self.app.home.read(session.id, follow=follow)
+            await self.home.read(session.id, follow=follow)
 
     def action_forget(self) -> None:
         if session := self.rows.current:

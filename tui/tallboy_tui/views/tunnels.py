@@ -13,15 +13,13 @@ from textual.widget import Widget
 
 from tallboy.records import Page, Tunnel
 from tallboy.wire import MAX_LIMIT
-from tallboy_tui.background import reads, writes
+from tallboy_tui.core.base_app import Subject, of_item
+from tallboy_tui.core.link import Changes, reads, writes
+from tallboy_tui.core.text import dotted, hint, muted, notice, styled
 from tallboy_tui.dialogs.auto_tunnel import AutoTunnel
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.items import ALL_WINGS, gauge
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject, of_item
-from tallboy_tui.text import dotted, hint, muted, notice, styled
-from tallboy_tui.tunnels import TunnelEnds, tunnel_row, with_ends
 from tallboy_tui.views.base import FORGET, OPEN, TAKE, WING, View
+from tallboy_tui.widgets.items import ALL_WINGS, TunnelEnds, gauge, tunnel_row, with_ends
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import Row, RowList

@@ -16,12 +16,11 @@ from tallboy.methods.organising import SetWing, Wing
 from tallboy.methods.privacy import Resume
 from tallboy.methods.recording import DaemonStatus
 from tallboy.wording import count
-from tallboy_tui import erasing
-from tallboy_tui.background import writes
-from tallboy_tui.filters import all_wings
-from tallboy_tui.link import Changes
-from tallboy_tui.subject import Subject
-from tallboy_tui.text import lines, muted, notice, styled
+from tallboy_tui.core.base_app import Subject
+from tallboy_tui.core.link import Changes, writes
+from tallboy_tui.core.text import lines, muted, notice, styled
+from tallboy_tui.dialogs import erasing
+from tallboy_tui.dialogs.choose import all_wings
 from tallboy_tui.views.base import View
 from tallboy_tui.widgets.rows import Row, RowList
 

@@ -1,25 +1,57 @@
 """What frames every view: the header, the tabs and the line of keys."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import Any
 
+from textual.app import App
+from textual.binding import Binding
 from textual.content import Content
+from textual.dom import DOMNode
+from textual.screen import Screen
 from textual.style import Style
 from textual.widget import Widget
+from textual.widgets import Input
 
 from tallboy.wording import count
-from tallboy_tui.keys import described_keys
-from tallboy_tui.link import Link
-from tallboy_tui.text import dotted, fit, hint, muted, spread, styled
+from tallboy_tui.core.base_app import BaseApp
+from tallboy_tui.core.link import Link
+from tallboy_tui.core.text import dotted, fit, hint, muted, spread, styled
+from tallboy_tui.widgets.lines import MOVEMENT
 
-if TYPE_CHECKING:
-    from tallboy_tui.app import Dashboard
-
+_NAMES = {"enter": "enter", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
 LAST_KEYS = ("slash", "question_mark", "q")
 
 
+@dataclass
+class DescribedKey:
+    node: DOMNode
+    binding: Binding
+    names: list[str]
+
+    @property
+    def moves(self) -> bool:
+        return self.binding.action in {binding.action for binding in MOVEMENT}
+
+    @property
+    def meaning(self) -> str:
+        return self.binding.tooltip or self.binding.description.capitalize()
+
+
+def described_keys(screen: Screen[Any]) -> list[DescribedKey]:
+    """The keys that work now, the focused widget's first. The key bar, help and palette all show these."""
+    keys: dict[tuple[int, str], DescribedKey] = {}
+    for node, binding, _, _ in screen.active_bindings.values():
+        name = _NAMES.get(binding.key) or screen.app.get_key_display(binding)
+        # Textual drops the keys that a text field would take, but overlooks the slash.
+        typed = name == "/" and screen.focused and screen.focused.check_consume_key(binding.key, name)
+        if binding.description and not typed and not isinstance(node, Input | App):
+            keys.setdefault((id(node), binding.action), DescribedKey(node, binding, [])).names.append(name)
+    return list(keys.values())
+
+
 class Bar(Widget):
-    app: "Dashboard"
+    app: BaseApp
     ALLOW_SELECT = False
     _drawn = Content()
 

@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from tallboy.display import harmless
-from tallboy_tui.text import styled
+from tallboy_tui.core.text import styled
 
 
 class Field(Input):

@@ -1,15 +1,12 @@
 """The base of the long lists and the transcript: only the lines in sight are ever drawn."""
 
-from typing import TYPE_CHECKING
-
 from textual.binding import Binding
 from textual.content import Content
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-if TYPE_CHECKING:
-    from tallboy_tui.app import Dashboard
+from tallboy_tui.core.base_app import BaseApp
 
 MOVEMENT = [
     Binding("down,j", "move(1)", "down", show=False),
@@ -22,7 +19,7 @@ MOVEMENT = [
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
-    app: "Dashboard"
+    app: BaseApp
     ALLOW_SELECT = False
     BINDINGS = [*MOVEMENT]
     DEFAULT_CLASSES = "pane"

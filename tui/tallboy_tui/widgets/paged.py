@@ -10,9 +10,9 @@ from textual.content import Content
 from tallboy import TallboyError
 from tallboy.records import Page
 from tallboy.wire import MAX_LIMIT
-from tallboy_tui import empty
-from tallboy_tui.background import reads
-from tallboy_tui.text import dotted, muted
+from tallboy_tui.core.link import reads
+from tallboy_tui.core.text import dotted, muted
+from tallboy_tui.widgets import empty
 from tallboy_tui.widgets.rows import RowList
 
 T = TypeVar("T")

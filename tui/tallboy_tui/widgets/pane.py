@@ -1,7 +1,5 @@
 """Bordered panes of text: a plain one, and the preview of an item."""
 
-from typing import TYPE_CHECKING
-
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
@@ -10,19 +8,17 @@ from textual.widgets import Static
 from tallboy.records import Item
 from tallboy.times import full_time
 from tallboy.wording import count
-from tallboy_tui.background import reads
-from tallboy_tui.items import fetch_items, item_title, provenance
-from tallboy_tui.text import Highlighter, Part, lines, muted, styled
+from tallboy_tui.core.base_app import BaseApp
+from tallboy_tui.core.link import reads
+from tallboy_tui.core.text import Highlighter, Part, lines, muted, styled
+from tallboy_tui.widgets.items import fetch_items, item_title, provenance
 from tallboy_tui.widgets.lines import MOVEMENT
-
-if TYPE_CHECKING:
-    from tallboy_tui.app import Dashboard
 
 MAX_TWINS = 5
 
 
 class Pane(VerticalScroll, inherit_bindings=False):
-    app: "Dashboard"
+    app: BaseApp
     BINDINGS = [*MOVEMENT]
     DEFAULT_CLASSES = "pane"
     ALLOW_MAXIMIZE = True

@@ -8,9 +8,9 @@ from tallboy import TallboyError
 from tallboy.errors import NotFound, Unavailable
 from tallboy.methods.reading import TranscriptPage
 from tallboy.records import Item
-from tallboy_tui import empty
-from tallboy_tui.background import reads
-from tallboy_tui.text import dotted, hint, muted, notice
+from tallboy_tui.core.link import reads
+from tallboy_tui.core.text import dotted, hint, muted, notice
+from tallboy_tui.widgets import empty
 from tallboy_tui.widgets.transcript import Transcript
 
 PAGE = 30

@@ -10,7 +10,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from tallboy_tui.text import fit, spread, styled
+from tallboy_tui.core.text import fit, spread, styled
 from tallboy_tui.widgets.lines import Lines
 
 T = TypeVar("T")

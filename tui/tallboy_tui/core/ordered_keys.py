@@ -13,7 +13,7 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-PATIENCE_SECONDS = 2
+WAIT_SECONDS = 2
 
 
 class OrderedKeysApp(App[None]):
@@ -56,4 +56,4 @@ async def _drained(pump: MessagePump | None) -> None:
     done = asyncio.Event()
     if pump and pump.call_later(done.set):
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(done.wait(), PATIENCE_SECONDS)
+            await asyncio.wait_for(done.wait(), WAIT_SECONDS)

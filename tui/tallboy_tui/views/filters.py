@@ -1,22 +1,22 @@
-"""The filters in force in a view, and the options that change them."""
+"""The filters in force in a view, and the options and lists that change them."""
 
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
+from textual import events
+from textual.binding import Binding
 from textual.content import Content
 
-from tallboy import AsyncClient
 from tallboy.display import shorten
-from tallboy.methods.organising import Wing
 from tallboy.times import day_start
-from tallboy.wire import MAX_LIMIT
-from tallboy.wording import count
+from tallboy_tui.core.text import muted, styled
 from tallboy_tui.dialogs.choose import Option
-from tallboy_tui.text import styled
+from tallboy_tui.widgets.rows import Row, RowList
 
 PERIODS = {"today": 0, "last 7 days": 7, "last 30 days": 30}
+EVERYTHING = ""
 
 
 class Filters:
@@ -56,16 +56,35 @@ class Filters:
         return Option(label, partial(self.set, **{name: None if on else value}), "on" if on else "")
 
 
-async def all_wings(client: AsyncClient) -> list[Wing]:
-    """The largest first."""
-    page = await client.wings(limit=MAX_LIMIT)
-    wings = page.items
-    while page.cursor:
-        page = await client.wings(limit=MAX_LIMIT, cursor=page.cursor)
-        wings += page.items
-    return sorted(wings, key=lambda wing: -wing.drawers)
+class Facets(RowList[tuple[str, int]]):
+    """A list of wings or rooms that sets a filter."""
 
+    BINDINGS = [Binding("enter", "choose", "show only this")]
 
-async def wing_options(client: AsyncClient, choose: Callable[[str], object]) -> list[Option]:
-    wings = await all_wings(client)
-    return [Option(wing.name, partial(choose, wing.name), count(wing.drawers, "drawer")) for wing in wings]
+    def __init__(self, parameter: str, filters: Filters) -> None:
+        super().__init__(self._row, lambda facet: facet[0], id=f"{parameter}s")
+        self.parameter, self._filters = parameter, filters
+        self.border_title = f"{parameter.capitalize()}s"
+
+    @property
+    def chosen(self) -> str:
+        return self.current[0] if self.current else EVERYTHING
+
+    def show_counts(self, counts: dict[str, int]) -> None:
+        self.show([(EVERYTHING, sum(counts.values())), *counts.items()])
+
+    def _row(self, facet: tuple[str, int]) -> Row:
+        name, drawers = facet
+        on = self._filters.values.get(self.parameter, EVERYTHING) == name
+        colour = f"${name}" if name and self.parameter == "room" else "$primary" if on else "$muted"
+        return Row(
+            styled((name or "all", "bold" if on else "")),
+            icon=styled(("●" if on else "○", colour)),
+            aside=muted(f"{drawers:,}"),
+        )
+
+    def action_choose(self) -> None:
+        self._filters.set(**{self.parameter: self.chosen})
+
+    async def on_click(self, event: events.Click) -> None:
+        self.call_next(self.action_choose)

@@ -3,8 +3,8 @@
 from textual.content import Content
 
 from tallboy.wording import count
-from tallboy_tui.link import Link
-from tallboy_tui.text import hint, notice
+from tallboy_tui.core.link import Link
+from tallboy_tui.core.text import hint, notice
 
 
 def unreachable() -> Content:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 
 from textual.content import Content, Span
 
 from tallboy import matches
 from tallboy.display import harmless
+from tallboy.times import local
 
 Part = str | tuple[str, str] | Content
 """Text, text with its style, or what `styled` has already made."""
@@ -110,3 +112,17 @@ def left_out(text: str, shown: int) -> str:
 
 def _marked(content: Content, spans: list[tuple[int, int]]) -> Content:
     return content.add_spans([Span(start, end, MATCH) for start, end in spans])
+
+
+def short_time(time: datetime) -> str:
+    """Absolute, like every time shown, so an idle screen needs no redrawing."""
+    time, now = local(time), datetime.now()
+    if time.date() == now.date():
+        return f"{time:%H:%M}"
+    return f"{time.day} {time:%b}" if time.year == now.year else f"{time:%b %Y}"
+
+
+def clock(time: datetime) -> str:
+    """To the second if it is today."""
+    time = local(time)
+    return f"{time:%H:%M:%S}" if time.date() == datetime.now().date() else f"{time.day} {time:%b %H:%M}"

@@ -1,17 +1,24 @@
-"""The dashboard's line to the daemon: what its state is, and when something has changed."""
+"""The line to the daemon: its state, what has changed, and calls that no key ever waits for."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from textual.dom import DOMNode
 
 from tallboy import AsyncClient, TallboyError
+from tallboy.errors import Unavailable
 from tallboy.methods.recording import DaemonStatus
 from tallboy.records import Event
 
 THROTTLE_SECONDS = 1.0
 RETRY_SECONDS = 1.0
-MAX_ARRIVALS = 8
+MAX_RECORDED = 8
+P = ParamSpec("P")
+Node = TypeVar("Node", bound=DOMNode)
 
 
 @dataclass
@@ -19,12 +26,12 @@ class Changes:
     """What happened since a view last looked. With no `types`, only the daemon's status may differ."""
 
     types: set[str] = field(default_factory=set)
-    arrivals: list[str] = field(default_factory=list)
+    recorded: list[str] = field(default_factory=list)
     """The ids of a few of the items last recorded."""
 
     def add(self, other: "Changes") -> None:
         self.types |= other.types
-        self.arrivals = (self.arrivals + other.arrivals)[-MAX_ARRIVALS:]
+        self.recorded = (self.recorded + other.recorded)[-MAX_RECORDED:]
 
     @property
     def removals(self) -> bool:
@@ -37,14 +44,14 @@ class Changes:
 
 
 class Link:
-    def __init__(self, user: str | None, listener: Callable[[Changes], None]) -> None:
+    def __init__(self, user: str | None, on_change: Callable[[Changes], None]) -> None:
         self.client = AsyncClient(user=user, client="dashboard")
         self.status: DaemonStatus | None = None
         self.trouble: str | None = None
         """Why the daemon is out of reach."""
-        self._listener = listener
+        self._on_change = on_change
         self._changes = Changes()
-        self._news = asyncio.Event()
+        self._wake = asyncio.Event()
 
     @property
     def owner(self) -> str | None:
@@ -70,11 +77,11 @@ class Link:
 
     def changed(self, *types: str) -> None:
         """Show a change that the dashboard made itself, without waiting for its event."""
-        self._listener(Changes(set(types)))
+        self._on_change(Changes(set(types)))
         self.check_status()
 
     def check_status(self) -> None:
-        self._news.set()
+        self._wake.set()
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
@@ -87,23 +94,53 @@ class Link:
             except* TallboyError as errors:
                 if self.trouble is None:
                     self.trouble = str(errors.exceptions[0])
-                    self._listener(Changes())
+                    self._on_change(Changes())
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _listen(self, events: AsyncIterator[Event]) -> None:
         async for event in events:
             self._changes.add(Changes({event.type}, event.ids[-2:] if event.type == "recorded" else []))
-            self._news.set()
+            self._wake.set()
 
     async def _report(self) -> None:
         self._changes = Changes({"changed"})  # Anything may have happened while nobody listened.
         while True:
-            self._news.clear()
+            self._wake.clear()
             changes, self._changes = self._changes, Changes()
             self.status, self.trouble = await self.client.status(), None
-            self._listener(changes)
+            self._on_change(changes)
             await asyncio.sleep(THROTTLE_SECONDS)
             # Loading a model, and a first scan that finds nothing, send no event when they end.
             working = self.backfilling or self.status.embedder.state in ("loading", "downloading")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), THROTTLE_SECONDS if working else None)
+                await asyncio.wait_for(self._wake.wait(), THROTTLE_SECONDS if working else None)
+
+
+def reads(method: Callable[Concatenate[Node, P], Awaitable[None]]) -> Callable[Concatenate[Node, P], None]:
+    """A newer call cancels the one before. A missing daemon is the banner's to report."""
+
+    @wraps(method)
+    def start(node: Node, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        work: Any = partial(_reporting, node, partial(method, node, *args, **kwargs), quiet=Unavailable)
+        node.run_worker(work, group=method.__name__, exclusive=True)
+
+    return start
+
+
+def writes(method: Callable[Concatenate[Node, P], Awaitable[None]]) -> Callable[Concatenate[Node, P], None]:
+    """Runs to its end whatever the user does next, and every failure is reported."""
+
+    @wraps(method)
+    def start(node: Node, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        work: Any = partial(_reporting, node.app, partial(method, node, *args, **kwargs))
+        node.app.run_worker(work)
+
+    return start
+
+
+async def _reporting(node: DOMNode, call: Callable[[], Awaitable[None]], quiet: Any = ()) -> None:
+    try:
+        await call()
+    except TallboyError as error:
+        if not isinstance(error, quiet):
+            node.app.notify(str(error), severity="error")

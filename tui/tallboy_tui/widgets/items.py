@@ -1,18 +1,18 @@
-"""How a drawer or a memory is fetched, listed and described, in whichever view it appears."""
+"""How a drawer, memory or tunnel is fetched, listed and described, in whichever view it appears."""
 
 import contextlib
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from textual.content import Content
 
 from tallboy import AsyncClient
 from tallboy.errors import NotFound
-from tallboy.records import Hit, Item
+from tallboy.records import Hit, Item, Tunnel
 from tallboy.times import full_time
 from tallboy.wording import short_path
-from tallboy_tui.text import Highlighter, bar, dotted, facts, fine_print, muted, styled
-from tallboy_tui.times import short_time
+from tallboy_tui.core.text import Highlighter, bar, dotted, facts, fine_print, fit, muted, short_time, styled
 from tallboy_tui.widgets.rows import Row
 
 ALL_WINGS = "all wings"
@@ -76,3 +76,32 @@ def provenance(item: Item) -> Content:
 
 def gauge(share: float, width: int = 10) -> Content:
     return styled(bar(share, width, "$primary", track=True), f" {share:.2f}")
+
+
+@dataclass
+class TunnelEnds:
+    tunnel: Tunnel
+    a: Item | None
+    b: Item | None
+
+
+async def with_ends(client: AsyncClient, tunnels: Iterable[Tunnel]) -> list[TunnelEnds]:
+    tunnels = list(tunnels)
+    ids = {end for tunnel in tunnels for end in (tunnel.a, tunnel.b)}
+    items = {item.id: item for item in await fetch_items(client, ids)}
+    return [TunnelEnds(tunnel, items.get(tunnel.a), items.get(tunnel.b)) for tunnel in tunnels]
+
+
+def tunnel_row(ends: TunnelEnds) -> Row:
+    def both(width: int) -> Content:
+        half = (width - 3) // 2
+        return styled(_end(ends.a, half), muted(" ⇄ "), _end(ends.b, half))
+
+    return Row(both, aside=gauge(ends.tunnel.weight, 5))
+
+
+def _end(item: Item | None, width: int) -> Content:
+    if item is None:
+        return fit(muted("hidden"), width)
+    wing = fit(styled((item.wing or ALL_WINGS, f"${item.room}")), width // 3, pad=False)
+    return fit(wing + " " + Highlighter().excerpt(item.text, width), width)

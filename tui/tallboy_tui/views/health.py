@@ -8,7 +8,7 @@ from tallboy import clones
 from tallboy.methods.organising import Wing
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
 from tallboy.wording import count, short_path, size
-from tallboy_tui.text import bar, dotted, facts, fit, lines, muted, spread, styled
+from tallboy_tui.core.text import bar, dotted, facts, fit, lines, muted, spread, styled
 from tallboy_tui.widgets.rows import Row
 
 _STATES = {

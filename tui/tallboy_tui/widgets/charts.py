@@ -9,7 +9,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from tallboy.wording import count
-from tallboy_tui.text import bar, fit, lines, muted, styled
+from tallboy_tui.core.text import bar, fit, lines, muted, styled
 from tallboy_tui.widgets.rows import Row, RowList
 
 _LEVELS = " ▁▂▃▄▅▆▇█"

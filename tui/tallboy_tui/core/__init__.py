@@ -1,0 +1,1 @@
+"""What everything on the screen builds on. Nothing here is a widget."""
