@@ -1,6 +1,6 @@
 from unittest import mock
 
-from tallboy_cli import erasing
+from tallboy_cli.calls import erasing
 from tests.support.cli import Terminal, as_json, run
 from tests.support.daemon import KEYWORDS_ONLY
 

@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from tallboy.times import day_start
-from tallboy_cli.times import local, parse
+from tallboy.times import day_start, parse
+from tallboy_cli.views import local
 from tests.support.cli import as_json, run
 
 NOW = datetime(2026, 4, 2, 2, 0, tzinfo=UTC)  # Still the evening of 1 April in the zone below.

@@ -9,7 +9,7 @@ import click
 
 from tallboy import wire
 from tallboy.errors import InvalidParams, NotFound, Unavailable
-from tallboy_cli import terminal
+from tallboy_cli.console import terminal
 
 Json = dict[str, Any]
 CLIENT = "cli"
@@ -111,3 +111,11 @@ def api_command(name: str | None = None) -> Callable[[Callable[..., None]], clic
         return json_option(user_option(click.command(name)(run)))
 
     return decorate
+
+
+def files_pending(status: Json) -> int:
+    return sum(source["pending"] for source in status["sources"])
+
+
+def is_backfilling(status: Json) -> bool:
+    return files_pending(status) > 0 or any(source["state"] == "backfilling" for source in status["sources"])

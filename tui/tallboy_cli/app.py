@@ -8,8 +8,8 @@ import click
 from tallboy import __version__
 from tallboy.display import harmless
 from tallboy.errors import TallboyError
-from tallboy_cli import terminal
-from tallboy_cli.groups import LazyGroup
+from tallboy_cli.commands import LazyGroup
+from tallboy_cli.console import terminal
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141

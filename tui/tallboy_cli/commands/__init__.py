@@ -5,6 +5,10 @@ something slow to import, such as the daemon or the dashboard, imports it inside
 After a change, run `python -m tallboy_cli.reference > docs/commands.md`.
 """
 
+import importlib
+
+import click
+
 COMMANDS = {
     "Find and read": {
         "search": "search:search",
@@ -82,3 +86,67 @@ COMMANDS = {
         "hook": "launch:hook",
     },
 }
+
+
+class LazyGroup(click.Group):
+    """Loads its commands from the table on demand."""
+
+    @property
+    def prefix(self) -> str:
+        """What the names of this group's commands begin with in the table."""
+        return "" if self.name == "tallboy" else str(self.name)
+
+    def sections(self) -> dict[str, dict[str, str]]:
+        """The part of the table that lies directly under this group."""
+        sections: dict[str, dict[str, str]] = {}
+        for heading, commands in COMMANDS.items():
+            for path, target in commands.items():
+                parent, _, name = path.rpartition(" ")
+                if parent == self.prefix:
+                    sections.setdefault("Commands" if self.prefix else heading, {})[name] = target
+        return sections
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for commands in self.sections().values() for name in commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # The socket's methods are spelled with underscores, and either spelling names their command.
+        for commands in self.sections().values():
+            if target := commands.get(cmd_name.replace("_", "-")):
+                module, function = target.split(":")
+                command: click.Command = getattr(
+                    importlib.import_module(f"tallboy_cli.commands.{module}"), function
+                )
+                return command
+        return None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if not ctx.resilient_parsing and not name.startswith("-") and not self.get_command(ctx, name):
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, self.list_commands(ctx), n=1)
+            ctx.fail(f"No such command {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        resolved = super().resolve_command(ctx, args)
+        if ctx.find_root().params.get("user") is not None and not _heeds_user(resolved[1]):
+            ctx.fail(f"{name} takes no --user: it is the same for every user.")
+        return resolved
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        widest = max(map(len, self.list_commands(ctx)))
+        for heading, names in self.sections().items():
+            rows = [
+                (name.ljust(widest), command.get_short_help_str(limit=200))
+                for name in names
+                if (command := self.get_command(ctx, name))
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
+def _heeds_user(command: click.Command | None) -> bool:
+    if command is None or isinstance(command, click.Group):
+        return True
+    return any(parameter.name == "user" for parameter in command.params)

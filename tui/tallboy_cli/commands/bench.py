@@ -7,10 +7,10 @@ import click
 
 from tallboy import textfiles
 from tallboy.errors import InvalidParams
-from tallboy_cli import options
 from tallboy_cli.api import json_option, working_directory
-from tallboy_cli.groups import LazyGroup
-from tallboy_cli.terminal import note, say_json
+from tallboy_cli.commands import LazyGroup
+from tallboy_cli.console import options
+from tallboy_cli.console.terminal import note, say_json
 
 R = TypeVar("R")
 

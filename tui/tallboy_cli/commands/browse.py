@@ -11,11 +11,11 @@ import click
 from tallboy.display import shorten
 from tallboy.errors import NotFound
 from tallboy.wording import count, short_path
-from tallboy_cli import options, reading
 from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.terminal import note, paint, say, say_json, width
-from tallboy_cli.times import local
-from tallboy_cli.views import items
+from tallboy_cli.calls import reading
+from tallboy_cli.console import options
+from tallboy_cli.console.terminal import note, paint, say, say_json, width
+from tallboy_cli.views import items, local
 from tallboy_cli.views.status import show_stats
 from tallboy_cli.views.tables import fields, table
 

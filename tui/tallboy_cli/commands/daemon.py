@@ -4,8 +4,8 @@ import click
 
 from tallboy import lifecycle
 from tallboy.errors import Unavailable
-from tallboy_cli.groups import LazyGroup
-from tallboy_cli.terminal import note, say
+from tallboy_cli.commands import LazyGroup
+from tallboy_cli.console.terminal import note, say
 
 
 @click.group(cls=LazyGroup)

@@ -3,7 +3,7 @@
 import click
 
 from tallboy_cli.api import json_option
-from tallboy_cli.terminal import paint, say, say_json
+from tallboy_cli.console.terminal import paint, say, say_json
 
 OUTCOME_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

@@ -2,8 +2,8 @@
 
 import click
 
-from tallboy_cli import terminal
 from tallboy_cli.api import user_option
+from tallboy_cli.console import terminal
 
 
 @click.command()

@@ -6,9 +6,10 @@ import click
 
 from tallboy import words
 from tallboy.wording import count
-from tallboy_cli import inputs, options, progress, reading
 from tallboy_cli.api import HERE, Api, Json, api_command, placed
-from tallboy_cli.terminal import note, say
+from tallboy_cli.calls import progress, reading
+from tallboy_cli.console import inputs, options
+from tallboy_cli.console.terminal import note, say
 from tallboy_cli.views import items
 
 PINNING = "Keep it in every session's context, never fading"

@@ -6,12 +6,15 @@ from typing import Any
 import click
 
 from tallboy import words
+from tallboy.times import EXAMPLES
 from tallboy.wording import count, listed, short_path
-from tallboy_cli import inputs, options, reading
 from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.erasing import erase
-from tallboy_cli.terminal import is_interactive
-from tallboy_cli.times import EXAMPLES, LocalTime, local
+from tallboy_cli.calls import reading
+from tallboy_cli.calls.erasing import erase
+from tallboy_cli.console import inputs, options
+from tallboy_cli.console.options import LocalTime
+from tallboy_cli.console.terminal import is_interactive
+from tallboy_cli.views import local
 from tallboy_cli.views.tables import Cell, table
 
 ASK = "-"

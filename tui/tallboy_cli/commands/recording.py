@@ -8,10 +8,11 @@ import click
 from tallboy import words
 from tallboy.errors import InvalidParams, Unavailable
 from tallboy.wording import count
-from tallboy_cli import inputs, options, progress
 from tallboy_cli.api import Api, Json, api_command, placed
-from tallboy_cli.terminal import note, paint, say
-from tallboy_cli.times import local
+from tallboy_cli.calls import progress
+from tallboy_cli.console import inputs, options
+from tallboy_cli.console.terminal import note, paint, say
+from tallboy_cli.views import local
 from tallboy_cli.views.status import show_status
 
 one_agent = click.option("--agent", metavar="NAME", help="Only this agent's conversations.")

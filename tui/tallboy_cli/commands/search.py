@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from tallboy.wording import count
-from tallboy_cli import options, reading
-from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.terminal import note
-from tallboy_cli.times import LocalTime
+from tallboy_cli.api import Api, Json, api_command, is_backfilling
+from tallboy_cli.calls import reading
+from tallboy_cli.console import options
+from tallboy_cli.console.options import LocalTime
+from tallboy_cli.console.terminal import note
 from tallboy_cli.views.items import show_items
 
 BACKFILL_SECONDS = 10
@@ -38,8 +39,8 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     text = " ".join(query)
     status = reading.caught_up(api)
     found = api.call("search", query=text, **params)
-    if not found["hits"] and reading.is_backfilling(status) and not api.started_daemon:
-        from tallboy_cli import progress
+    if not found["hits"] and is_backfilling(status) and not api.started_daemon:
+        from tallboy_cli.calls import progress
 
         status = progress.catch_up(api, BACKFILL_SECONDS)
         found = api.call("search", query=text, **params)

@@ -3,7 +3,7 @@
 import click
 
 from tallboy_agents import service
-from tallboy_cli.terminal import note, paint, say
+from tallboy_cli.console.terminal import note, paint, say
 
 
 @click.command()

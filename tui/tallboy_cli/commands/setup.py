@@ -6,8 +6,8 @@ from tallboy.errors import TallboyError
 from tallboy.wording import short_path
 from tallboy_agents import hosts
 from tallboy_agents.hosts.host import Edit, Host
-from tallboy_cli import inputs, options, terminal
-from tallboy_cli.terminal import paint, say
+from tallboy_cli.console import inputs, options, terminal
+from tallboy_cli.console.terminal import paint, say
 
 
 @click.command()

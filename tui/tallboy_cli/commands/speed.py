@@ -9,9 +9,8 @@ import click
 
 from tallboy.wire import MAX_LIMIT
 from tallboy.wording import size
-from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.reading import files_pending
-from tallboy_cli.terminal import note, say
+from tallboy_cli.api import Api, Json, api_command, files_pending
+from tallboy_cli.console.terminal import note, say
 from tallboy_cli.views.tables import fields, table
 
 QUERY_WORDS = 6

@@ -10,9 +10,10 @@ import click
 from tallboy import staging, words
 from tallboy.display import harmless, harmless_json
 from tallboy.wording import count, counted, listed, short_path, size
-from tallboy_cli import options, progress, reading
 from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.terminal import note, paint, say
+from tallboy_cli.calls import progress, reading
+from tallboy_cli.console import options
+from tallboy_cli.console.terminal import note, paint, say
 
 
 @api_command("import")

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from tallboy.wording import count
-from tallboy_cli import options, progress, reading
 from tallboy_cli.api import Api, Json, api_command
-from tallboy_cli.terminal import note, say
+from tallboy_cli.calls import progress, reading
+from tallboy_cli.console import options
+from tallboy_cli.console.terminal import note, say
 from tallboy_cli.views.tables import Cell, table
 
 FRACTION = options.Number(0, 1)

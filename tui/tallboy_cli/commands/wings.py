@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from tallboy.wording import counted, listed, short_path
-from tallboy_cli import options, reading
 from tallboy_cli.api import HERE, Api, Json, api_command, working_directory
-from tallboy_cli.erasing import erase
-from tallboy_cli.terminal import is_interactive, note
+from tallboy_cli.calls import reading
+from tallboy_cli.calls.erasing import erase
+from tallboy_cli.console import options
+from tallboy_cli.console.terminal import is_interactive, note
 from tallboy_cli.views.tables import Cell, table
 
 

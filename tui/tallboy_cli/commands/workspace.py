@@ -7,9 +7,9 @@ import click
 
 from tallboy.errors import InvalidParams
 from tallboy.wording import count, short_path
-from tallboy_cli import options
 from tallboy_cli.api import Api, api_command, working_directory
-from tallboy_cli.terminal import note, paint, say, say_json
+from tallboy_cli.console import options
+from tallboy_cli.console.terminal import note, paint, say, say_json
 
 if TYPE_CHECKING:
     from tallboy_agents.workspace.finding import Found

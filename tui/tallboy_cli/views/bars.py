@@ -4,8 +4,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
 from tallboy.wording import count
-from tallboy_cli.api import Json
-from tallboy_cli.reading import files_pending
+from tallboy_cli.api import Json, files_pending
 
 
 class Bars(Progress):

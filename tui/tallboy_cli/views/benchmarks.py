@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeE
 
 from tallboy.wording import count
 from tallboy_cli.bench import haystacks, probes, tokens
-from tallboy_cli.terminal import paint, say
+from tallboy_cli.console.terminal import paint, say
 from tallboy_cli.views.tables import Cell, fields, table
 
 

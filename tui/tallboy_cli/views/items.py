@@ -8,8 +8,8 @@ from tallboy.matches import excerpt
 from tallboy.spans import Span
 from tallboy.wording import count, short_path
 from tallboy_cli.api import Json
-from tallboy_cli.terminal import paint, say, width
-from tallboy_cli.times import local
+from tallboy_cli.console.terminal import paint, say, width
+from tallboy_cli.views import local
 
 INDENT = "    "
 EXCERPT_CHARACTERS = 220

@@ -4,9 +4,8 @@ from tallboy import paths
 from tallboy.display import shorten
 from tallboy.wording import count, short_path, size
 from tallboy.words import ROOMS
-from tallboy_cli.api import Json
-from tallboy_cli.reading import files_pending, is_backfilling
-from tallboy_cli.terminal import is_unicode, paint, say, width
+from tallboy_cli.api import Json, files_pending, is_backfilling
+from tallboy_cli.console.terminal import is_unicode, paint, say, width
 from tallboy_cli.views.tables import Cell, fields, table
 
 STATE_COLOURS = {"watching": "green", "backfilling": "yellow", "missing": "yellow", "failing": "red"}

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from tallboy.display import cells, harmless, shorten
-from tallboy_cli.terminal import paint, say, width
+from tallboy_cli.console.terminal import paint, say, width
 
 GAP = "  "
 WIDEST_PADDED = 64

@@ -3,9 +3,10 @@
 from typing import Any
 
 from tallboy import receipts
-from tallboy_cli import progress, terminal
 from tallboy_cli.api import Api, Json
-from tallboy_cli.inputs import agreed
+from tallboy_cli.calls import progress
+from tallboy_cli.console import terminal
+from tallboy_cli.console.inputs import agreed
 
 LONGEST_LIST = 20
 

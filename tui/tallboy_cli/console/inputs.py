@@ -8,7 +8,7 @@ import click
 
 from tallboy import textfiles
 from tallboy.errors import InvalidParams
-from tallboy_cli import terminal
+from tallboy_cli.console import terminal
 
 
 def standard_input() -> str:

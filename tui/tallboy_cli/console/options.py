@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import click
 
 from tallboy import words
+from tallboy.times import EXAMPLES, parse
 from tallboy.wire import MAX_LIMIT
-from tallboy_cli.times import EXAMPLES, LocalTime
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -55,6 +56,21 @@ class Number(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         number = super().convert(value, param, ctx)
         return number if math.isfinite(number) else self.fail(f"{value} is not a number.", param, ctx)
+
+
+class LocalTime(click.ParamType[str]):
+    """Typed in local time and sent in UTC. A whole day stands for its start or, with `inclusive`, for its end."""
+
+    name = "time"
+
+    def __init__(self, inclusive: bool = False) -> None:
+        self.inclusive = inclusive
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return parse(value, datetime.now(UTC), self.inclusive).astimezone(UTC).isoformat()
+        except (ValueError, OverflowError, OSError):
+            self.fail(f"{value!r} is not a time. Write it like {EXAMPLES}.", param, ctx)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:

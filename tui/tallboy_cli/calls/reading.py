@@ -5,26 +5,18 @@ from typing import Any
 
 from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count
-from tallboy_cli.api import HERE, Api, Json
-from tallboy_cli.terminal import note
+from tallboy_cli.api import HERE, Api, Json, files_pending, is_backfilling
+from tallboy_cli.console.terminal import note
 
 STARTING_SECONDS = 10
 """How long a command waits for a daemon that it has just started to read what is new."""
-
-
-def files_pending(status: Json) -> int:
-    return sum(source["pending"] for source in status["sources"])
-
-
-def is_backfilling(status: Json) -> bool:
-    return files_pending(status) > 0 or any(source["state"] == "backfilling" for source in status["sources"])
 
 
 def caught_up(api: Api) -> Json:
     """The status, once a daemon that has only just started has had a moment for the logs."""
     status = api.call("status")
     if api.started_daemon:
-        from tallboy_cli import progress
+        from tallboy_cli.calls import progress
 
         return progress.catch_up(api, STARTING_SECONDS)
     return status

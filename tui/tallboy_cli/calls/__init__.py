@@ -1,0 +1,1 @@
+"""What commands share around a call to the daemon: waiting, paging, and asking before an erasure."""
