@@ -214,7 +214,7 @@ class _Follower:
         """Too little may agree to make it the same conversation, yet enough to bring back what is kept out."""
         matched = {run.new + step for run in taken for step in range(run.size)}
         for run in kin.runs:
-            edited = kin.thread.log == self.here.log and run.new > 0
+            edited = kin.thread.log == self.here.log and run.new > 0 and not taken
             if self._is_telling(run) and (run.size > 1 or kin.to_the_end or edited):
                 entries = kin.entries[run.old : run.old + run.size]
                 buried = tombstones.buried(self.db, [entry.uid for entry in entries])
