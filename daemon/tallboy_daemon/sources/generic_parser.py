@@ -130,7 +130,8 @@ class GenericParser(RecordParser):
         steps = [block for block in blocks if _is_step(block)]
         text = text_of([block for block in blocks if not _is_step(block)])
         if role == "tool_result":
-            self.say_result(key, text, record.get("tool_call_id"), key_from_text=from_text)
+            failed = bool(record.get("is_error"))
+            self.say_result(key, text, record.get("tool_call_id"), failed=failed, key_from_text=from_text)
         else:
             self.say(key, role, text, key_from_text=from_text)
         for index, step in enumerate(steps):
@@ -140,9 +141,8 @@ class GenericParser(RecordParser):
         if step.get("type") == "thinking":
             self.say(key, "thinking", text_of(step.get("thinking")), key_from_text=from_text)
         elif step.get("type") == "tool_result":
-            self.say_result(
-                key, text_of(step.get("content")), step.get("tool_use_id"), key_from_text=from_text
-            )
+            text, failed = text_of(step.get("content")), bool(step.get("is_error"))
+            self.say_result(key, text, step.get("tool_use_id"), failed=failed, key_from_text=from_text)
         else:
             call = step.get("function", step)
             arguments = _first(call, ("arguments", "input"))

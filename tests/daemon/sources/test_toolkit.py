@@ -11,6 +11,7 @@ from tallboy_daemon.sources.claude_code import ClaudeCode
 from tallboy_daemon.sources.content import without_data_urls
 from tallboy_daemon.sources.copilot import Copilot
 from tallboy_daemon.sources.gemini import Gemini
+from tallboy_daemon.sources.generic_jsonl import GenericJsonl
 from tallboy_daemon.sources.pi import Pi
 from tallboy_daemon.sources.splices import whole_records
 from tests.support.logs import read_log, write_log
@@ -57,7 +58,12 @@ def step_in_gemini(name, arguments, failed):
     )
 
 
+def step_in_any_jsonl(name, arguments, failed):
+    return [{"role": each["type"], **each["message"]} for each in step_in_claude(name, arguments, failed)]
+
+
 STEPS = [
+    (GenericJsonl(), step_in_any_jsonl),
     (ClaudeCode(), step_in_claude),
     (Pi(), step_in_pi),
     (Copilot(), step_in_copilot),

@@ -23,6 +23,7 @@ DATABASE = "sessions.db"
 
 class VibeCli(Source):
     agent = "vibecli"
+    version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         return [home / ".vibecli"]
