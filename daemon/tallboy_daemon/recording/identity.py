@@ -215,11 +215,12 @@ class _Follower:
         matched = {run.new + step for run in taken for step in range(run.size)}
         for run in kin.runs:
             edited = kin.thread.log == self.here.log and run.new > 0 and not taken
-            if self._is_telling(run) and (run.size > 1 or kin.to_the_end or edited):
+            unmatched = set(range(run.new, run.new + run.size)) - matched
+            if self._is_telling(run) and (len(unmatched) > 1 or kin.to_the_end or edited):
                 entries = kin.entries[run.old : run.old + run.size]
                 buried = tombstones.buried(self.db, [entry.uid for entry in entries])
                 for index, entry in enumerate(entries, run.new):
-                    if entry.uid in buried and index not in matched:
+                    if entry.uid in buried and index in unmatched:
                         self.seen[index].entry.uid = entry.uid
 
     def _take(self, mark: Bookmark, old: list[Entry], runs: list[Run]) -> None:
