@@ -14,8 +14,8 @@ same_paths = pytest.mark.skipif(
 
 def released(name):
     text = (stores.FOLDER / name).read_text()
-    for file, pattern, now, reason in CORRECTIONS:
-        if file == name:
+    for files, pattern, now, reason in CORRECTIONS:
+        if name in files:
             text, count = re.subn(pattern, now, text)
             assert count, f"this correction no longer applies: {reason}"
     return json.loads(text)
@@ -34,7 +34,9 @@ def as_released(now, then):
 def test_every_released_answer_is_still_given(unstarted, home, monkeypatch, part):
     monkeypatch.chdir(home)
     then = released(f"{part.__name__}-1.json")
-    assert as_released(behaviour.answers(part, unstarted, home), then) == then
+    now = behaviour.answers(part, unstarted, home)
+    for name, answer in then.items():
+        assert as_released(now[name], answer) == answer, name
 
 
 def test_the_saved_answers_cover_the_release():
