@@ -12,7 +12,7 @@ from tallboy_daemon.events import Events
 from tallboy_daemon.recall import ollama_summaries, summaries
 from tallboy_daemon.recall.ollama_summaries import OllamaWriter
 from tallboy_daemon.recording.drawers import Cutter, whole
-from tallboy_daemon.store import derived, keys, tombstones, wings
+from tallboy_daemon.store import derived, keys, wings
 from tallboy_daemon.store.database import Store
 from tallboy_daemon.store.derived import Conversation, Turn
 from tallboy_daemon.store.memories import NewMemory
@@ -82,7 +82,7 @@ class Compactor:
         """None if the store changed under the draft."""
 
         def write(db: Db) -> tuple[int, str, str] | None:
-            uid = derived.summary_id(db, said)
+            uid, _ = derived.summary_id(db, said)
             if not derived.are_intact(db, said, draft.sources) or not (asked or _is_wanted(db, said)):
                 return None
             new = NewMemory(
@@ -116,4 +116,4 @@ def _is_wanted(db: Db, said: Conversation) -> bool:
     """Whether to summarise it unasked."""
     if len(said.turns) < LEAST_TURNS or sum(len(turn.text) for turn in said.turns) < LEAST_CHARACTERS:
         return False
-    return not tombstones.is_buried(db, said.user, keys.MEMORY, derived.summary_id(db, said))
+    return not derived.summary_id(db, said)[1]

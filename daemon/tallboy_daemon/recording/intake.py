@@ -10,7 +10,17 @@ from tallboy_daemon.recording.drawers import Cutter
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.sources.surrogates import storable
 from tallboy_daemon.sources.text_keys import LooseMessage
-from tallboy_daemon.store import file_changes, keys, lineages, messages, sessions, sources, tombstones, wings
+from tallboy_daemon.store import (
+    file_changes,
+    keys,
+    lineages,
+    messages,
+    sessions,
+    sources,
+    stamps,
+    tombstones,
+    wings,
+)
 from tallboy_daemon.store.automatic import make_briefs, mark
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
@@ -119,13 +129,16 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     wing = wing or wings.ensure(db, user, prepared.place)
     source = sources.ensure(db, user, prepared.source) if prepared.source and arrivals else None
     at = Placement(user=user, scope="turns", wing=wing, session=session, source=source)
-    untitled = prepared.title and tombstones.buried(db, [keys.uid(user, keys.TITLE, prepared.session)])
+    untitled = prepared.title and tombstones.is_buried(db, user, keys.TITLE, prepared.session)
     title = None if untitled else prepared.title
     sessions.describe(db, session, wing=wing, agent=prepared.agent, title=title, compacted=prepared.compacted)
     mark(db, session, prepared.automatic, prepared.parent)
 
     new = [arrival for arrival in arrivals if arrival.uid not in known]
     added = messages.add(db, at, [_new_message(arrival, settings) for arrival in new])
+    if not prepared.source:  # Whatever time they bear, no earlier rule of another store is about them.
+        dated = (id for a, id in zip(new, added, strict=True) if a.message.time < times.now() - 1000)
+        stamps.touch(db, "message", dated, stamps.BORN)
     ids = {uid: message.id for uid, message in known.items()} | {
         a.uid: id for a, id in zip(new, added, strict=True)
     }
@@ -149,12 +162,13 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
 def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
     """Give each arrival its uid. Returns the messages that the store has, and the tombstones, among them."""
     kind = prepared.agent if prepared.source and prepared.agent else RECORDED
-    secrets = keys.secrets(db)
+    secrets, seeds = keys.secrets(db), keys.seeds(db, prepared.user)
     choices = [
         [arrival.uid]
         if prepared.log_pass
         else [
-            keys.uid(prepared.user, kind, arrival.message.key, secret)
+            keys.uid(seed, kind, arrival.message.key, secret)
+            for seed in seeds
             for secret in (secrets if arrival.message.key_from_text else [b""])
         ]
         for arrival in prepared.arrivals
@@ -170,7 +184,8 @@ def _failed_calls(db: Db, prepared: Prepared) -> list[int]:
     """Their uids. A call may have come in an earlier batch than its result."""
     here, secrets = {a.message.key: a.uid for a in prepared.arrivals}, keys.secrets(db)
     return [
-        here.get(key) or keys.uid(prepared.user, prepared.agent or RECORDED, key, secret)
+        here.get(key) or keys.uid(seed, prepared.agent or RECORDED, key, secret)
+        for seed in keys.seeds(db, prepared.user)
         for key, from_text in prepared.failed_edits
         for secret in (secrets if from_text else [b""])
     ]

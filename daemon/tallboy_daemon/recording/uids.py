@@ -30,7 +30,7 @@ class Sighting(Struct):
 class Issuer:
     def __init__(self, db: Db, prepared: Prepared, seen: list[Sighting]) -> None:
         self._db, self._prepared, self._seen = db, prepared, seen
-        self._secrets = keys.secrets(db)
+        self._secrets, self._seeds = keys.secrets(db), keys.seeds(db, prepared.user)
         self._by_key = {
             each.message.key: self._uids(each.message.key, each.message.key_from_text) for each in seen
         }
@@ -63,8 +63,8 @@ class Issuer:
         self._spare_shared(thread)
 
     def _uids(self, key: str, from_text: bool) -> list[int]:
-        user, agent = self._prepared.user, self._prepared.agent or ""
-        return [keys.uid(user, agent, key, secret) for secret in (self._secrets if from_text else [b""])]
+        agent, secrets = self._prepared.agent or "", self._secrets if from_text else [b""]
+        return [keys.uid(seed, agent, key, secret) for seed in self._seeds for secret in secrets]
 
     def _look_up(self, uids: list[int]) -> None:
         self._known |= messages.known(self._db, uids)

@@ -1,12 +1,12 @@
 """The memories that Tallboy makes itself: promoted statements and the summaries of sessions."""
 
 from collections.abc import Sequence
-from itertools import count
+from typing import Any
 
 from msgspec import Struct
 
 from tallboy.words import Role
-from tallboy_daemon.store import keys, memories, messages
+from tallboy_daemon.store import keys, memories, messages, tombstones, versions
 from tallboy_daemon.store.items import Piece, Placement
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import EACH, Db, array, one, rows
@@ -33,6 +33,14 @@ class Conversation(Struct):
     wing: int
     ended: int
     turns: list[Turn]
+
+
+def quoted(memory: str, metadata: dict[str, Any]) -> list[str]:
+    """The ids of the messages that a summary or promoted memory was made from, even if they are gone."""
+    ids = metadata.get("turns") if memory.startswith(SUMMARY_PREFIX) else None
+    ids = [metadata.get("origin")] if memory.startswith("said-") else ids
+    parsed = (keys.parse(id) for id in ids if isinstance(id, str)) if isinstance(ids, list) else ()
+    return [keys.message_id(each[0]) for each in parsed if each]
 
 
 def is_remembered(db: Db, at: Placement, piece: Piece) -> bool:
@@ -81,13 +89,26 @@ def _opening(db: Db, message: int) -> str:
     return text[: last_stop + 1 or TURN_CHARACTERS]
 
 
-def summary_id(db: Db, said: Conversation) -> str:
-    """The same each time. But a summary that has outlived its turns is all that is left of them, and is kept."""
-    sql = """SELECT 1 FROM memories m WHERE uid = ? AND (SELECT count(*) FROM origins WHERE memory = m.item)
-             < max(coalesce(json_array_length(metadata, '$.turns'), 0), 1)"""
-    hashes = (keys.uid(said.user, SUMMARY_PREFIX, f"{number}:{said.name}") for number in count())
-    uids = (SUMMARY_PREFIX + keys.message_id(hashed) for hashed in hashes)
-    return next(uid for uid in uids if not one(db, sql, (uid,)))
+def summary_id(db: Db, said: Conversation) -> tuple[str, bool]:
+    """The same each time, and whether the user has forgotten that summary or the one before it.
+
+    An erased summary's id is never used again. One that outlived its turns is all that is left of them, and stays.
+    """
+    sql = """SELECT (SELECT count(*) FROM origins WHERE memory = m.item)
+             >= max(coalesce(json_array_length(metadata, '$.turns'), 0), 1) FROM memories m WHERE uid = ?"""
+    number, forgotten = 0, False
+    while True:
+        hashes = keys.uids(db, said.user, SUMMARY_PREFIX, f"{number}:{said.name}")
+        uids = [SUMMARY_PREFIX + keys.message_id(hashed) for hashed in hashes]
+        uid = next((each for each in uids if memories.named(db, each)), None)
+        buried = any(
+            tombstones.is_buried(db, said.user, keys.MEMORY, each) for each in ([uid] if uid else uids)
+        )
+        if uid and one(db, sql, (uid,)):
+            return uid, buried
+        if not (uid or buried):
+            return uids[0], forgotten
+        number, forgotten = number + 1, not uid
 
 
 def are_intact(db: Db, said: Conversation, turns: Sequence[Turn]) -> bool:
@@ -102,9 +123,11 @@ def are_intact(db: Db, said: Conversation, turns: Sequence[Turn]) -> bool:
 def save_summary(db: Db, said: Conversation, new: NewMemory) -> int:
     """In place of the earlier one, whose id, tunnels and pin it keeps."""
     if not (item := memories.named(db, new.uid)):
-        db.execute("DELETE FROM tombstones WHERE uid = ?", (keys.uid(said.user, keys.MEMORY, new.uid),))
         at = Placement(user=said.user, scope="user", wing=said.wing, session=said.session)
-        return memories.add(db, at, new)
+        item = memories.add(db, at, new)
+        versions.note_edit(db, "item", item)
+        return item
+    versions.note_edit(db, "item", item)
     memories.edit(db, item, new.piece, type=new.type, summary=None, tags=new.tags, metadata=new.metadata)
     db.execute("UPDATE items SET time = ?, room = ? WHERE id = ?", (new.time, new.piece.room, item))
     db.execute("DELETE FROM origins WHERE memory = ?", (item,))

@@ -5,7 +5,7 @@ import secrets
 from msgspec import Struct
 
 from tallboy_daemon import times
-from tallboy_daemon.store import items, keys, messages, sources
+from tallboy_daemon.store import clock, items, keys, messages, sources, stamps, versions
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.messages import Body, NewMessage
 from tallboy_daemon.store.sql import EACH, Db, array, column, one
@@ -39,9 +39,10 @@ def of_source(db: Db, wing: int | None, source: int | None) -> int:
 def store(db: Db, at: Placement, text: str, body: Body) -> Stored:
     digest = digest_of(db, text)
     same, previous = with_digest(db, at.wing, digest), of_source(db, at.wing, at.source)
+    claimed = max(clock.tick(db), claim(db, previous, at.source) + 1)
     added: list[int] = []
     removed: list[int] = []
-    outdated = previous and previous != same and _let_go(db, previous, at.source)
+    outdated = previous and previous != same and let_go(db, previous, at.source)
     if same:
         message = same
     elif outdated:
@@ -53,18 +54,27 @@ def store(db: Db, at: Placement, text: str, body: Body) -> Stored:
         uid = keys.uid(at.user, keys.DOCUMENT, secrets.token_hex())
         (message,) = messages.add(db, at, [NewMessage(uid, body, times.now(), embed=True, digest=digest)])
         added = messages.drawers(db, [message])
+    if not same:
+        versions.note_edit(db, "message", message)
     if outdated:
         removed = messages.drawers(db, [previous])
         messages.remove(db, [previous])
     if at.source:
         sources.add_sightings(db, at.source, [message])
+        stamps.put(db, "message", message, stamps.source_field(at.source), claimed)
         db.execute("UPDATE items SET source = ? WHERE message = ? AND source IS NULL", (at.source, message))
     sql = "UPDATE wings SET exact_refused = exact_refused + ? WHERE id = ?"
     db.execute(sql, (len(body.pieces) - len(added), at.wing))
     return Stored(message, _new_to_wing(db, added), len(removed))
 
 
-def _let_go(db: Db, message: int, source: int | None) -> bool:
+def claim(db: Db, message: int, source: int | None) -> int:
+    """When the source was last given this document's text."""
+    stamped = stamps.get(db, "message", message, stamps.source_field(source)) if source else 0
+    return stamped or versions.of(db, "message", message).latest
+
+
+def let_go(db: Db, message: int, source: int | None) -> bool:
     """The source no longer holds this text. True if nothing else does either."""
     db.execute("DELETE FROM sightings WHERE message = ? AND source = ?", (message, source))
     if other := one(db, "SELECT source FROM sightings WHERE message = ?", (message,)):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tallboy_daemon.store import keys, tombstones, wings
 from tallboy_daemon.store.sql import EACH, Db, array, one
-from tallboy_daemon.store.tombstones import Cutoff
+from tallboy_daemon.store.tombstones import Cutoff, Kind
 from tallboy_daemon.store.visibility import Visibility
 
 
@@ -26,13 +26,27 @@ class Tally(Struct):
     """A log's messages that the store would not take."""
     walled: bool = False
     """Something was left out because it belongs in a hidden wing."""
+    unsure: int = 0
+    """Kept, although a tombstone of format 1 names them."""
+    spared: int = 0
+    """Kept, although a rule that could not be applied selects them."""
+    unaligned: set[str] = set()
+    """The ids of what may still hold text that one of the stores forgot."""
+    rivals: int = 0
+    """Memories that both stores edited."""
+    unmatched: bool = False
+    """Two names were joined, and something had been forgotten under one of them."""
 
 
 class Standing(Struct):
     uid: str
     """The id that the memory has, or would get, in this store."""
     item: int | None
-    buried: bool
+    tombstones: dict[Kind, int]
+
+    @property
+    def buried(self) -> bool:
+        return bool(self.tombstones)
 
 
 def memory(db: Db, user: str, uid: str) -> Standing:
@@ -40,7 +54,7 @@ def memory(db: Db, user: str, uid: str) -> Standing:
     derived = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{len(user)}:{user}{uid}"))
     sql = "SELECT i.user, i.id FROM memories m JOIN items i ON i.id = m.item WHERE m.uid = ?"
     holders = {each: one(db, sql, (each,)) for each in (uid, derived)}
-    buried = bool(tombstones.buried(db, [keys.uid(user, keys.MEMORY, each) for each in holders]))
+    buried = tombstones.kinds(db, [uid for each in holders for uid in keys.uids(db, user, keys.MEMORY, each)])
     for each, holder in holders.items():
         if holder and holder[0] == user:
             return Standing(each, holder[1], buried)

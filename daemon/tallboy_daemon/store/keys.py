@@ -4,6 +4,7 @@ A uid is a 64-bit hash of a user, a kind and a key. The kind is an agent's name 
 or one of the constants below. A message's id is its uid in hex, and a drawer's adds `.` and its number.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -55,6 +56,20 @@ def _permuted(value: int, secret: bytes, rounds: Sequence[int]) -> int:
 def secrets(db: Db) -> list[bytes]:
     """The store's own secret, then those that imports brought."""
     return column(db, "SELECT secret FROM secrets ORDER BY id")
+
+
+def place(db: Db) -> str:
+    """The same for a backup that is restored here, but not for a copy of the store in another folder or machine."""
+    return message_id(digest(f"{os.uname().nodename}:{db.filename}", secrets(db)[0]))
+
+
+def seeds(db: Db, user: str) -> list[str]:
+    """The names that a user's uids may hash: their own, then those that they have in their other stores."""
+    return [user, *column(db, "SELECT seed FROM seeds WHERE user = ?", (user,))]
+
+
+def uids(db: Db, user: str, kind: str, key: str) -> list[int]:
+    return [uid(seed, kind, key) for seed in seeds(db, user)]
 
 
 def message_id(uid: int) -> str:

@@ -27,5 +27,10 @@ def bury(db: Db, user: str, messages: Collection[int]) -> None:
 
 def buried(db: Db, user: str, lineages: Collection[str]) -> set[str]:
     secrets = keys.secrets(db)
-    by_uid = {keys.uid(user, keys.LINEAGE, each, secret): each for each in lineages for secret in secrets}
+    by_uid = {
+        keys.uid(seed, keys.LINEAGE, each, secret): each
+        for seed in keys.seeds(db, user)
+        for each in lineages
+        for secret in secrets
+    }
     return {by_uid[uid] for uid in tombstones.buried(db, by_uid)}

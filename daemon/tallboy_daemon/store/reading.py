@@ -74,12 +74,15 @@ def find(db: Db, seen: Visibility, public_id: str) -> list[int]:
     tries = [seen.items().also("i.id = (SELECT item FROM memories WHERE uid = ?)", public_id)]
     if parsed := keys.parse(public_id):
         uid, number = parsed
-        within = seen.items().also("i.message = (SELECT id FROM messages WHERE uid = ?)", uid)
+        named = "SELECT id FROM messages WHERE uid = ? UNION ALL SELECT message FROM aliases WHERE uid = ?"
+        within = seen.items().also(f"i.message = ({named})", uid, uid)
         tries.append(within if number is None else within.also("i.number = ?", number))
         # A prompt is cut anew when its source learns to take a wrapping off. The old ids then name all of it.
         recut = """i.role IN ('user', 'brief') AND ? < (SELECT numbered FROM messages WHERE id = i.message)
                    AND NOT EXISTS (SELECT 1 FROM tombstones WHERE uid = ?)"""
         tries.append(within.also(recut, number, uid))
+    aliases = array(keys.uids(db, seen.user, keys.MEMORY, public_id))
+    tries.append(seen.items().also(f"i.id IN (SELECT memory FROM aliases WHERE uid IN {EACH})", aliases))
     for where in tries:
         if found := column(db, f"SELECT i.id FROM items i WHERE {where.sql} ORDER BY i.start", where.params):
             return found

@@ -8,12 +8,21 @@ from msgspec import Struct
 from tallboy_daemon.store import clock, keys
 from tallboy_daemon.store.sql import EACH, Db, array, column
 
-Kind = Literal["erased", "compacted", "blanked", "skipped", "expired", "unsure"]
-"""A user asked for the first three: all of it, a turn but not its summary, or a part.
+Kind = Literal["erased", "compacted", "blanked", "skipped", "skipped_elsewhere", "expired", "unsure"]
+"""A user asked for the first three, so only they erase in another store: all of it, a turn but not its summary, a part.
 
-The others are this store's own affair: not recorded (as during a pause), past its retention, or from format 1,
-which did not say why.
+`skipped` was not recorded, as during a pause; `skipped_elsewhere` is kept from logs but not from exports. `expired` was
+past its retention, and `unsure` is from format 1, which did not say why.
 """
+
+
+class Tombstone(Struct):
+    uid: int
+    kind: Kind
+    clock: int
+    wing: int | None = None
+    session: int | None = None
+    """See `session_hash`."""
 
 
 class Cutoff(Struct):
@@ -29,14 +38,39 @@ def buried(db: Db, uids: Iterable[int]) -> set[int]:
     return set(column(db, f"SELECT uid FROM tombstones WHERE uid IN {EACH}", (array(uids),)))
 
 
+def kinds(db: Db, uids: Iterable[int]) -> dict[Kind, int]:
+    """The tombstones of one thing that has these uids, each kind with its latest clock."""
+    sql = f"SELECT kind, max(clock) FROM tombstones WHERE uid IN {EACH} GROUP BY kind"
+    return dict(db.execute(sql, (array(uids),)))
+
+
+def kinds_of(db: Db, user: str, kind: str, key: str) -> dict[Kind, int]:
+    return kinds(db, keys.uids(db, user, kind, key))
+
+
 def is_buried(db: Db, user: str, kind: str, key: str) -> bool:
-    return bool(buried(db, [keys.uid(user, kind, key)]))
+    return bool(kinds_of(db, user, kind, key))
 
 
 def bury(db: Db, user: str, uids: Iterable[int], kind: Kind) -> None:
     if uids := list(uids):
-        sql = "INSERT OR IGNORE INTO tombstones (uid, kind, user, clock) SELECT value, ?, ?, ? FROM json_each(?)"
-        db.execute(sql, (kind, user, clock.tick(db), array(uids)))
+        moment = clock.tick(db)
+        add(db, user, [Tombstone(uid, kind, moment) for uid in uids])
+
+
+def add(db: Db, user: str, new: Iterable[Tombstone]) -> None:
+    """The first of a kind stays, but a thing may be blanked again."""
+    db.executemany(
+        """INSERT INTO tombstones (user, uid, kind, clock, wing, session) VALUES (?, ?, ?, ?, ?, ?)
+           ON CONFLICT DO UPDATE SET clock = iif(kind = 'blanked', max(clock, excluded.clock), clock),
+           wing = coalesce(wing, excluded.wing), session = coalesce(session, excluded.session)
+           WHERE user = excluded.user""",
+        [(user, each.uid, each.kind, each.clock, each.wing, each.session) for each in new],
+    )
+
+
+def session_hash(name: str) -> int:
+    return keys.uid("", "session", name)
 
 
 def cutoffs(db: Db, user: str, wing: int | None) -> list[Cutoff]:

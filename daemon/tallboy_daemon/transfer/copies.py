@@ -32,6 +32,9 @@ async def export(store: Store, path: str, extent: Extent, asked: Export, meter: 
         owner=extent.seen.owner,
         user=user,
         secrets=pages.secrets,
+        seeds=pages.seeds,
+        place=pages.place,
+        rules=pages.rules,
     )
     render = _as_jsonl if format == "jsonl" else markdown.Renderer().render
     # A transaction that has met damage cannot end in a commit, which only `read` attempts.

@@ -17,7 +17,8 @@ from tallboy_daemon.store.items import Piece
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.messages import Body, NewMessage
 from tallboy_daemon.store.portable import records
-from tallboy_daemon.store.portable.merge_items import CutMemory, CutMessage
+from tallboy_daemon.store.portable.merge_memories import CutMemory
+from tallboy_daemon.store.portable.merge_messages import CutMessage
 from tallboy_daemon.store.portable.records import Content, Drawer, End, Header
 
 MAX_METADATA_DEPTH = 200
@@ -66,11 +67,20 @@ def batches(path: Path, cutter: Cutter, settings: Settings) -> Iterator[tuple[li
         yield [_ready(record, cutter, settings) for record in content], offset
 
 
-def _stretches(path: Path) -> Iterator[tuple[list[tuple[int, Line]], int]]:
+def erasures(path: Path) -> Iterator[list[Ready]]:
+    """The tombstones of what was erased altogether, wherever they stand."""
+    for lines, _ in _stretches(path, b'"erased"'):
+        yield [t for _, t in lines if isinstance(t, records.Tombstone) and t.kind == "erased" and not t.ends]
+
+
+def _stretches(path: Path, holding: bytes = b"") -> Iterator[tuple[list[tuple[int, Line]], int]]:
     with open_log(path) as file:
         stream, first = LineStream(file), 1
         for lines in stream:
-            yield _decoded(lines, first), stream.offset
+            yield (
+                _decoded([line if line is None or holding in line else b"" for line in lines], first),
+                stream.offset,
+            )
             first += len(lines)
         yield _decoded([stream.rest], first), stream.offset
 
@@ -101,7 +111,10 @@ def _within_limits(line: Line) -> Line:
 
 
 def _ready(record: Content, cutter: Cutter, settings: Settings) -> Ready:
+    if isinstance(record, records.Message | records.Memory):
+        record.source = record.source and cutter.clean_source(record.source)
     if isinstance(record, records.Message):
+        record.sightings = list(map(cutter.clean_source, record.sightings))
         return _message(record, cutter, settings)
     if isinstance(record, records.Memory):
         return _memory(record, cutter)

@@ -43,6 +43,30 @@ class Job:
                 "what was forgotten, is older than a flush, was said during a pause or belongs to an excluded "
                 f"project was left out ({tally.refused})"
             )
+        if tally.unsure:
+            problems.append(
+                "an earlier Tallboy did not note whether it forgot, skipped or let expire what this store has; "
+                f"that was kept ({tally.unsure}). Repeat any `forget` here"
+            )
+        if tally.spared:
+            problems.append(
+                "what only this store had was kept, although a `forget` or `flush` in the other store selects it "
+                f"({tally.spared}); repeat that here to erase it"
+            )
+        if tally.unaligned:
+            problems.append(
+                f"text that one store forgot may remain in {len(tally.unaligned)} items, such as "
+                f"{min(tally.unaligned)}; repeat `forget --text` here"
+            )
+        if tally.rivals:
+            problems.append(
+                f"both stores edited the same memory ({tally.rivals}); the earlier edit is kept as a superseded memory"
+            )
+        if tally.unmatched:
+            problems.append(
+                "the stores' owners have different names, so a message that both had read and one has forgotten "
+                "may remain; repeat any `forget` by id or text here"
+            )
         return Imported(
             sessions=len(tally.sessions),
             messages=tally.messages,

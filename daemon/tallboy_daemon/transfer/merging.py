@@ -7,44 +7,64 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from tallboy_daemon.store.portable import forgetting, merge_items, merge_rest, records
+from tallboy.words import Role
+from tallboy_daemon.store.messages import Body
+from tallboy_daemon.store.portable import forgetting, merge_memories, merge_messages, merge_rest, records
 from tallboy_daemon.store.portable.merge import Merge, add_wing
-from tallboy_daemon.store.portable.merge_items import CutMemory, CutMessage
+from tallboy_daemon.store.portable.merge_memories import CutMemory
+from tallboy_daemon.store.portable.merge_messages import CutMessage
 from tallboy_daemon.store.sql import Db
 from tallboy_daemon.transfer import export_lines
-from tallboy_daemon.transfer.export_lines import Ready
+from tallboy_daemon.transfer.export_lines import Outline, Ready
 from tallboy_daemon.transfer.job import Job
 
 _WRITERS: dict[type, Callable[[Db, Merge, Any], None]] = {
     records.Wing: add_wing,
-    CutMessage: merge_items.add_message,
-    CutMemory: merge_items.add_memory,
+    CutMessage: merge_messages.add,
+    CutMemory: merge_memories.add,
     records.Succession: merge_rest.add_succession,
     records.Tunnel: merge_rest.add_tunnel,
     records.Session: merge_rest.add_session,
     records.Identity: merge_rest.add_identity,
-    records.Tombstone: merge_rest.add_tombstone,
+    records.Tombstone: forgetting.add_tombstone,
     records.Cutoff: merge_rest.add_cutoff,
 }
+_STAGES: dict[type, int] = {CutMemory: 1, records.Tunnel: 2, records.Tombstone: 3}
+"""Blanking erases what quotes an item or leads to it, so it comes before the records that replace those."""
 
 
 async def read(job: Job, path: str) -> None:
     outline = await asyncio.to_thread(export_lines.check, Path(path))
-    merge = await job.store.write(
-        lambda db: Merge(db, outline.header, outline.cutoffs, job.seen, job.wing, job.tally)
-    )
+    merge, rules = await job.store.write(partial(_begin, job, outline))
+    # Erasures go first, or the same words said later would be taken for what was erased.
+    erasures = export_lines.erasures(Path(path))
+    while (tombstones := await asyncio.to_thread(next, erasures, None)) is not None:
+        await take(job, merge, tombstones)
+    await settle(job, merge)
     batches = export_lines.batches(Path(path), job.reader.cutter, job.settings)
     while step := await asyncio.to_thread(next, batches, None):
-        ready, offset = step
-        for derived, group in groupby(ready, lambda each: isinstance(each, CutMemory | records.Tunnel)):
-            # Blanking a message erases what quotes it or leads to it, which must spare the export's own.
-            if derived and any(owed.blanked_messages for owed in merge.owed.values()):
-                await _forget(job, merge)
-            await job.store.write(partial(_write, merge, list(group)))
-        job.meter.reach(offset)
-    await _forget(job, merge)
+        await take(job, merge, step[0])
+        job.meter.reach(step[1])
+    for each in rules:  # By now the records have said which items were born after them.
+        merge.owe(each.user, partial(forgetting.apply_rules, merge, each))
+    await settle(job, merge)
+    await job.store.read(lambda db: forgetting.account(db, merge))
+
+
+def _begin(job: Job, outline: Outline, db: Db) -> tuple[Merge, list[forgetting.NewRules]]:
+    def cut(text: str, role: Role | None) -> Body:
+        return job.reader.cutter.bodies([(text, role)])[0]
+
+    merge = Merge(db, outline.header, outline.cutoffs, job.seen, job.wing, job.tally, cut)
+    return merge, forgetting.new_rules(db, merge)
+
+
+async def take(job: Job, merge: Merge, batch: list[Ready]) -> None:
+    for stage, group in groupby(batch, lambda each: _STAGES.get(type(each), 0)):
+        if stage > merge.stage and any(owed.steps for owed in merge.owed.values()):
+            await settle(job, merge)
+        merge.stage = stage
+        await job.store.write(partial(_write, merge, list(group)))
 
 
 def _write(merge: Merge, batch: list[Ready], db: Db) -> None:
@@ -52,9 +72,9 @@ def _write(merge: Merge, batch: list[Ready], db: Db) -> None:
         _WRITERS[type(each)](db, merge, each)
 
 
-async def _forget(job: Job, merge: Merge) -> None:
+async def settle(job: Job, merge: Merge) -> None:
+    """Erase what the records so far have asked for."""
     while merge.owed:
-        user, owed = merge.owed.popitem()
-        seen = msgspec.structs.replace(job.seen, user=user)
-        receipt = await job.eraser.erase(partial(forgetting.plan, seen=seen, owed=owed, kept=merge.kept))
+        (user, kind), owed = merge.owed.popitem()
+        receipt = await job.eraser.erase(partial(forgetting.plan, merge, user, kind, owed))
         job.tally.erased += receipt.messages + receipt.memories

@@ -117,7 +117,7 @@ def test_quiet_sessions_are_summarised_unless_trivial_old_or_forgotten(unstarted
     record(daemon, "later")
     eventually(lambda: summaries(daemon).get("later"))
     assert list(summaries(daemon)) == ["later"]
-    assert daemon("compact", session="s")["id"] == summary["id"]
+    assert daemon("compact", session="s")["id"] != summary["id"]  # Its tombstone would erase it elsewhere.
 
 
 class Ollama(QuietHandler):

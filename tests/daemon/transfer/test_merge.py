@@ -56,10 +56,10 @@ def test_nothing_doubles_in_a_store_that_read_the_logs_first(daemon, home):
     assert sorted(texts(daemon) + texts(daemon, archived=True)) == sorted(
         [*before[0], *before[1], "only here"]
     )
-    assert texts(daemon, archived=True) == ["glaze is blue", "then weft"]
+    assert texts(daemon, archived=True) == before[1]
     assert len(daemon.all("tunnels")) == 1
     wings = {wing["name"]: (wing["aliases"], wing["private"]) for wing in daemon.all("wings")}
-    assert (wings["kiln"], wings["loom"]) == ((["pottery"], False), ([], True))
+    assert (wings["pottery"], wings["loom"]) == ((["kiln"], False), ([], True))
     assert daemon("verify")["problems"] == []
 
 

@@ -13,7 +13,7 @@ from tallboy_daemon.api.call import Call, handles, wing_to_write
 from tallboy_daemon.recording import rooms
 from tallboy_daemon.recording.drawers import Cutter, whole
 from tallboy_daemon.sources.decoding import nesting
-from tallboy_daemon.store import items, memories, reading, sessions, sources
+from tallboy_daemon.store import items, memories, reading, sessions, sources, versions
 from tallboy_daemon.store.items import Placement
 from tallboy_daemon.store.memories import NewMemory
 from tallboy_daemon.store.sql import Db
@@ -45,6 +45,7 @@ async def remember(call: Call, asked: Remember) -> Item:
             source=sources.ensure(db, seen.user, asked.source) if asked.source else None,
         )
         id = memories.add(db, at, new)
+        versions.note_edit(db, "item", id)
         if old:
             memories.supersede(db, old[0], id)
         return reading.load(db, msgspec.structs.replace(seen, session=at.session), [id])
@@ -76,6 +77,7 @@ async def update(call: Call, asked: Update) -> Item:
             memories.edit(
                 db, id, new.piece, type=new.type, summary=summary, tags=new.tags, metadata=new.metadata
             )
+            versions.note_edit(db, "item", id)
         if asked.pinned is not None:
             memories.pin(db, id, asked.pinned)
         if asked.room:

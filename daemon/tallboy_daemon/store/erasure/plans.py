@@ -1,7 +1,7 @@
 """What an erasure takes. Making a plan only reads, so a preview and the real thing share it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 from msgspec import Struct
@@ -10,10 +10,12 @@ from tallboy.errors import Forbidden, NotFound
 from tallboy.spans import merged
 from tallboy.words import Scope
 from tallboy_daemon import times
-from tallboy_daemon.store import audit, automatic, reading, sessions
+from tallboy_daemon.store import audit, automatic, reading, rules, sessions, versions
 from tallboy_daemon.store.erasure import quotations, rewriting
 from tallboy_daemon.store.erasure.rewriting import Rewrite
+from tallboy_daemon.store.rules import Choice
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.tombstones import Kind
 from tallboy_daemon.store.visibility import Visibility
 
 
@@ -44,7 +46,18 @@ class Plan(Struct, kw_only=True):
     turns_only: bool = False
     """The cut-offs let an import bring older memories and documents."""
     everything: bool = False
-    keeps_derived: bool = False
+    kind: Kind = "erased"
+    """Why `messages` and `memories` go."""
+    rules: list[tuple[Choice, int | None, int]] = []
+    """For other stores: what was asked for, in which wing, and before which time."""
+    merges: list[Callable[[Db], None]] = []
+    """Puts another store's blanked versions in place, with that store's account of them."""
+    retitled: set[int] = set()
+    """Sessions whose title that store settles."""
+
+    @property
+    def keeps_derived(self) -> bool:
+        return self.kind in ("compacted", "expired")
 
 
 def erasable(db: Db, seen: Visibility, wing: str | None) -> Where:
@@ -92,14 +105,14 @@ def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
     plan = _of_sessions(db, seen, family, wing)
     if wing is None or sessions.wing_of(db, session) == seen.own_wing(db, wing):
         plan.sessions = _sessions(db, own_sessions(db, seen, wing).also(f"s.id IN {EACH}", array(family)))
-    return plan
+    return _ruled(db, plan, [("session", name)], wing)
 
 
 def by_agent(db: Db, seen: Visibility, agent: str, wing: str | None) -> Plan:
     theirs = _sessions(db, own_sessions(db, seen, wing).also("s.agent = ?", agent))
     plan = _of_sessions(db, seen, theirs, wing)
     plan.sessions = theirs
-    return plan
+    return _ruled(db, plan, [("agent", agent)], wing)
 
 
 def _of_sessions(db: Db, seen: Visibility, ids: set[int], wing: str | None) -> Plan:
@@ -109,20 +122,19 @@ def _of_sessions(db: Db, seen: Visibility, ids: set[int], wing: str | None) -> P
     return with_derived(db, _of(db, seen, turns, notes))
 
 
-def by_source(db: Db, seen: Visibility, names: Iterable[str], wing: str | None) -> Plan:
+def by_source(db: Db, seen: Visibility, names: Collection[str], wing: str | None) -> Plan:
     sql = f"SELECT id FROM sources WHERE user = ? AND path IN {EACH}"
     where, sources = erasable(db, seen, wing), array(column(db, sql, (seen.user, array(names))))
     sighted = where.also(f"i.message IN (SELECT message FROM sightings WHERE source IN {EACH})", sources)
-    return with_derived(
-        db, _of(db, seen, sighted, where.also(f"i.message IS NULL AND i.source IN {EACH}", sources))
-    )
+    plan = _of(db, seen, sighted, where.also(f"i.message IS NULL AND i.source IN {EACH}", sources))
+    return with_derived(db, _ruled(db, plan, [("source", name) for name in names], wing))
 
 
 def by_age(db: Db, seen: Visibility, before: int, wing: str | None) -> Plan:
     plan = _of(db, seen, erasable(db, seen, wing).also("i.time < ?", before))
     plan.queries = audit.with_queries(db, seen, (seen.own_wing(db, wing) or 0) if wing else None, before)
     plan.cutoffs = _cutoffs(db, seen, wing, before)
-    return with_derived(db, plan)
+    return with_derived(db, _ruled(db, plan, [rules.ALL], wing, before))
 
 
 def by_wing(db: Db, seen: Visibility, wing: str) -> Plan:
@@ -140,7 +152,7 @@ def by_wing(db: Db, seen: Visibility, wing: str) -> Plan:
     plan.sessions = _sessions(db, within)
     plan.queries = audit.with_queries(db, seen, wing=seen.own_wing(db, wing) or 0)
     plan.cutoffs = _cutoffs(db, seen, wing, times.LATEST)
-    return with_derived(db, plan)
+    return with_derived(db, _ruled(db, plan, [rules.ALL], wing))
 
 
 def by_scope(db: Db, seen: Visibility, scope: Scope) -> Plan:
@@ -148,7 +160,7 @@ def by_scope(db: Db, seen: Visibility, scope: Scope) -> Plan:
     plan = _of(db, seen, where.also("i.scope = ?", scope))
     if scope == "turns":
         plan.cutoffs, plan.turns_only = _cutoffs(db, seen, None, times.LATEST), True
-    return with_derived(db, plan)
+    return with_derived(db, _ruled(db, plan, [("scope", scope)], None))
 
 
 def of_user(db: Db, seen: Visibility) -> Plan:
@@ -157,7 +169,7 @@ def of_user(db: Db, seen: Visibility) -> Plan:
     plan.identity = "" if one(db, "SELECT 1 FROM identities WHERE user = ?", (seen.user,)) else None
     plan.queries, plan.everything = audit.with_queries(db, seen), True
     plan.cutoffs = _cutoffs(db, seen, None, times.LATEST)
-    return with_derived(db, plan)
+    return with_derived(db, _ruled(db, plan, [rules.ALL], None))
 
 
 def of_turns(db: Db, seen: Visibility, *, session: int | None = None, before: int | None = None) -> Plan:
@@ -171,7 +183,7 @@ def of_turns(db: Db, seen: Visibility, *, session: int | None = None, before: in
     if before is not None:
         where = where.also("i.time < ?", before)
     plan = _of(db, seen, where)
-    plan.keeps_derived = True
+    plan.kind = "expired" if session is None else "compacted"
     return plan
 
 
@@ -191,6 +203,7 @@ def with_derived(db: Db, plan: Plan) -> Plan:
         plan.messages |= quotations.of(db, erasable(db, plan.seen, None), plan.messages, left)
     sql = f"SELECT memory FROM origins o JOIN items ON id = memory WHERE o.message IN {EACH} AND scope <> 'global'"
     plan.memories.update(column(db, sql, (array([*plan.messages, *plan.rewrites]),)))
+    plan.memories.update(versions.rivals(db, array(plan.memories)))
     plan.edited -= plan.memories
     return plan
 
@@ -205,6 +218,11 @@ def _of(db: Db, seen: Visibility, *choices: Where) -> Plan:
 
 def _sessions(db: Db, where: Where) -> set[int]:
     return set(column(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params))
+
+
+def _ruled(db: Db, plan: Plan, choices: list[Choice], wing: str | None, before: int = times.LATEST) -> Plan:
+    plan.rules = [(choice, *reach) for reach in _cutoffs(db, plan.seen, wing, before) for choice in choices]
+    return plan
 
 
 def _cutoffs(db: Db, seen: Visibility, wing: str | None, until: int) -> list[tuple[int | None, int]]:

@@ -1,15 +1,32 @@
 """Carries out a plan in one transaction, with its tombstones and the note that a scrub is owed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 
-from tallboy_daemon.store import audit, items, keys, lineages, messages, tombstones
+from tallboy_daemon import times
+from tallboy_daemon.store import (
+    audit,
+    clock,
+    items,
+    keys,
+    lineages,
+    messages,
+    rules,
+    stamps,
+    tombstones,
+    versions,
+    wings,
+)
 from tallboy_daemon.store.erasure import blanking, by_text, keyword_index, rewriting, scrub, tidying
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Reach
-from tallboy_daemon.store.sql import EACH, Db, array, column
+from tallboy_daemon.store.sql import EACH, Db, array, column, rows
+from tallboy_daemon.store.tombstones import Kind, Tombstone
 
 MOST_TRACED = 20_000
 """An erasure of more items drops all of the user's audit queries, rather than look for its words in them."""
+
+_FIRST, _SECOND = (EACH.replace("?", each) for each in ("?1", "?2"))
 
 
 def carry_out(db: Db, plan: Plan, reached: Reach) -> set[str]:
@@ -57,16 +74,52 @@ def _session_names(db: Db, sessions: Iterable[int]) -> list[str]:
 
 
 def _bury(db: Db, plan: Plan, reached: Reach) -> None:
-    user = plan.seen.user
-    titles = [
-        keys.uid(user, keys.TITLE, name) for name in _session_names(db, [*reached.sessions, *plan.titles])
-    ]
-    memories = [keys.uid(user, keys.MEMORY, id) for id in _memory_ids(db, plan)]
-    tombstones.bury(db, user, [*_message_uids(db, reached), *memories, *titles], "erased")
+    user, moment = plan.seen.user, clock.tick(db)
+    graves = list(_tombstones(db, user, plan.messages, plan.memories, plan.kind, moment))
+    if not plan.merges:
+        blanked = list(_tombstones(db, user, plan.rewrites, plan.edited, "blanked", moment))
+        for each in blanked:  # It must be later than the last one, which may be another machine's.
+            each.clock = max(moment, tombstones.kinds(db, [each.uid]).get("blanked", 0) + 1)
+        graves += blanked
+        sql = f"SELECT DISTINCT message FROM items WHERE message IN {EACH} AND role IS NULL"
+        length = len(plan.literal or "")
+        versions.note_blanking(db, "message", column(db, sql, (array(plan.rewrites),)), length)
+        versions.note_blanking(db, "item", plan.edited, length)
+    kind: Kind = "expired" if plan.kind == "expired" else "blanked"
+    sql = f"SELECT name, wing FROM sessions WHERE id IN {EACH}"
+    for name, wing in rows(db, sql, (array({*reached.sessions, *plan.titles} - plan.retitled),)):
+        uid = keys.uid(user, keys.TITLE, name)
+        graves.append(Tombstone(uid, kind, moment, wing, tombstones.session_hash(name)))
+    tombstones.add(db, user, graves)
     if not plan.keeps_derived:  # What only expired may be said again, word for word.
         lineages.bury(db, user, reached.messages)
     for wing, until in plan.cutoffs:
         tombstones.cut_off(db, user, wing, until, turns_only=plan.turns_only)
+    if plan.rules:
+        new, now = rules.Rules(db, user).new, times.now()
+        named = [
+            (choice, wings.name_of(db, wing) if wing else None, until) for choice, wing, until in plan.rules
+        ]
+        rules.add(db, user, [new(*each, now) for each in named])
+    if plan.everything:  # Even without one here, so that the identity goes in other stores too.
+        stamps.touch(db, "user", [user], "identity")
+
+
+def _tombstones(
+    db: Db, user: str, messages: Iterable[int], memories: Iterable[int], kind: Kind, moment: int
+) -> Iterator[Tombstone]:
+    """What is blanked stays, and keeps its aliases."""
+    sql = f"""SELECT named.uid, i.wing, s.name FROM (
+                  SELECT uid, (SELECT id FROM items WHERE message = m.id) AS item FROM messages m WHERE id IN {_FIRST}
+                  UNION ALL SELECT uid, item FROM memories WHERE item IN {_SECOND}
+                  UNION ALL SELECT uid, (SELECT id FROM items WHERE message = a.message) FROM aliases a
+                            WHERE ?3 AND message IN {_FIRST}
+                  UNION ALL SELECT uid, memory FROM aliases WHERE ?3 AND memory IN {_SECOND}
+              ) named CROSS JOIN items i ON i.id = named.item LEFT JOIN sessions s ON s.id = i.session"""
+    hashed = cache(tombstones.session_hash)
+    for id, wing, session in rows(db, sql, (array(messages), array(memories), kind != "blanked")):
+        uid = keys.uid(user, keys.MEMORY, id) if isinstance(id, str) else id
+        yield Tombstone(uid, kind, moment, wing, None if session is None else hashed(session))
 
 
 def _drop_queries(db: Db, plan: Plan, reached: Reach) -> None:
@@ -94,9 +147,11 @@ def _remove(db: Db, plan: Plan, reached: Reach) -> None:
         rewriting.apply(db, message, rewrite)
     if plan.literal:
         by_text.apply(db, plan, plan.literal)
-    else:
+    elif not plan.merges:
         messages.set_changes(db, {message: [] for message in plan.rewrites})
-    titles = plan.titles if plan.literal else dict.fromkeys(reached.sessions)
+    for merge in plan.merges:
+        merge(db)
+    titles = plan.titles if plan.literal else dict.fromkeys(reached.sessions - plan.retitled)
     db.executemany("UPDATE sessions SET title = ?2 WHERE id = ?1", titles.items())
     if plan.identity is not None:
         db.execute("UPDATE identities SET text = ? WHERE user = ?", (plan.identity, plan.seen.user))

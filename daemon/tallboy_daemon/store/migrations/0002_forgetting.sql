@@ -14,3 +14,14 @@ CREATE TABLE tombstones (
 CREATE INDEX tombstones_by_wing ON tombstones (wing) WHERE wing IS NOT NULL;
 INSERT INTO tombstones (uid, kind, user, clock) SELECT uid, 'unsure', user, 0 FROM first_tombstones;
 DROP TABLE first_tombstones;
+
+-- What a user asked to forget, for the items that only another store had. See rules.py.
+CREATE TABLE rules (
+    user TEXT NOT NULL,
+    selector TEXT NOT NULL,
+    name INTEGER NOT NULL,  -- Hashed with the secret, as is the name that the wing had then; 0 is any wing.
+    wing INTEGER NOT NULL,
+    before INTEGER NOT NULL,
+    made INTEGER NOT NULL,
+    PRIMARY KEY (user, name, wing, made)
+) WITHOUT ROWID;

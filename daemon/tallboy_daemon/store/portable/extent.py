@@ -4,10 +4,12 @@ from msgspec import Struct
 
 from tallboy.errors import NotFound
 from tallboy_daemon.store.sql import EACH, Db, Where, array, column
+from tallboy_daemon.store.tombstones import session_hash
 from tallboy_daemon.store.visibility import Visibility
 
 _USERS = """SELECT user FROM wings UNION SELECT user FROM tallies UNION SELECT user FROM identities
-            UNION SELECT user FROM tombstones UNION SELECT user FROM cutoffs WHERE user IS NOT NULL"""
+            UNION SELECT user FROM tombstones UNION SELECT user FROM cutoffs WHERE user IS NOT NULL
+            UNION SELECT user FROM rules UNION SELECT id FROM stamps WHERE subject = 'user'"""
 
 
 class Extent(Struct, frozen=True):
@@ -45,6 +47,13 @@ class Extent(Struct, frozen=True):
             inside = f"EXISTS (SELECT 1 FROM items i WHERE i.id = t.{end} AND ({ends.sql} {shared}))"
             where = where.also(inside, *ends.params)
         return where
+
+    def tombstones(self, db: Db) -> Where:
+        """For the tombstones table, as `t`. Those that do not say where they were belong only to the whole."""
+        if self.sessions is None:
+            return self.placed("t")
+        names = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(self.sessions),))
+        return self.placed("t").also(f"t.session IN {EACH}", array(map(session_hash, names)))
 
     def conversations(self) -> Where:
         """For the sessions table, as `s`."""

@@ -8,11 +8,23 @@ import msgspec
 
 from tallboy.spans import without_gaps
 from tallboy_daemon import times
-from tallboy_daemon.store import automatic, items, keys, messages, tombstones, tunnels
-from tallboy_daemon.store.portable import records
+from tallboy_daemon.store import (
+    automatic,
+    derived,
+    items,
+    keys,
+    messages,
+    rules,
+    stamps,
+    tombstones,
+    tunnels,
+    versions,
+)
+from tallboy_daemon.store.portable import records, selecting
 from tallboy_daemon.store.portable.extent import Extent
 from tallboy_daemon.store.portable.records import Change, Content, Drawer, Turn
 from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+from tallboy_daemon.store.versions import History
 
 
 class Loader:
@@ -20,6 +32,17 @@ class Loader:
         self._extent = extent
         self.wing_names: dict[int, str] = {}
         """Each wing keeps the name that it first had here, even if it is renamed during the export."""
+        self._rules: dict[str, rules.Rules] = {}
+
+    def _dated(self, db: Db, record: records.Message | records.Memory) -> Content:
+        """What is here has outlived every rule that matches it."""
+        if record.user not in self._rules:
+            self._rules[record.user] = rules.Rules(db, record.user)
+        born = record.clocks.pop(stamps.BORN, 0) // 1000
+        if (made := selecting.latest_rule(self._rules[record.user], record)) is not None:
+            born = max(born, made + 1)
+        record.born = times.to_datetime(born) if born else None
+        return record
 
     def wings(self, db: Db, ids: Iterable[int | None]) -> Iterator[Content]:
         for wing in ids:
@@ -40,6 +63,7 @@ class Loader:
                 excluded=bool(excluded),
                 exact_refused=exact_refused,
                 near_refused=near_refused,
+                clock=stamps.get(db, "wing", wing, "name"),
             )
 
     def messages(self, db: Db, ids: list[int]) -> Iterator[Content]:
@@ -47,12 +71,17 @@ class Loader:
         where = self._extent.conversations()
         turns = _grouped(db, f"{_TURNS} AND {where.sql} ORDER BY t.message, s.id", array(ids), *where.params)
         sightings, changes = _grouped(db, _SIGHTINGS, array(ids)), _grouped(db, _CHANGES, array(ids))
+        aliases, clocks = (
+            _grouped(db, _ALIASES.format("message"), array(ids)),
+            _grouped(db, _CLOCKS, array(ids)),
+        )
         for id, uid, numbered, inherited, subagent, blanked, *item in rows(db, _MESSAGES, (array(ids),)):
             user, wing, role, time, source, home, agent = item
             yield from self.wings(db, [wing, *(turn[1] for turn in turns[id])])
             # A fork that is exported alone holds its parent's messages as copies.
             sessions = [turn[0] for turn in turns[id]] or [home]
-            yield records.Message(
+            history = History() if role else versions.of(db, "message", id)
+            record = records.Message(
                 user=user,
                 id=keys.message_id(uid),
                 wing=self.wing_names[wing],
@@ -70,15 +99,24 @@ class Loader:
                 inherited=bool(inherited) or home not in sessions,
                 subagent=bool(subagent),
                 blanked=bool(blanked),
+                blanked_at=tombstones.kinds(db, [uid]).get("blanked", 0) if blanked else 0,
+                aliases=[keys.message_id(alias) for (alias,) in aliases[id]],
+                clocks=dict(clocks[id]),
+                edits=sorted(history.edits),
+                blankings=history.blankings,
             )
+            yield self._dated(db, record)
 
     def memories(self, db: Db, ids: list[int]) -> Iterator[Content]:
         origins = _grouped(db, _ORIGINS, array(ids))
+        aliases, clocks = _grouped(db, _ALIASES.format("memory"), array(ids)), stamps.of(db, "item", ids)
         for row in rows(db, _MEMORIES, (array(ids),)):
             id, wing, time, used, tags, metadata, pinned, archived, *plain = row
             fields = dict(zip(_PLAIN_FIELDS, plain, strict=True))
             yield from self.wings(db, [wing])
-            yield records.Memory(
+            history = versions.of(db, "item", id)
+            clocks[id].pop("successor", None)
+            record = records.Memory(
                 **fields,
                 wing=self.wing_names.get(wing),
                 time=times.to_datetime(time),
@@ -89,7 +127,15 @@ class Loader:
                 archived=bool(archived),
                 origins=[keys.message_id(uid) for (uid,) in origins[id]],
                 blanked=tombstones.is_buried(db, fields["user"], keys.MEMORY, fields["id"]),
+                aliases=[keys.message_id(alias) for (alias,) in aliases[id]],
+                clocks=clocks[id],
+                edits=sorted(history.edits),
+                blankings=history.blankings,
             )
+            for quoted in {*record.origins, *derived.quoted(record.id, record.metadata)}:
+                if "blanked" in (buried := tombstones.kinds(db, [keys.uid_of(quoted)])):
+                    record.heeds[quoted] = buried["blanked"]
+            yield self._dated(db, record)
 
     def sessions(self, db: Db, ids: list[int]) -> Iterator[Content]:
         sql = f"""SELECT id, user, name, wing, agent, title, started, ended, messages, compacted
@@ -111,15 +157,18 @@ class Loader:
                 compacted=None if compacted is None else times.to_datetime(compacted),
                 automatic=is_automatic,
                 parent=parent,
-                blanked=tombstones.is_buried(db, user, keys.TITLE, name),
+                blanked=not {"blanked", "unsure"}.isdisjoint(tombstones.kinds_of(db, user, keys.TITLE, name)),
+                clock=stamps.get(db, "session", id, "title"),
             )
 
     def successions(self, db: Db, ids: list[int]) -> Iterator[Content]:
-        sql = f"""SELECT i.user, old.uid, new.uid FROM memories old JOIN memories new ON new.item = old.superseded_by
+        sql = f"""SELECT i.user, old.uid, new.uid, old.item
+                  FROM memories old JOIN memories new ON new.item = old.superseded_by
                   JOIN items i ON i.id = old.item WHERE old.item IN {EACH}"""
-        return (
-            records.Succession(user=user, old=old, new=new) for user, old, new in rows(db, sql, (array(ids),))
-        )
+        for user, old, new, item in rows(db, sql, (array(ids),)):
+            yield records.Succession(
+                user=user, old=old, new=new, clock=stamps.get(db, "item", item, "successor")
+            )
 
     def tunnels(self, db: Db, ids: list[int]) -> Iterator[Content]:
         sql = f"SELECT id, user, a, b, weight FROM tunnels WHERE id IN {EACH} ORDER BY id"
@@ -130,7 +179,16 @@ class Loader:
                 a=items.public_id(db, a),
                 b=items.public_id(db, b),
                 weight=weight,
+                clock=stamps.of_tunnel(db, user, a, b),
             )
+
+    def removed_tunnels(self, db: Db, ids: list[int]) -> Iterator[Content]:
+        sql = f"SELECT user, a, b, clock FROM tunnel_stamps WHERE id IN {EACH}"
+        for user, a, b, clock in rows(db, sql, (array(ids),)):
+            if not tunnels.between(db, user, a, b):
+                first, second = sorted(items.public_id(db, end) for end in (a, b))
+                id = keys.message_id(keys.uid(user, "tunnel", f"{first} {second}"))
+                yield records.Tombstone(user=user, id=id, kind="erased", clock=clock, ends=(first, second))
 
 
 _MESSAGES = """
@@ -151,6 +209,16 @@ _SIGHTINGS = (
 _CHANGES = f"""
     SELECT message, path, change_type, lines_added, lines_removed FROM file_changes
     WHERE message IN {EACH} ORDER BY id"""
+_ALIASES = f"SELECT {{0}}, uid FROM aliases WHERE {{0}} IN {EACH} ORDER BY uid"
+_CLOCKS = f"""
+    WITH chosen AS {EACH}
+    SELECT i.message, field || '.' || i.number, clock
+    FROM items i CROSS JOIN stamps s ON subject = 'item' AND s.id = +i.id
+    WHERE i.message IN chosen
+    UNION ALL SELECT s.id, field, clock FROM stamps s WHERE subject = 'message' AND s.id IN chosen AND field = 'born'
+    UNION ALL SELECT message, 'source.' || path, clock FROM sightings CROSS JOIN stamps s
+    ON subject = 'message' AND s.id = +message AND field = 'source.' || source JOIN sources f ON f.id = source
+    WHERE message IN chosen"""
 _ORIGINS = f"SELECT memory, uid FROM origins JOIN messages ON id = message WHERE memory IN {EACH}"
 _PLAIN_FIELDS = ("user", "id", "scope", "session", "source", "room", "text", "type", "summary", "salience")
 _MEMORIES = f"""

@@ -1,17 +1,33 @@
 """The state of one export's import, and the wings that its records go to."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from msgspec import Struct
+
+from tallboy.words import Role, Scope
 from tallboy_daemon import remotes, times
-from tallboy_daemon.store import imported, wing_admin, wings
-from tallboy_daemon.store.portable import records
-from tallboy_daemon.store.portable.forgetting import Owed
+from tallboy_daemon.store import imported, keys, sessions, sources, stamps, wing_admin, wings
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.items import Placement
+from tallboy_daemon.store.messages import Body
+from tallboy_daemon.store.portable import records, selecting
 from tallboy_daemon.store.portable.records import Header
 from tallboy_daemon.store.portable.translation import Translation
+from tallboy_daemon.store.rules import Rules
 from tallboy_daemon.store.sql import Db, next_id, one
+from tallboy_daemon.store.tombstones import Kind
 from tallboy_daemon.store.visibility import Visibility
+
+
+class Owed(Struct):
+    """What one user must lose for one reason. It is erased like anything else, between the merge's writes."""
+
+    messages: set[int] = set()
+    memories: set[int] = set()
+    steps: list[Callable[[Db, Plan], None]] = []
+    """Each adds to the plan, within the erasure's transaction."""
 
 
 class Merge:
@@ -23,19 +39,33 @@ class Merge:
         seen: Visibility,
         wing: str | None,
         tally: imported.Tally,
+        cut: Callable[[str, Role | None], Body],
     ) -> None:
-        self.header, self.seen, self.tally = header, seen, tally
+        self.header, self.seen, self.tally, self.cut = header, seen, tally, cut
         self.translation = Translation(db, header, seen)
-        self.owed: dict[str, Owed] = defaultdict(Owed)
+        self.is_home = self.translation.is_this_store and header.place in (None, keys.place(db))
+        self.is_redirected = wing is not None
+        self.owed: dict[tuple[str, Kind], Owed] = defaultdict(Owed)
         self.kept: set[int] = set()
-        """The memories that this store already had."""
-        self.blanked: set[int] = set()
-        """The messages that are blanked in the export too."""
-        self.memories_by_tombstone: dict[str, dict[int, int]] = {}
+        """The memories that the export holds."""
+        self.blanked: dict[str, int] = {}
+        """The `blanked_at` of its blanked messages, by their id there."""
+        self.memory_index: dict[str, dict[int, list[tuple[int, bool]]]] = {}
+        """See `forgetting`. It is dropped when a memory is written."""
         self.first_message, self.first_item = next_id(db, "messages"), next_id(db, "items")
         """Lower ids were here before the import."""
+        self.spared: set[int] = set()
+        """The items that a rule selects, but may not erase."""
+        self.unblanked: dict[int, str] = {}
+        """The messages that were blanked there in places that it no longer knows, with their ids."""
+        self.stage = 0
+        """Of the latest record: see transfer/merging.py."""
         self._wing = wing
         self._survived = {span(cutoff) for cutoff in cutoffs}
+        self._rules: dict[str, Rules] = {}
+
+    def owe(self, user: str, step: Callable[[Db, Plan], None]) -> None:
+        self.owed[user, "erased"].steps.append(step)
 
     def is_visible(self, db: Db, user: str, wing: str | None) -> bool:
         return imported.is_visible(db, self.seen, self.tally, user, self._destination(db, user, wing))
@@ -46,19 +76,39 @@ class Merge:
         moment = times.from_datetime(time)
         return any(each.covers(moment) and (each.since, each.until) not in self._survived for each in spans)
 
-    def admits(self, db: Db, record: records.Message | records.Memory) -> bool:
+    def admits(self, db: Db, record: records.Message | records.Memory, *, counted: bool = True) -> bool:
         user = self.translation.user(record.user)
         if not self.is_visible(db, user, record.wing):
             return False
-        if isinstance(record, records.Memory) and record.scope == "global" and user == self.seen.owner:
-            return True  # No flush touches it.
-        turns = bool(record.role if isinstance(record, records.Message) else record.origins)
-        flushed = self.is_flushed(db, user, record.wing, record.time, turns=turns)
-        self.tally.flushed += flushed
+        if user not in self._rules:
+            self._rules[user] = Rules(db, user)
+        born, made = record.born or record.time, selecting.latest_rule(self._rules[user], record)
+        flushed = made is not None and times.from_datetime(born) <= made
+        if not (isinstance(record, records.Memory) and record.scope == "global" and user == self.seen.owner):
+            turns = bool(record.role if isinstance(record, records.Message) else record.origins)
+            flushed = flushed or self.is_flushed(db, user, record.wing, born, turns=turns)
+        self.tally.flushed += flushed and counted
         return not flushed
+
+    def placement(self, db: Db, record: records.Message | records.Memory) -> Placement:
+        user = self.translation.user(record.user)
+        if isinstance(record, records.Message):
+            scope: Scope = "turns" if record.role else "user"
+        else:
+            scope = "user" if record.scope == "global" and user != self.seen.owner else record.scope
+        return Placement(
+            user=user,
+            scope=scope,
+            wing=self.wing(db, user, record.wing),
+            session=None if record.session is None else sessions.ensure(db, user, record.session),
+            source=sources.ensure(db, user, record.source) if record.source else None,
+        )
 
     def wing(self, db: Db, user: str, name: str | None) -> int | None:
         return wings.ensure(db, user, chosen) if (chosen := self._destination(db, user, name)) else None
+
+    def known_wing(self, db: Db, user: str, name: str | None) -> int | None:
+        return wings.named(db, user, chosen) if (chosen := self._destination(db, user, name)) else None
 
     def _destination(self, db: Db, user: str, name: str | None) -> str | None:
         """What is private stays in its own wing, whichever the import names."""
@@ -67,12 +117,19 @@ class Merge:
         return self._wing or name
 
 
+def note_birth(db: Db, subject: stamps.Subject, id: int, record: records.Item) -> None:
+    if record.born and (born := times.from_datetime(record.born) * 1000) > stamps.get(
+        db, subject, id, stamps.BORN
+    ):
+        stamps.put(db, subject, id, stamps.BORN, born)
+
+
 def span(cutoff: records.Cutoff) -> tuple[int | None, int]:
     return times.from_datetime(cutoff.since) if cutoff.since else None, times.from_datetime(cutoff.until)
 
 
 def add_wing(db: Db, merge: Merge, record: records.Wing) -> None:
-    """A wing that is here under an earlier name, or by its folder, keeps its name and gains the new one."""
+    """A wing that is here under an earlier name, or by its folder, gains the other names. The latest renaming wins."""
     user, names = merge.translation.user(record.user), [record.name, *record.aliases]
     by_folder = "SELECT wing FROM wing_folders WHERE user = ? AND folder = ?"
     found = [wings.named(db, user, name) for name in names]
@@ -87,6 +144,12 @@ def add_wing(db: Db, merge: Merge, record: records.Wing) -> None:
     )
     if wing in merge.seen.hidden:
         return
+    name = wings.name_of(db, wing)
+    ours = stamps.get(db, "wing", wing, "name"), name
+    if record.clock and (record.clock, record.name) > ours and name in names and record.name != ".":
+        if name != record.name and record.name.strip():
+            wing_admin.rename(db, user, wing, record.name)
+        stamps.put(db, "wing", wing, "name", record.clock)
     db.executemany(
         "INSERT OR IGNORE INTO wing_folders VALUES (?, ?, ?, ?)",
         [(user, folder, wing, repository) for folder, repository in record.folders.items()],

@@ -1,29 +1,72 @@
-"""Merges what an export says about its items: links, sessions, the identity, and what was forgotten."""
+"""Merges what an export says about its items: links, sessions, the identity, and spans of time."""
+
+from functools import partial
 
 from tallboy_daemon import times
-from tallboy_daemon.store import automatic, keys, messages, sessions, story, tombstones, tunnels, wings
+from tallboy_daemon.store import (
+    automatic,
+    keys,
+    memories,
+    sessions,
+    stamps,
+    story,
+    tombstones,
+    tunnels,
+    wings,
+)
+from tallboy_daemon.store.erasure import aligning
+from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.portable import records
 from tallboy_daemon.store.portable.merge import Merge, span
-from tallboy_daemon.store.sql import Db, next_id, one, rows
+from tallboy_daemon.store.sql import Db, next_id, one
+from tallboy_daemon.store.tombstones import Tombstone
+
+_REMOVED = 2.0
+"""Above any weight, so that a removal wins a tie."""
 
 
 def add_succession(db: Db, merge: Merge, record: records.Succession) -> None:
     old, new = (merge.translation.memory(db, record.user, id).item for id in (record.old, record.new))
-    if old and new and old != new and not merge.translation.is_hidden(db, old):
-        db.execute(
-            "UPDATE memories SET superseded_by = ? WHERE item = ? AND superseded_by IS NULL", (new, old)
-        )
+    if not old or not new or old == new or merge.translation.is_hidden(db, old):
+        return
+    sql = "SELECT n.uid FROM memories m JOIN memories n ON n.item = m.superseded_by WHERE m.item = ?"
+    ours = one(db, sql, (old,))
+    if not ours or (record.clock, record.new) > (stamps.get(db, "item", old, "successor"), ours):
+        memories.supersede(db, old, new)
+        stamps.put(db, "item", old, "successor", record.clock)
 
 
 def add_tunnel(db: Db, merge: Merge, record: records.Tunnel) -> None:
-    """It keeps its id unless this store has already given that out."""
-    user = merge.translation.user(record.user)
-    a, b = (merge.translation.item(db, record.user, end) for end in (record.a, record.b))
-    if a and b and a != b and not tunnels.between(db, user, a, b):
+    _link(db, merge, record.user, (record.a, record.b), record.clock, record)
+
+
+def remove_tunnel(db: Db, merge: Merge, record: records.Tombstone) -> None:
+    if record.ends:
+        _link(db, merge, record.user, record.ends, record.clock, None)
+
+
+def _link(
+    db: Db, merge: Merge, theirs: str, ends: tuple[str, str], clock: int, record: records.Tunnel | None
+) -> None:
+    """A tunnel keeps its id unless this store has already given that out."""
+    user = merge.translation.user(theirs)
+    a, b = (merge.translation.item(db, theirs, end) for end in ends)
+    if not a or not b or a == b:
+        return
+    tunnel, stamped = tunnels.between(db, user, a, b), stamps.of_tunnel(db, user, a, b)
+    weight = one(db, "SELECT weight FROM tunnels WHERE id = ?", (tunnel,)) if tunnel else _REMOVED
+    if (tunnel or stamped) and (clock, record.weight if record else _REMOVED) <= (stamped, weight):
+        return
+    if not record:
+        db.execute("DELETE FROM tunnels WHERE id = ?", (tunnel,))
+    elif tunnel:
+        tunnels.link(db, user, a, b, record.weight)
+    else:
         db.execute(
             "INSERT INTO tunnels (id, user, a, b, weight) VALUES (?, ?, ?, ?, ?)",
             (max(int(record.id[1:]), next_id(db, "tunnels")), user, a, b, record.weight),
         )
+    stamps.put_tunnel(db, user, a, b, clock)
 
 
 def add_session(db: Db, merge: Merge, record: records.Session) -> None:
@@ -32,15 +75,10 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
     session = sessions.named(db, user, record.id)
     if not session or not (wing := sessions.wing_of(db, session)) or wing in merge.seen.hidden:
         return
-    own = one(db, "SELECT title FROM sessions WHERE id = ?", (session,))
-    title = None if own or tombstones.is_buried(db, user, keys.TITLE, record.id) else record.title
-    if record.blanked:
-        tombstones.bury(db, user, [keys.uid(user, keys.TITLE, record.id)], "blanked")
-        if own not in (None, record.title):
-            merge.owed[user].titles.add(session)
     compacted = times.from_datetime(record.compacted) if record.compacted else None
-    sessions.describe(db, session, wing=wing, agent=record.agent, title=title, compacted=compacted)
+    sessions.describe(db, session, wing=wing, agent=record.agent, title=None, compacted=compacted)
     automatic.mark(db, session, record.automatic, record.parent)
+    _retitle(merge, record, session, db)
     if (user, record.id) in merge.tally.sessions:  # A fork's log dates the messages that it inherited anew.
         db.execute(
             "UPDATE sessions SET started = ?, ended = ? WHERE id = ? AND messages = ?",
@@ -48,33 +86,52 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
         )
 
 
-def add_identity(db: Db, merge: Merge, record: records.Identity) -> None:
+def _retitle(merge: Merge, record: records.Session, session: int, db: Db, plan: Plan | None = None) -> None:
+    """A blanked title beats any other; otherwise the latest wins."""
     user = merge.translation.user(record.user)
-    if not (story.identity(db, user) or merge.is_flushed(db, user, None, merge.header.time)):
+    ours, theirs = one(db, "SELECT title FROM sessions WHERE id = ?", (session,)), record.title
+    buried = tombstones.kinds_of(db, user, keys.TITLE, record.id)
+    stamped = stamps.get(db, "session", session, "title")
+    if record.blanked and not {"blanked", "unsure"}.isdisjoint(buried):
+        pairs = ((ours, theirs), (theirs, ours))
+        title = next((a for a, b in pairs if a and b and aligning.covers(a, b)), None)
+    elif record.blanked:
+        title = None if buried else theirs
+    else:
+        later = theirs and (not ours or (record.clock, theirs) > (stamped, ours))
+        title = theirs if later and not buried else ours
+    if record.blanked and ours not in (None, title) and plan is None:
+        merge.owe(user, partial(_retitle, merge, record, session))
+        return
+    if record.blanked:
+        uid, hashed = keys.uid(user, keys.TITLE, record.id), tombstones.session_hash(record.id)
+        tombstones.add(
+            db, user, [Tombstone(uid, "blanked", record.clock, sessions.wing_of(db, session), hashed)]
+        )
+    if title != ours:
+        db.execute("UPDATE sessions SET title = ? WHERE id = ?", (title, session))
+    if title == theirs:
+        stamps.put(db, "session", session, "title", max(stamped, record.clock))
+
+
+def add_identity(db: Db, merge: Merge, record: records.Identity) -> None:
+    """The latest wins. It may be what a `forget` left, so the one that it replaces is erased."""
+    user = merge.translation.user(record.user)
+
+    def settle(db: Db, plan: Plan | None = None) -> None:
+        ours, stamped = story.identity(db, user) or "", stamps.get(db, "user", user, "identity")
+        if record.clock and merge.translation.is_same_person(record.user):
+            if (record.clock, record.text) <= (stamped, ours):
+                return
+        elif ours or stamped or merge.is_flushed(db, user, None, merge.header.time):
+            return
+        if ours and ours != record.text and plan is None:
+            merge.owe(user, settle)
+            return
         story.set_identity(db, user, record.text)
+        stamps.put(db, "user", user, "identity", record.clock)
 
-
-def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
-    translation = merge.translation
-    user, standing = translation.user(record.user), translation.message(db, record.user, record.id)
-    if record.user not in merge.memories_by_tombstone:
-        merge.memories_by_tombstone[record.user] = _memories_by_tombstone(db, merge, record.user)
-    memory = merge.memories_by_tombstone[record.user].get(standing.uid)
-    item = memory or (standing.message and messages.drawers(db, [standing.message])[0])
-    if not item:
-        tombstones.bury(db, user, [standing.uid], "unsure")
-    elif translation.is_hidden(db, item):
-        merge.tally.walled = True
-    elif memory:
-        merge.owed[user].memories.add(memory)
-    elif standing.message:
-        merge.owed[user].messages.add(standing.message)
-
-
-def _memories_by_tombstone(db: Db, merge: Merge, theirs: str) -> dict[int, int]:
-    sql = "SELECT uid, item FROM memories CROSS JOIN items ON id = item WHERE user = ?"
-    found = rows(db, sql, (merge.translation.user(theirs),))
-    return {each: item for uid, item in found for each in merge.translation.memory_tombstones(theirs, uid)}
+    settle(db)
 
 
 def add_cutoff(db: Db, merge: Merge, record: records.Cutoff) -> None:

@@ -4,11 +4,11 @@ What is forgotten meanwhile is either left out or followed by its tombstone.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from tallboy_daemon import times
-from tallboy_daemon.store import keys, tombstones
-from tallboy_daemon.store.portable import records
+from tallboy_daemon.store import keys, stamps, story, tombstones
+from tallboy_daemon.store.portable import records, selecting
 from tallboy_daemon.store.portable.extent import Extent
 from tallboy_daemon.store.portable.loading import Loader
 from tallboy_daemon.store.portable.pager import Page, Pager, Walk
@@ -24,11 +24,21 @@ class Pages:
     def __init__(self, db: Db, extent: Extent, *, salvage: bool) -> None:
         self._extent, self._loader, self._last = extent, Loader(extent), next_id(db, "messages")
         self.pager = Pager(salvage=salvage, highest_id=one(db, "SELECT max(seq) FROM sqlite_sequence") or 0)
-        self.secrets = keys.secrets(db)
+        self._buried = extent.tombstones(db)
+        self.secrets, self.place = keys.secrets(db), keys.place(db)
+        self.seeds: list[str] = []
+        self.rules: list[records.Rule] = []
+        self.pager.single(self._note_joined)(db)
         where = extent.placed("t")
         sql = f"SELECT total(drawers + memories) FROM tallies t WHERE {where.sql}"
         self.items = 0 if salvage else int(one(db, sql, where.params))
         """How many it will hold, at most."""
+
+    def _note_joined(self, db: Db) -> list[Content]:
+        owner = self._extent.seen.owner
+        self.seeds = keys.seeds(db, owner)[1:] if owner in self._extent.users else []
+        self.rules = list(selecting.exported(db, self._extent))
+        return []
 
     def everything(self) -> Iterator[Page]:
         extent, loader, walk = self._extent, self._loader, self.pager.walk
@@ -38,6 +48,7 @@ class Pages:
         yield from self._memories()
         yield from walk(Walk("m.item", _SUCCESSIONS, extent.items(), loader.successions))
         yield from walk(Walk("t.id", "tunnels t", extent.tunnels(), loader.tunnels))
+        yield from walk(Walk("t.id", "tunnel_stamps t", extent.tunnels(), loader.removed_tunnels))
         yield from walk(Walk("s.id", "sessions s", extent.conversations(), loader.sessions))
         if extent.is_whole:
             yield self.pager.single(self._identities)
@@ -79,21 +90,34 @@ class Pages:
         return self.pager.walk(Walk("m.item", source, self._extent.items(), self._loader.memories, size=size))
 
     def _identities(self, db: Db) -> list[Content]:
-        where = self._extent.owned("d")
-        found = rows(db, f"SELECT user, text FROM identities d WHERE {where.sql}", where.params)
-        return [records.Identity(user=user, text=text) for user, text in found]
+        found = [
+            records.Identity(
+                user=user, text=story.identity(db, user) or "", clock=stamps.get(db, "user", user, "identity")
+            )
+            for user in self._extent.users
+        ]
+        return [each for each in found if each.text or each.clock]
 
     def _tombstones(self) -> Iterator[Page]:
         """Those of what is gone altogether. What was only blanked says so in its own record."""
         blanked: set[int] = set()
         yield self.pager.single(partial(_note_blanked, blanked))
+        where = self._buried.also("t.uid NOT IN (SELECT uid FROM messages)")
 
         def load(db: Db, uids: list[int]) -> Iterator[Content]:
-            sql = f"SELECT uid, user FROM tombstones WHERE uid IN {EACH}"
-            for uid, user in rows(db, sql, (array(set(uids) - blanked),)):
-                yield records.Tombstone(user=user, id=keys.message_id(uid))
+            sql = f"SELECT uid, user, kind, clock, wing, session FROM tombstones t WHERE {where.sql} AND uid IN {EACH}"
+            for uid, user, kind, clock, wing, session in rows(
+                db, sql, (*where.params, array(set(uids) - blanked))
+            ):
+                yield records.Tombstone(
+                    user=user,
+                    id=keys.message_id(uid),
+                    kind=kind,
+                    clock=clock,
+                    wing=self._loader.wing_names.get(wing),
+                    session=None if session is None else keys.message_id(session),
+                )
 
-        where = self._extent.owned("t").also("t.uid NOT IN (SELECT uid FROM messages)")
         yield from self.pager.walk(Walk("t.uid", "tombstones t", where, load, keys=_UIDS))
 
     def _cutoffs(self, db: Db) -> list[Content]:
@@ -109,6 +133,7 @@ class Pages:
             )
             for user in self._extent.users
             for reason, wing, since, until in rows(db, sql, (user,))
+            if reason == "paused" or self._extent.sessions is None
             for name in self._covered(db, user, wing)
         ]
 
@@ -127,5 +152,7 @@ def _note_blanked(blanked: set[int], db: Db) -> list[Content]:
         (keys.MEMORY, "SELECT i.user, m.uid FROM memories m JOIN items i ON i.id = m.item"),
         (keys.TITLE, "SELECT user, name FROM sessions WHERE messages > 0"),
     ):
-        blanked |= tombstones.buried(db, (keys.uid(user, kind, key) for user, key in rows(db, sql)))
+        seeds = cache(partial(keys.seeds, db))
+        uids = (keys.uid(seed, kind, key) for user, key in rows(db, sql) for seed in seeds(user))
+        blanked |= tombstones.buried(db, uids)
     return []

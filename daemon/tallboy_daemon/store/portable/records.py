@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 
 from tallboy.words import MemoryType, Role, Room
 from tallboy_daemon.store import salience
+from tallboy_daemon.store.rules import Selector
+from tallboy_daemon.store.tombstones import Kind
 
 FORMAT = 1
 MAX_SECRETS = 100
@@ -18,11 +20,23 @@ Count = Annotated[int, Meta(ge=0, le=1 << 53)]
 Signed = Annotated[int, Meta(ge=-(1 << 62), le=1 << 62)]
 Number = Annotated[int, Meta(ge=0, le=100_000_000)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
+Clock = Annotated[int, Meta(ge=0, le=1 << 62)]
+"""Microseconds. Only their order counts, and 0 is before all others."""
 Secret = Annotated[bytes, Meta(min_length=32, max_length=32)]
 
 
 class Record(Struct, kw_only=True, tag_field="record", tag=str.lower, omit_defaults=True):
     pass
+
+
+class Rule(Struct, kw_only=True, omit_defaults=True):
+    user: Name
+    selector: Selector
+    name: Uid
+    """Hashed with the first of the header's secrets, as `wing` is."""
+    wing: Uid | None = None
+    before: Time
+    made: Time
 
 
 class Header(Record, kw_only=True, tag="tallboy"):
@@ -32,6 +46,11 @@ class Header(Record, kw_only=True, tag="tallboy"):
     user: Name | None
     """None in an export of every user."""
     secrets: Annotated[list[Secret], Meta(max_length=MAX_SECRETS)] = []
+    seeds: Annotated[list[Name], Meta(max_length=MAX_SECRETS)] = []
+    """The owner's names in their other stores."""
+    place: Uid | None = None
+    """Tells the store from a copy of it elsewhere."""
+    rules: list[Rule] = []
 
 
 class Owned(Record, kw_only=True):
@@ -48,6 +67,7 @@ class Wing(Owned, kw_only=True):
     excluded: bool = False
     exact_refused: Count = 0
     near_refused: Count = 0
+    clock: Clock = 0
 
 
 class Drawer(Struct, array_like=True, gc=False):
@@ -71,7 +91,18 @@ class Change(Struct, array_like=True, gc=False):
     lines_removed: Signed
 
 
-class Message(Owned, kw_only=True):
+class Item(Owned, kw_only=True):
+    """What messages and memories need to be merged."""
+
+    aliases: list[Uid] = []
+    born: Time | None = None
+    """If that is later than `time`."""
+    clocks: dict[str, Clock] = {}
+    edits: list[Clock] = []
+    blankings: dict[Clock, Count] = {}
+
+
+class Message(Item, kw_only=True):
     """A document is one without a role."""
 
     id: Uid
@@ -91,6 +122,7 @@ class Message(Owned, kw_only=True):
     subagent: bool = False
     blanked: bool = False
     """Part of it was forgotten, so its log must never restore it."""
+    blanked_at: Clock = 0
 
     def __post_init__(self) -> None:
         start = end = 0
@@ -108,7 +140,7 @@ class Message(Owned, kw_only=True):
             raise ValueError("it has a role, so it needs a session")
 
 
-class Memory(Owned, kw_only=True):
+class Memory(Item, kw_only=True):
     id: Name
     scope: Literal["session", "user", "global"] = "user"
     wing: Name | None = None
@@ -126,12 +158,15 @@ class Memory(Owned, kw_only=True):
     pinned: bool = False
     archived: bool = False
     origins: list[Uid] = []
+    heeds: dict[Uid, Clock] = {}
+    """The `blanked_at` of the messages that it quotes, which it was made after."""
     blanked: bool = False
 
 
 class Succession(Owned, kw_only=True):
     old: Name
     new: Name
+    clock: Clock = 0
 
 
 class Tunnel(Owned, kw_only=True):
@@ -139,6 +174,7 @@ class Tunnel(Owned, kw_only=True):
     a: Name
     b: Name
     weight: Fraction
+    clock: Clock = 0
 
 
 class Session(Owned, kw_only=True):
@@ -155,14 +191,23 @@ class Session(Owned, kw_only=True):
     parent: str | None = None
     blanked: bool = False
     """Its title was forgotten, wholly or in part."""
+    clock: Clock = 0
 
 
 class Identity(Owned, kw_only=True):
     text: str
+    """Empty if it was removed."""
+    clock: Clock = 0
 
 
 class Tombstone(Owned, kw_only=True):
     id: Uid
+    kind: Kind = "unsure"
+    clock: Clock = 0
+    wing: Name | None = None
+    session: Uid | None = None
+    ends: tuple[Name, Name] | None = None
+    """Of a tunnel that was removed, which a later clock may link again."""
 
 
 class Cutoff(Owned, kw_only=True):

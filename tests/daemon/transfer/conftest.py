@@ -1,0 +1,3 @@
+from tests.support.stores import stores
+
+__all__ = ["stores"]
