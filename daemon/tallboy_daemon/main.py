@@ -16,7 +16,7 @@ from typing import Any
 from tallboy import __version__, lifecycle, paths, settings
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon.failures import log, report
+from tallboy_daemon.runtime.failures import log, report
 
 LOG_BYTES = 1_000_000
 THREADS = 12
@@ -86,7 +86,7 @@ async def _serve(chosen: Settings) -> None:
     from tallboy_daemon.api import server
     from tallboy_daemon.api.dispatch import Dispatcher
     from tallboy_daemon.services import Services
-    from tallboy_daemon.store.database import Store
+    from tallboy_daemon.store.engine.database import Store
 
     async with contextlib.AsyncExitStack() as closing:
         store = Store(paths.store_file())

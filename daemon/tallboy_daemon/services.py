@@ -6,23 +6,24 @@ from typing import Self
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon.audit_log import AuditLog
+from tallboy_daemon.context.baseline import Baseline
+from tallboy_daemon.context.compaction import Compactor
+from tallboy_daemon.context.usage import Usage
 from tallboy_daemon.embedding.backfill import Embeddings
-from tallboy_daemon.erasure import retention
-from tallboy_daemon.erasure.eraser import Eraser
-from tallboy_daemon.events import Events
-from tallboy_daemon.failures import Supervisor
-from tallboy_daemon.progress import Progress
-from tallboy_daemon.recall.baseline import Baseline
-from tallboy_daemon.recall.compaction import Compactor
-from tallboy_daemon.recall.usage import Usage
+from tallboy_daemon.privacy import eraser
+from tallboy_daemon.privacy.audit_log import AuditLog
+from tallboy_daemon.privacy.eraser import Eraser
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.recording.scanner import Scanner
-from tallboy_daemon.store import logs, marks, pauses, salience, vectors
-from tallboy_daemon.store.catalogue import Catalogue
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.runtime.events import Events
+from tallboy_daemon.runtime.failures import Supervisor
+from tallboy_daemon.runtime.progress import Progress
+from tallboy_daemon.store.cache import SearchCache
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.index import vectors
+from tallboy_daemon.store.tables import logs, marks, pauses, salience
 from tallboy_daemon.store.upkeep.catching_up import CatchingUp
 
 
@@ -41,11 +42,11 @@ class Services:
         self.recorder = Recorder(store, settings, self.reader, scanner)
         self.eraser = Eraser(store, settings, self.events, self.audit, self.embeddings.wake)
 
-        self.catalogue = Catalogue(store.share)
+        self.cache = SearchCache(store.share)
         self.usage = Usage(store)
         self.baseline = Baseline(self.embeddings)
         self.compactor = Compactor(
-            store, settings.compaction, self.reader.cutter, self.embeddings, self.events
+            store, settings.compaction, self.reader.chunker, self.embeddings, self.events
         )
         self.linking = asyncio.Lock()
         """Held by `auto_tunnel`: two at once would double its memory and overrun its cap."""
@@ -76,10 +77,10 @@ class Services:
         keep, recording = self.supervisor.keep, self.settings.recording
         keep("finishing an erasure", self.eraser.keep_finishing)
         keep("writing the audit log", self.audit.keep_flushing)
-        keep("erasing old turns", partial(retention.keep_expiring, self.store, self.eraser, recording))
+        keep("erasing old turns", partial(eraser.keep_expiring, self.store, self.eraser, recording))
         if self.settings.compaction.automatic:
             keep("summarising quiet sessions", self.compactor.keep_compacting)
-        keep("loading the catalogue", partial(self.store.read, self.catalogue.load))
+        keep("loading the search cache", partial(self.store.read, self.cache.load))
         keep("embedding", self.embeddings.run)
         keep("reading logs", self.recorder.keep_reading)
         keep("scanning for logs", self.recorder.keep_scanning)

@@ -13,7 +13,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from tallboy import lifecycle
 from tallboy_agents.mcp_server.link import Link
 from tallboy_agents.mcp_server.server import DECLARED, TOOLS, build
-from tallboy_daemon.sources.tools import is_own_tool
+from tallboy_daemon.sources.toolkit.tools import is_own_tool
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
 from tests.support.databases import LiveDatabase
 

@@ -10,10 +10,10 @@ import random
 import numpy as np
 
 from tallboy import paths
-from tallboy_daemon.recall.pairs import Neighbours
-from tallboy_daemon.store import vectors
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.sql import rows
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import rows
+from tallboy_daemon.store.index import vectors
+from tallboy_daemon.tunnels.pairs import Neighbours
 from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import cpu_seconds, peak_megabytes, report, scratch, seconds
 from tests.benchmarks.scale import DerivedVectors

@@ -15,8 +15,9 @@ import numpy as np
 
 from tallboy import paths
 from tallboy.settings import Audit
-from tallboy_daemon.store import audit, vectors
-from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.access import audit
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.index import vectors
 from tests.benchmarks.harness import cpu_seconds, peak_megabytes, report, scratch
 
 SESSIONS = {"short": 48, "typical": 200, "large": 2000}

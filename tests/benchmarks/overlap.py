@@ -12,12 +12,12 @@ import apsw
 from tallboy.methods.reading import Search
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding import providers
-from tallboy_daemon.recall import gathering
-from tallboy_daemon.recall.search import look_up, ranked
-from tallboy_daemon.store import opening
-from tallboy_daemon.store.catalogue import Catalogue
-from tallboy_daemon.store.database import in_turn
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.search import candidates
+from tallboy_daemon.search.search import look_up, ranked
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.cache import SearchCache
+from tallboy_daemon.store.engine import opening
+from tallboy_daemon.store.engine.database import in_turn
 from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import report
 
@@ -29,13 +29,13 @@ SEEN = Visibility(user="default", owner="default")
 def exhaustive():
     """Every item that holds a term or has a vector is scored in full."""
     limits = dict.fromkeys(("SCREENED", "BY_KEYWORD", "BY_VECTOR"), UNBOUNDED)
-    with patch.multiple(gathering, **limits):
+    with patch.multiple(candidates, **limits):
         yield
 
 
-def search(db, catalogue, asked, vector):
+def search(db, cache, asked, vector):
     with db:
-        return ranked(db, SEEN, asked, look_up(db, SEEN, asked, catalogue), vector)
+        return ranked(db, SEEN, asked, look_up(db, SEEN, asked, cache), vector)
 
 
 def main():
@@ -44,16 +44,16 @@ def main():
     parser.add_argument("--queries", type=int, default=60)
     arguments = parser.parse_args()
     db = opening.connect(f"{arguments.folder}/data/tallboy.db", apsw.SQLITE_OPEN_READONLY)
-    embedder, catalogue = providers.create(Embedding()), Catalogue(in_turn)
+    embedder, cache = providers.create(Embedding()), SearchCache(in_turn)
     embedder.load(lambda _: None)
     for name, one_wing in (("one wing", True), ("all wings", False)):
         shared = total = 0
         for number, query in enumerate(Corpus().queries(arguments.queries)):
             asked = Search(query=query, wing=f"w{number % WINGS}" if one_wing else None)
             vector = embedder.embed_query(query)
-            bounded = search(db, catalogue, asked, vector).values()
+            bounded = search(db, cache, asked, vector).values()
             with exhaustive():
-                best = search(db, catalogue, asked, vector).values()
+                best = search(db, cache, asked, vector).values()
             # An item that ties with the tenth is as right as it is.
             least = min(hit.score for hit in best)
             texts = {hit.text for hit in best}

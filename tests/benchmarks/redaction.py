@@ -11,7 +11,7 @@ import uuid
 from pathlib import Path
 
 from tallboy.settings import Redaction
-from tallboy_daemon.recording.redaction import Redactor
+from tallboy_daemon.text.redaction import Redactor
 
 chance = random.Random(1)
 ALPHANUMERIC = string.ascii_letters + string.digits

@@ -16,8 +16,8 @@ import numpy as np
 from tallboy import paths
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding import providers
-from tallboy_daemon.store import vectors
-from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.index import vectors
 from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import peak_megabytes, percentiles, report, scratch, seconds
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY

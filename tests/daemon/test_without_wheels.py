@@ -11,8 +11,9 @@ from packaging.requirements import Requirement
 
 from tallboy.errors import StoreError, Unavailable
 from tallboy_agents import doctor
-from tallboy_daemon import compiled
-from tallboy_daemon.store import opening, vectors
+from tallboy_daemon.runtime import compiled
+from tallboy_daemon.store.engine import opening
+from tallboy_daemon.store.index import vectors
 from tests.support.embedding_server import EmbeddingServer
 
 SHORT = st.text("ab", min_size=1, max_size=4).map(str.encode)

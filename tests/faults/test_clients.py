@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tallboy import wire
 from tallboy.errors import Unavailable
 from tallboy_daemon.api import rpc
-from tallboy_daemon.store import wal
+from tallboy_daemon.store.engine import wal
 from tests.support.daemon import eventually
 from tests.support.processes import descriptors, megabytes, on_linux
 from tests.support.remnants import reading
@@ -134,7 +134,8 @@ def test_connections_beyond_the_limit_are_told_so(unstarted, connect):
 def test_readers_that_always_overlap_do_not_let_the_wal_grow(unstarted):
     slow_reads = """
 import time
-from tallboy_daemon.store import statistics, wal
+from tallboy_daemon.store.access import statistics
+from tallboy_daemon.store.engine import wal
 count, wal.KEPT_BYTES = statistics.count, 1 << 20
 statistics.count = lambda *given: (count(*given), time.sleep(0.05))[0]
 """

@@ -11,13 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tallboy.settings import Settings
-from tallboy_daemon.events import Events
 from tallboy_daemon.recording.reader import Reader
+from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.registry import SOURCES, detect
-from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.upkeep import checks
-from tests.daemon.recording import test_redaction as redaction
 from tests.daemon.sources import test_aider as aider
 from tests.daemon.sources import test_chat_exports as exports
 from tests.daemon.sources import test_claude_code as claude
@@ -28,6 +27,7 @@ from tests.daemon.sources import test_opencode as opencode
 from tests.daemon.sources import test_pi_and_openclaw as pi
 from tests.daemon.sources import test_text as text
 from tests.daemon.sources import test_vibecli as vibecli
+from tests.daemon.text import test_redaction as redaction
 from tests.support.databases import LiveDatabase
 
 ODD = [

@@ -13,14 +13,14 @@ import pytest
 
 from tallboy import paths
 from tallboy.errors import Unavailable
-from tallboy_daemon.store import wal
+from tallboy_daemon.store.engine import wal
 from tests.support.claude import claude_log, said, session_id
 from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.logs import append, jsonl, write_log
 from tests.support.remnants import STEM, in_files, opened, planted
 
 LATER_FORMATS = """
-from tallboy_daemon.store import schema
+from tallboy_daemon.store.engine import schema
 first = schema.migrations()
 ballast = '''CREATE TABLE ballast AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000)
              SELECT 0 AS upgrades, zeroblob(1000) AS padding FROM n'''

@@ -12,7 +12,7 @@ import pytest
 
 from tallboy import Client, paths, wire
 from tallboy_daemon.recording.recorder import MOST_BEGUN
-from tallboy_daemon.store import wal
+from tallboy_daemon.store.engine import wal
 from tests.support.claude import claude_log, said, tool_result
 from tests.support.processes import descriptors, megabytes, on_linux, open_files
 

@@ -5,7 +5,7 @@ import lzma
 import shutil
 from pathlib import Path
 
-from tallboy_daemon.store import schema
+from tallboy_daemon.store.engine import schema
 from tests.benchmarks.harness import scratch
 from tests.support.claude import claude_log, said, session_id, tool_result
 

@@ -3,7 +3,7 @@ import json
 import apsw
 import pytest
 
-from tallboy_daemon.store import schema
+from tallboy_daemon.store.engine import schema
 from tests.release import stores
 
 FORMATS = [1]

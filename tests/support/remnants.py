@@ -8,7 +8,8 @@ import numpy as np
 from ahocorasick_rs import BytesAhoCorasick
 
 from tallboy import wire
-from tallboy_daemon.store import opening, vectors
+from tallboy_daemon.store.engine import opening
+from tallboy_daemon.store.index import vectors
 
 STEM = "zq"
 COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08", b"PK\x03\x04")

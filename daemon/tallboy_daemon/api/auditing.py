@@ -12,8 +12,8 @@ from tallboy.methods.memories import FileChange, Identity
 from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item, Message, Tunnel
 from tallboy_daemon.api.call import Call
-from tallboy_daemon.audit_log import Waiting, shortened
-from tallboy_daemon.store.audit import NewEntry
+from tallboy_daemon.privacy.audit_log import PendingEntry, shortened
+from tallboy_daemon.store.access.audit import NewEntry
 
 MAX_IDS = 200
 
@@ -64,7 +64,7 @@ def caller_of(params: Any) -> Method[Any]:
 
 def describe(
     method: str, call: Call, time: int, duration_ms: float, result: Any, error: BaseException | None
-) -> Waiting:
+) -> PendingEntry:
     params = call.params
     named = [name for field in ("wing", "into") if (name := getattr(params, field, None)) not in (None, ".")]
     entry = NewEntry(
@@ -74,7 +74,7 @@ def describe(
         user=call.user,
         wing=named[0] if named else None,
         session=getattr(params, "session", None),
-        query=shortened(call.services.reader.cutter, getattr(params, "query", None)),
+        query=shortened(call.services.reader.chunker, getattr(params, "query", None)),
         ids=[] if error else list(dict.fromkeys([*_ids(params), *_ids(result)]))[:MAX_IDS],
         duration_ms=round(duration_ms, 2),
         # An error's own message may repeat a parameter, and so what someone said.
@@ -82,7 +82,7 @@ def describe(
     )
     # A flush of everything must not write the caller's wing down again.
     home = None if getattr(params, "all", False) else call.home
-    return Waiting(entry, home, named)
+    return PendingEntry(entry, home, named)
 
 
 def _ids(value: Any) -> Iterator[str]:

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 from tallboy.errors import Forbidden, InvalidParams, NotFound
 from tallboy.methods.base import Method
 from tallboy.records import EventType, Item
-from tallboy_daemon import projects
-from tallboy_daemon.progress import Meter
 from tallboy_daemon.recording.openclaw_users import user_for
+from tallboy_daemon.runtime import projects
+from tallboy_daemon.runtime.progress import Meter
 from tallboy_daemon.services import Services
-from tallboy_daemon.store import visibility, wings
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.access import visibility
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import wings
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Method[Any])
@@ -82,8 +83,8 @@ class Call:
     async def write(self, work: Callable[[Db, Visibility], T]) -> T:
         return await self.services.store.write(lambda db: work(db, self.visibility(db)))
 
-    async def seen(self) -> Visibility:
-        return await self.read(lambda _, seen: seen)
+    async def read_visibility(self) -> Visibility:
+        return await self.read(lambda _, visibility: visibility)
 
     def meter(self) -> AbstractContextManager[Meter]:
         """Shows the call's progress in `status`."""
@@ -99,7 +100,7 @@ class Call:
         if not groups or not self.services.events.has_subscribers():
             return
         named = await self.read(
-            lambda db, seen: {wing: seen.wings_named(db, wing) for wing, _ in groups if wing}
+            lambda db, visibility: {wing: visibility.wings_named(db, wing) for wing, _ in groups if wing}
         )
         for (wing, shared), ids in groups.items():
             everyone = shared and type != "served"
@@ -108,11 +109,11 @@ class Call:
             )
 
 
-def wing_to_write(db: Db, seen: Visibility, name: str | None, default: str | None) -> int | None:
+def wing_to_write(db: Db, visibility: Visibility, name: str | None, default: str | None) -> int | None:
     """The wing that a write goes to, created if need be."""
-    if not (place := seen.place(name) or default):
+    if not (place := visibility.place(name) or default):
         return None
-    wing = wings.ensure(db, seen.user, place)
-    if wing in seen.hidden:
+    wing = wings.ensure(db, visibility.user, place)
+    if wing in visibility.hidden:
         raise NotFound(f"no wing is named {name or default!r}")
     return wing

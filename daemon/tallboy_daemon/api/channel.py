@@ -6,17 +6,20 @@ from collections.abc import AsyncIterator
 
 from tallboy import errors, wire
 from tallboy_daemon.api import rpc
-from tallboy_daemon.api.allowance import Allowance, Share
+from tallboy_daemon.api.memory_budget import MemoryBudget, Share
 
 PIECE_BYTES = 64 << 10
 
 
 class Channel:
     def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, allowance: Allowance
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, memory_budget: MemoryBudget
     ) -> None:
         self._reader, self._writer = reader, writer
-        self._incoming, self._outgoing = Share(allowance, self._drop_sender), Share(allowance, self.abort)
+        self._incoming, self._outgoing = (
+            Share(memory_budget, self._drop_sender),
+            Share(memory_budget, self.abort),
+        )
 
     async def lines(self) -> AsyncIterator[bytearray]:
         """Each is emptied when the next is asked for. An oversized one is refused, and skipped as it arrives."""

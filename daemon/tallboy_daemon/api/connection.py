@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 from typing import Any
 
-from tallboy_daemon import failures
 from tallboy_daemon.api import rpc
 from tallboy_daemon.api.call import Call
 from tallboy_daemon.api.channel import Channel
 from tallboy_daemon.api.dispatch import Dispatcher
-from tallboy_daemon.events import Notice
+from tallboy_daemon.runtime import failures
+from tallboy_daemon.runtime.events import Notice
 from tallboy_daemon.services import Services
 
 
@@ -53,7 +53,7 @@ class Connection:
     async def _forward(self, call: Call, notices: asyncio.Queue[Notice]) -> None:
         try:
             while notice := await notices.get():
-                hidden = (await call.seen()).hidden if call.home and notice.wings else ()
+                hidden = (await call.read_visibility()).hidden if call.home and notice.wings else ()
                 if not set(hidden) & set(notice.wings):
                     async with self._mid_line:
                         await self._channel.send(

@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from tallboy.errors import InvalidParams
-from tallboy_daemon import times
 from tallboy_daemon.api import auditing, handlers, rpc
 from tallboy_daemon.api.call import HANDLERS, Call
+from tallboy_daemon.runtime import times
 from tallboy_daemon.services import Services
-from tallboy_daemon.store import sources
+from tallboy_daemon.store.tables import sources
 
 
 class Dispatcher:
@@ -58,7 +58,7 @@ class Dispatcher:
 async def _with_clean_source(call: Call) -> Any:
     """Whether it is written, searched or forgotten, a source goes by its redacted name, unless it is stored whole."""
     given: str = getattr(call.params, "source", None) or ""
-    clean = given and call.services.reader.cutter.clean_source(given)
-    if clean == given or await call.read(lambda db, seen: sources.exists(db, seen.user, given)):
+    clean = given and call.services.reader.chunker.clean_source(given)
+    if clean == given or await call.read(lambda db, visibility: sources.exists(db, visibility.user, given)):
         return call.params
     return msgspec.structs.replace(call.params, source=clean)

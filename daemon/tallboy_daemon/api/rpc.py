@@ -11,8 +11,8 @@ from tallboy.errors import InvalidParams, TallboyError
 from tallboy.methods import METHODS
 from tallboy.methods.base import Method
 from tallboy.validation import explain
-from tallboy_daemon import failures
-from tallboy_daemon.sources import surrogates
+from tallboy_daemon.runtime import failures
+from tallboy_daemon.text import surrogates
 
 MAX_BATCH = 100
 MAX_VALUES = 500_000

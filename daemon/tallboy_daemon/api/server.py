@@ -12,10 +12,10 @@ import sys
 from tallboy import wire
 from tallboy.errors import Forbidden, SettingsError, TallboyError, Unavailable
 from tallboy_daemon.api import rpc
-from tallboy_daemon.api.allowance import Allowance
 from tallboy_daemon.api.channel import Channel
 from tallboy_daemon.api.connection import Connection
 from tallboy_daemon.api.dispatch import Dispatcher
+from tallboy_daemon.api.memory_budget import MemoryBudget
 from tallboy_daemon.services import Services
 
 BACKLOG = 512
@@ -68,7 +68,7 @@ class Server:
     def __init__(self, services: Services, dispatcher: Dispatcher) -> None:
         self._services, self._dispatcher = services, dispatcher
         self._connections: set[asyncio.Task[None]] = set()
-        self._allowance, self._limit = Allowance(), connection_limit()
+        self._allowance, self._limit = MemoryBudget(), connection_limit()
 
     async def serve(self, listener: socket.socket, stopping: asyncio.Event) -> None:
         server = await asyncio.start_unix_server(self._accept, sock=listener, backlog=BACKLOG)

@@ -11,12 +11,11 @@ from tallboy.methods.recording import EmbedderStatus
 from tallboy.settings import Settings
 from tallboy_daemon.embedding import providers
 from tallboy_daemon.embedding.base import Busy, Embedder, EmbedderError, TextFailed, Vectors
-from tallboy_daemon.events import Events
-from tallboy_daemon.failures import log
-from tallboy_daemon.store import folding, vectors
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.threads import on_own_thread
+from tallboy_daemon.runtime.events import Events
+from tallboy_daemon.runtime.failures import log, on_own_thread
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.index import vectors
 
 RETRY_SECONDS = (1, 2, 5, 10, 30, 60)
 FIRST_LOAD_SECONDS = 3
@@ -162,7 +161,7 @@ class Embeddings:
         made = await on_own_thread(embed, low_priority=among is None) if texts else {}
 
         def save(db: Db) -> None:
-            folding.fold(
+            vectors.fold(
                 db, vectors.save(db, [entry.item for entry in waiting], made), self._settings.chunking
             )
 

@@ -45,3 +45,12 @@ class Embedder(ABC):
     @abstractmethod
     def embed_query(self, query: str) -> Vectors:
         """One vector of unit length."""
+
+
+MAX_CHARACTERS = 8000
+"""More than the models read, and few enough that a pasted log costs no more than a page."""
+
+
+def beginning(text: str) -> str:
+    """The part of a text that is embedded, free of the lone surrogates that no tokenizer takes."""
+    return text.lstrip()[:MAX_CHARACTERS].encode(errors="replace").decode()

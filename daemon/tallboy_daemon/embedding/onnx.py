@@ -10,8 +10,7 @@ import numpy as np
 
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding import model_files
-from tallboy_daemon.embedding.base import Embedder, EmbedderError, Vectors
-from tallboy_daemon.embedding.texts import beginning
+from tallboy_daemon.embedding.base import Embedder, EmbedderError, Vectors, beginning
 
 if TYPE_CHECKING:
     from tokenizers import CompiledTokenizer

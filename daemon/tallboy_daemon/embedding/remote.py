@@ -12,9 +12,8 @@ import msgspec
 import numpy as np
 
 from tallboy.settings import Embedding
-from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors
+from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors, beginning
 from tallboy_daemon.embedding.endpoint import Endpoint
-from tallboy_daemon.embedding.texts import beginning
 
 log = logging.getLogger(__name__)
 

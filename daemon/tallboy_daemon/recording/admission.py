@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tallboy.settings import Settings
-from tallboy_daemon import projects, times
-from tallboy_daemon.projects import Project
-from tallboy_daemon.store import keys, lineages, marks, pauses, tombstones, wings
-from tallboy_daemon.store.messages import Known
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.tombstones import Cutoff
+from tallboy_daemon.runtime import projects, times
+from tallboy_daemon.runtime.projects import Project
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import lineages, marks, pauses, tombstones, wings
+from tallboy_daemon.store.tables.messages import StoredMessage
+from tallboy_daemon.store.tables.tombstones import Cutoff
 
 if TYPE_CHECKING:
-    from tallboy_daemon.recording.intake import Arrival, Prepared
+    from tallboy_daemon.recording.intake import Prepared, PreparedMessage
 
 WORST_CLOCK = times.DAY
 """In a log that has just appeared, an older message is taken for a copy, and not for the work of a slow clock."""
@@ -45,12 +46,12 @@ def admit(
     settings: Settings,
     prepared: Prepared,
     wing: int | None,
-    known: dict[int, Known],
-    buried: set[int],
-) -> list[Arrival] | None:
+    known: dict[int, StoredMessage],
+    tombstoned: set[int],
+) -> list[PreparedMessage] | None:
     """Leave out what was erased, or said before a flush, during a pause or while excluded.
 
-    None if the project is excluded. `wing` is the session's, if it has one; `buried` gains what may not change.
+    None if the project is excluded. `wing` is the session's, if it has one; `tombstoned` gains what may not change.
     """
     user, reading = prepared.user, prepared.reading
     project = prepared.project or (prepared.place if isinstance(prepared.place, Project) else None)
@@ -62,32 +63,32 @@ def admit(
     spans = pauses.spans(db, user, [prepared.agent], places, project)
     paused = any(span.until is None for span in spans)
 
-    new = [a for a in prepared.arrivals if a.uid not in known and a.uid not in buried]
+    new = [a for a in prepared.arrivals if a.uid not in known and a.uid not in tombstoned]
     if prepared.source:
         cutoffs = [each for wing in places for each in tombstones.cutoffs(db, user, wing)]
         is_cut = _judge(prepared, new, [*spans, *cutoffs])
-        cut = {a.uid for a in new if is_cut(a)} | _amid_erased(db, prepared, known, buried)
+        cut = {a.uid for a in new if is_cut(a)} | _amid_erased(db, prepared, known, tombstoned)
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
         cut = {a.uid for a in new if paused and not excluded}
     if traced := {a.uid: a.message.lineage for a in new if a.message.lineage}:
-        forgotten = lineages.buried(db, user, traced.values())
+        forgotten = lineages.tombstoned(db, user, traced.values())
         cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
     # What a message gains now is said during the pause, whatever its time.
     grown = {
         a.uid for a in prepared.arrivals if paused and a.uid in known and a.body.hash != known[a.uid].hash
     }
     # On its next reading, a message may have another time, and nothing will tell when it was written.
-    tombstones.bury(db, user, cut | grown, "skipped")
-    buried |= grown
+    tombstones.add_now(db, user, cut | grown, "skipped")
+    tombstoned |= grown
 
     retitled = prepared.title and reading and any(s.until is None and s.covers(reading.after) for s in spans)
     if prepared.source and (cut or grown or retitled):
-        tombstones.bury(db, user, [keys.uid(user, UNTITLED, prepared.session)], "skipped")
-    if prepared.title and (paused or tombstones.is_buried(db, user, UNTITLED, prepared.session)):
+        tombstones.add_now(db, user, [keys.uid(user, UNTITLED, prepared.session)], "skipped")
+    if prepared.title and (paused or tombstones.is_tombstoned(db, user, UNTITLED, prepared.session)):
         prepared.title = None
     if excluded:
         return None
-    return [a for a in prepared.arrivals if a.uid in known or not (a.uid in buried or a.uid in cut)]
+    return [a for a in prepared.arrivals if a.uid in known or not (a.uid in tombstoned or a.uid in cut)]
 
 
 def is_excluded(db: Db, settings: Settings, user: str, project: Project | None, *places: int | None) -> bool:
@@ -106,16 +107,20 @@ def place(db: Db, prepared: Prepared) -> str | Project:
     return prepared.place
 
 
-def _amid_erased(db: Db, prepared: Prepared, known: dict[int, Known], buried: set[int]) -> set[int]:
+def _amid_erased(
+    db: Db, prepared: Prepared, known: dict[int, StoredMessage], tombstoned: set[int]
+) -> set[int]:
     """What a source has only now learnt to read, in a stretch of a session that was erased before."""
-    if not buried or not tombstones.is_buried(db, prepared.user, keys.TITLE, prepared.session):
+    if not tombstoned or not tombstones.is_tombstoned(db, prepared.user, keys.TITLE, prepared.session):
         return set()
     stretch = list(takewhile(lambda arrival: arrival.uid not in known, prepared.arrivals))
-    end = max((a.message.time for a in stretch if a.uid in buried), default=-times.LATEST)
-    return {a.uid for a in stretch if a.message.time < end} - buried
+    end = max((a.message.time for a in stretch if a.uid in tombstoned), default=-times.LATEST)
+    return {a.uid for a in stretch if a.message.time < end} - tombstoned
 
 
-def _judge(prepared: Prepared, new: list[Arrival], cutoffs: list[Cutoff]) -> Callable[[Arrival], bool]:
+def _judge(
+    prepared: Prepared, new: list[PreparedMessage], cutoffs: list[Cutoff]
+) -> Callable[[PreparedMessage], bool]:
     """Makes the test of whether a new message falls in one of the cut-offs."""
     reading, now = prepared.reading, times.now()
     if not cutoffs:
@@ -125,7 +130,7 @@ def _judge(prepared: Prepared, new: list[Arrival], cutoffs: list[Cutoff]) -> Cal
     repeated = {arrival.message.time for arrival in prepared.arrivals if arrival.uid not in fresh}
     spans = [cutoff for cutoff in cutoffs if cutoff.since is not None]
 
-    def is_cut(arrival: Arrival) -> bool:
+    def is_cut(arrival: PreparedMessage) -> bool:
         time = arrival.message.time
         by_its_clock = any(cutoff.covers(time) for cutoff in cutoffs)
         if not reading or arrival.message.inherited or (reading.first and time < now - WORST_CLOCK):

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from tallboy_daemon.store import automatic, keys, sessions, tombstones
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.access import automatic
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import sessions, tombstones
 
 if TYPE_CHECKING:
     from tallboy_daemon.recording.intake import Prepared
@@ -28,7 +30,7 @@ def bury_quotations(db: Db, prepared: "Prepared", met: set[int]) -> set[int]:
     user, parent = prepared.user, prepared.parent
     new = [a for a in prepared.arrivals if a.uid not in met] if parent else []
     # Every erasure buries the titles of the sessions that it touches.
-    if not (new and parent and tombstones.is_buried(db, user, keys.TITLE, parent)):
+    if not (new and parent and tombstones.is_tombstoned(db, user, keys.TITLE, parent)):
         return set()
     orphaned = not sessions.has_messages(db, user, parent)
     left_out = {
@@ -37,5 +39,5 @@ def bury_quotations(db: Db, prepared: "Prepared", met: set[int]) -> set[int]:
         if a.message.copied or (prepared.automatic and (orphaned or a.message.role == "brief"))
     }
     if left_out:
-        tombstones.bury(db, user, [*left_out, keys.uid(user, keys.TITLE, prepared.session)], "skipped")
+        tombstones.add_now(db, user, [*left_out, keys.uid(user, keys.TITLE, prepared.session)], "skipped")
     return left_out

@@ -5,9 +5,9 @@ from collections import defaultdict
 
 from tallboy.methods.recording import SourceState, SourceStatus
 from tallboy_daemon.recording.recorder import Recorder
-from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.store import logs
-from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.tables import logs
+from tallboy_daemon.text.surrogates import storable
 
 MAX_PROBLEMS = 20
 

@@ -16,17 +16,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tallboy_daemon.projects import Project
 from tallboy_daemon.recording import admission, alignment
 from tallboy_daemon.recording.alignment import Run
 from tallboy_daemon.recording.intake import DEFAULT_WING, Prepared
 from tallboy_daemon.recording.uids import Issuer, Sighting
+from tallboy_daemon.runtime.projects import Project
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.streams import read_head
-from tallboy_daemon.sources.text_keys import LEAST_LINEAGE, LooseMessage, opening
-from tallboy_daemon.store import keys, messages, sessions, threads, tombstones, wings
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.threads import Bookmark, Entry, Thread
+from tallboy_daemon.sources.toolkit.streams import read_head
+from tallboy_daemon.sources.toolkit.text_keys import LEAST_LINEAGE, LooseMessage, opening
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import messages, sessions, threads, tombstones, wings
+from tallboy_daemon.store.tables.threads import Bookmark, Entry, Thread
 
 HEAD_BYTES = 4096
 LOOKAHEAD = 20_000
@@ -68,15 +69,15 @@ class _Follower:
         assert reading
         self.db, self.parts, self.prepared, self.reading = db, parts, prepared, reading
         self._secret = keys.secrets(db)[0]
-        self.seen = [
+        self.visibility = [
             Sighting(arrival, message, self._entry(message))
             for part in parts
             for arrival in part.arrivals
             if isinstance(message := arrival.message, LooseMessage)
         ]
-        self.prints = [each.entry.print for each in self.seen]
-        self.uids = Issuer(db, prepared, self.seen)
-        origin, place = self.seen[0].message.origin, prepared.project
+        self.prints = [each.entry.print for each in self.visibility]
+        self.uids = Issuer(db, prepared, self.visibility)
+        origin, place = self.visibility[0].message.origin, prepared.project
         self.here = Thread(
             None,
             log=self._hash(prepared.source or ""),
@@ -91,10 +92,10 @@ class _Follower:
         if mark := threads.bookmark(self.db, self.reading.id, self.here.proposed):
             thread = threads.get(self.db, mark.thread)
             thread.head, thread.head_bytes = self.here.head, self.here.head_bytes
-            old = threads.entries(self.db, mark.thread, mark.position, len(self.seen) + LOOKAHEAD)
+            old = threads.entries(self.db, mark.thread, mark.position, len(self.visibility) + LOOKAHEAD)
             runs = self._compare(thread, old, 0).runs
             # What is appended to a log that was cut short may repeat a word of what it lost.
-            runs = [run for run in runs if run.size > 1 or run == (0, len(self.seen) - 1, 1)]
+            runs = [run for run in runs if run.size > 1 or run == (0, len(self.visibility) - 1, 1)]
         else:
             thread, old, runs = self._find_thread()
             thread.start = runs[0].old if runs else 0
@@ -103,7 +104,7 @@ class _Follower:
             )
         self._take(mark, old, runs)
         thread.reached = mark.position
-        latest = {each.arrival.uid: each.arrival for each in self.seen}
+        latest = {each.arrival.uid: each.arrival for each in self.visibility}
         for part in self.parts:
             uids = dict.fromkeys(arrival.uid for arrival in part.arrivals)
             part.arrivals = [latest.pop(uid) for uid in uids if uid in latest]
@@ -130,7 +131,7 @@ class _Follower:
 
     def _compare(self, thread: Thread, old: list[Entry], start: int) -> _Kin:
         def has_grown(index: int) -> bool:
-            return self._print(self.seen[index].message, old[-1].length) == old[-1].print
+            return self._print(self.visibility[index].message, old[-1].length) == old[-1].print
 
         prints = [entry.print for entry in old]
         run = alignment.overlap(prints, self.prints, start, has_grown)
@@ -154,7 +155,7 @@ class _Follower:
 
     def _is_telling(self, run: Run) -> bool:
         """Whether so much is unlikely to be said again by chance."""
-        said = [each.message for each in self.seen[run.new : run.new + run.size]]
+        said = [each.message for each in self.visibility[run.new : run.new + run.size]]
         return said[0].dated or sum(len(message.text) for message in said) >= LEAST_LINEAGE
 
     def _find_thread(self) -> tuple[Thread, list[Entry], list[Run]]:
@@ -184,10 +185,10 @@ class _Follower:
         first, size, own = kin.runs[0], _size(kin.runs), kin.thread.log == self.here.log
         same = replace(self.here, id=kin.thread.id, session=kin.thread.session)
         if not kin.whole:
-            most = 2 * size > min(len(kin.entries) - kin.thread.start, len(self.seen))
+            most = 2 * size > min(len(kin.entries) - kin.thread.start, len(self.visibility))
             telling = any((run.size > 1 or own) and self._is_telling(run) for run in kin.runs)
             return (same if own else self.here) if most and size > 1 and telling else None
-        several = size > 1 or self.seen[0].message.dated
+        several = size > 1 or self.visibility[0].message.dated
         if own:
             return same if several or kin.to_the_end or self._begins(kin.thread, self.reading.head) else None
         convincing = several and self._is_telling(first)
@@ -218,19 +219,19 @@ class _Follower:
             unmatched = set(range(run.new, run.new + run.size)) - matched
             if self._is_telling(run) and (len(unmatched) > 1 or kin.to_the_end or edited):
                 entries = kin.entries[run.old : run.old + run.size]
-                buried = tombstones.buried(self.db, [entry.uid for entry in entries])
+                tombstoned = tombstones.tombstoned(self.db, [entry.uid for entry in entries])
                 for index, entry in enumerate(entries, run.new):
-                    if entry.uid in buried and index in unmatched:
-                        self.seen[index].entry.uid = entry.uid
+                    if entry.uid in tombstoned and index in unmatched:
+                        self.visibility[index].entry.uid = entry.uid
 
     def _take(self, mark: Bookmark, old: list[Entry], runs: list[Run]) -> None:
         """Weave the batch into the thread: entries that the log has lost stay, in case an older copy turns up."""
         partners = {run.new + step: run.old + step for run in runs for step in range(run.size)}
-        labels = [each.entry.label for each in self.seen]
+        labels = [each.entry.label for each in self.visibility]
         earlier = threads.labelled(self.db, mark.thread, labels, mark.position)
         woven: list[Entry] = []
         passed = 0
-        for index, each in enumerate(self.seen):
+        for index, each in enumerate(self.visibility):
             if index in partners:
                 woven += [replace(entry, label=0) for entry in old[passed : partners[index]]]
                 passed = partners[index] + 1
@@ -258,12 +259,12 @@ class _Follower:
         places = [(run.old + run.size, run.new + run.size) for run in runs]
         places += [(run.old - 1, run.new - 1) for run in runs]
         for was, now in places:
-            if 0 <= was < len(old) and 0 <= now < len(self.seen):
-                entry = self.seen[now].entry
+            if 0 <= was < len(old) and 0 <= now < len(self.visibility):
+                entry = self.visibility[now].entry
                 if (
                     not entry.uid
                     and entry.opening == old[was].opening
-                    and tombstones.buried(self.db, [old[was].uid])
+                    and tombstones.tombstoned(self.db, [old[was].uid])
                 ):
                     entry.uid = old[was].uid
 

@@ -3,37 +3,30 @@
 from msgspec import Struct
 
 from tallboy.settings import Settings
-from tallboy_daemon import projects, times
-from tallboy_daemon.projects import Project
-from tallboy_daemon.recording import admission, automatic, gate, promotion
-from tallboy_daemon.recording.drawers import Cutter
+from tallboy_daemon.recording import admission, automatic, promotion
+from tallboy_daemon.recording.chunking import Chunker
+from tallboy_daemon.runtime import projects, times
+from tallboy_daemon.runtime.projects import Project
 from tallboy_daemon.sources.base import Conversation, Message
-from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.sources.text_keys import LooseMessage
-from tallboy_daemon.store import (
-    file_changes,
-    keys,
-    lineages,
-    messages,
-    sessions,
-    sources,
-    stamps,
-    tombstones,
-    wings,
-)
-from tallboy_daemon.store.automatic import make_briefs, mark
-from tallboy_daemon.store.items import Placement
-from tallboy_daemon.store.messages import Body, Change, Known, NewMessage
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.sources.toolkit.text_keys import LooseMessage
+from tallboy_daemon.store.access import file_changes
+from tallboy_daemon.store.access.automatic import make_briefs, mark
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import lineages, messages, sessions, sources, stamps, tombstones, wings
+from tallboy_daemon.store.tables.items import Placement
+from tallboy_daemon.store.tables.messages import Change, ChunkedText, NewMessage, StoredMessage
+from tallboy_daemon.text import gate
+from tallboy_daemon.text.surrogates import storable
 
 DEFAULT_WING = "default"
 RECORDED = "record"
 """The kind of key of messages that come through the socket, not from a log."""
 
 
-class Arrival(Struct, gc=False):
+class PreparedMessage(Struct, gc=False):
     message: Message
-    body: Body
+    body: ChunkedText
     changes: list[Change]
     statements: list[gate.Statement]
     uid: int = 0
@@ -58,7 +51,7 @@ class Prepared(Struct, kw_only=True):
     """The log's path; None for messages that come through the socket."""
     title: str | None
     compacted: int | None
-    arrivals: list[Arrival]
+    arrivals: list[PreparedMessage]
     automatic: bool | None = None
     """False if a person has taken the session up, and None if the log does not say."""
     parent: str | None = None
@@ -81,20 +74,22 @@ class Outcome(Struct, kw_only=True):
 
 
 def prepare(
-    conversation: Conversation, cutter: Cutter, *, user: str, agent: str | None, source: str | None
+    conversation: Conversation, chunker: Chunker, *, user: str, agent: str | None, source: str | None
 ) -> Prepared:
     # Two loose messages with one key need not be one.
     latest = {at if isinstance(m, LooseMessage) else m.key: m for at, m in enumerate(conversation.messages)}
-    cleaned = [(message, cutter.clean_message(message.text)) for message in latest.values()]
+    cleaned = [(message, chunker.clean_message(message.text)) for message in latest.values()]
     kept = [(message, text) for message, text in cleaned if text.strip() or text == message.text]
     arrivals = []
-    for (message, text), body in zip(kept, cutter.bodies([(text, m.role) for m, text in kept]), strict=True):
+    for (message, text), body in zip(kept, chunker.bodies([(text, m.role) for m, text in kept]), strict=True):
         message.time = times.clamp(message.time)
         changes = [
-            (cutter.clean(c.path), c.change_type, c.lines_added, c.lines_removed) for c in message.changes
+            (chunker.clean(c.path), c.change_type, c.lines_added, c.lines_removed) for c in message.changes
         ]
         typed = message.role == "user" and not message.subagent
-        arrivals.append(Arrival(message, body, changes, gate.lasting_statements(text) if typed else []))
+        arrivals.append(
+            PreparedMessage(message, body, changes, gate.lasting_statements(text) if typed else [])
+        )
     cwd = conversation.cwd and projects.locate(storable(conversation.cwd), conversation.remote)
     return Prepared(
         user=storable(user),
@@ -102,7 +97,7 @@ def prepare(
         agent=agent,
         place=conversation.wing or cwd or DEFAULT_WING,
         source=source,
-        title=conversation.title and cutter.clean(conversation.title),
+        title=conversation.title and chunker.clean(conversation.title),
         compacted=conversation.compacted and times.clamp(conversation.compacted),
         arrivals=arrivals,
         automatic=False if conversation.adopted else conversation.automatic or None,
@@ -117,10 +112,10 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     outcome = Outcome(user=user, session=prepared.session)
     session = sessions.named(db, user, prepared.session)
     wing = sessions.wing_of(db, session)
-    known, buried = _identify(db, prepared)
+    known, tombstoned = _identify(db, prepared)
     automatic.recast(db, prepared, session)
-    buried |= automatic.bury_quotations(db, prepared, known.keys() | buried)
-    arrivals = admission.admit(db, settings, prepared, wing, known, buried)
+    tombstoned |= automatic.bury_quotations(db, prepared, known.keys() | tombstoned)
+    arrivals = admission.admit(db, settings, prepared, wing, known, tombstoned)
     if arrivals is None or (not arrivals and wing is None):
         return outcome
 
@@ -129,7 +124,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     wing = wing or wings.ensure(db, user, prepared.place)
     source = sources.ensure(db, user, prepared.source) if prepared.source and arrivals else None
     at = Placement(user=user, scope="turns", wing=wing, session=session, source=source)
-    untitled = prepared.title and tombstones.is_buried(db, user, keys.TITLE, prepared.session)
+    untitled = prepared.title and tombstones.is_tombstoned(db, user, keys.TITLE, prepared.session)
     title = None if untitled else prepared.title
     sessions.describe(db, session, wing=wing, agent=prepared.agent, title=title, compacted=prepared.compacted)
     mark(db, session, prepared.automatic, prepared.parent)
@@ -143,7 +138,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
         a.uid: id for a, id in zip(new, added, strict=True)
     }
     again = [arrival for arrival in arrivals if arrival.uid in known]
-    updated = _revisit(db, at, again, known, buried) if source else []
+    updated = _revisit(db, at, again, known, tombstoned) if source else []
     make_briefs(db, session, [ids[a.uid] for a in again if a.message.role == "brief"])
     messages.set_changes(db, {ids[a.uid]: a.changes for a in new + updated if a.changes})
     if prepared.failed_edits:
@@ -159,7 +154,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     return outcome
 
 
-def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
+def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, StoredMessage], set[int]]:
     """Give each arrival its uid. Returns the messages that the store has, and the tombstones, among them."""
     kind = prepared.agent if prepared.source and prepared.agent else RECORDED
     secrets, seeds = keys.secrets(db), keys.seeds(db, prepared.user)
@@ -174,10 +169,10 @@ def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, Known], set[int]]:
         for arrival in prepared.arrivals
     ]
     everything = [uid for uids in choices for uid in uids]
-    known, buried = messages.known(db, everything), tombstones.buried(db, everything)
+    known, tombstoned = messages.known(db, everything), tombstones.tombstoned(db, everything)
     for arrival, uids in zip(prepared.arrivals, choices, strict=True):
-        arrival.uid = next((uid for uid in uids if uid in known or uid in buried), uids[0])
-    return known, buried
+        arrival.uid = next((uid for uid in uids if uid in known or uid in tombstoned), uids[0])
+    return known, tombstoned
 
 
 def _failed_calls(db: Db, prepared: Prepared) -> list[int]:
@@ -191,27 +186,31 @@ def _failed_calls(db: Db, prepared: Prepared) -> list[int]:
     ]
 
 
-def _new_message(arrival: Arrival, settings: Settings) -> NewMessage:
+def _new_message(arrival: PreparedMessage, settings: Settings) -> NewMessage:
     m = arrival.message
     embed = m.role in settings.embedding.roles
     return NewMessage(arrival.uid, arrival.body, m.time, embed, m.role, m.inherited, m.subagent)
 
 
 def _revisit(
-    db: Db, at: Placement, arrivals: list[Arrival], known: dict[int, Known], buried: set[int]
-) -> list[Arrival]:
+    db: Db,
+    at: Placement,
+    arrivals: list[PreparedMessage],
+    known: dict[int, StoredMessage],
+    tombstoned: set[int],
+) -> list[PreparedMessage]:
     """Follow messages that moved or changed. Returns those whose text was updated."""
     moved, updated = [], []
     for arrival in arrivals:
         message, stored = arrival.message, known[arrival.uid]
         if stored.inherited and not message.inherited:
-            messages.rehome(db, stored.id, at, message.time)
+            messages.move_to_own_session(db, stored.id, at, message.time)
         elif stored.session == at.session and stored.source != at.source:
             moved.append(stored.id)
         # A copy that is shorter, or a tool result that shrank, was pruned by the harness, not corrected.
         corrected = stored.session == at.session and message.role != "tool_result" and not message.inherited
         changed = arrival.body.hash != stored.hash and (corrected or arrival.body.length > stored.length)
-        if changed and arrival.uid not in buried:
+        if changed and arrival.uid not in tombstoned:
             messages.rewrite(db, stored.id, arrival.body)
             updated.append(arrival)
     messages.set_source(db, moved, at.source)

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tallboy_daemon.recording import rooms
-from tallboy_daemon.recording.drawers import whole
-from tallboy_daemon.recording.gate import Statement
-from tallboy_daemon.store import derived, keys, memories, tombstones
-from tallboy_daemon.store.items import Placement
-from tallboy_daemon.store.memories import NewMemory
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.recording.chunking import whole
+from tallboy_daemon.store.access import derived
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import memories, tombstones
+from tallboy_daemon.store.tables.items import Placement
+from tallboy_daemon.store.tables.memories import NewMemory
+from tallboy_daemon.text import rooms
+from tallboy_daemon.text.gate import Statement
 
 
 def promote(
@@ -20,7 +22,7 @@ def promote(
     made = []
     for number, statement in enumerate(statements):
         new = NewMemory(
-            piece=whole(statement.text, rooms.classify(statement.text, None)),
+            chunk=whole(statement.text, rooms.classify(statement.text, None)),
             type=statement.type,
             tags=["promoted"],
             metadata={"origin": keys.message_id(uid)},
@@ -28,8 +30,8 @@ def promote(
             time=time,
             origins=[message],
         )
-        known = memories.named(db, new.uid) or derived.is_remembered(db, at, new.piece)
-        if not known and not tombstones.is_buried(db, at.user, keys.MEMORY, new.uid):
+        known = memories.named(db, new.uid) or derived.is_remembered(db, at, new.chunk)
+        if not known and not tombstones.is_tombstoned(db, at.user, keys.MEMORY, new.uid):
             memories.add(db, msgspec.structs.replace(at, scope="user", source=None), new)
             made.append(new.uid)
     return made

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tallboy.settings import Settings
-from tallboy_daemon.events import Events
 from tallboy_daemon.recording import identity, intake
-from tallboy_daemon.recording.drawers import Cutter
+from tallboy_daemon.recording.chunking import Chunker
 from tallboy_daemon.recording.intake import Outcome, Pass, Prepared
 from tallboy_daemon.recording.openclaw_users import user_for
+from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.sources.base import Batch, Cursor, Source
-from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.text.surrogates import storable
 
 Batches = Iterator[tuple[Batch, list[Prepared]]]
 
@@ -23,7 +23,7 @@ class Reader:
     """What the recorder, `record` and `import` share."""
 
     def __init__(self, store: Store, settings: Settings, events: Events, on_text: Callable[[], None]) -> None:
-        self.cutter = Cutter(settings)
+        self.chunker = Chunker(settings)
         self._store, self._settings, self._events, self._on_text = store, settings, events, on_text
 
     def batches(
@@ -50,7 +50,7 @@ class Reader:
                 whose = user or user_for(conversation.session_keys, self._settings)
                 prepared.append(
                     intake.prepare(
-                        conversation, self.cutter, user=whose, agent=source.agent, source=storable(path)
+                        conversation, self.chunker, user=whose, agent=source.agent, source=storable(path)
                     )
                 )
             for each in prepared:

@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon import failures, projects, times
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.admission import Reading
 from tallboy_daemon.recording.intake import Outcome, Prepared
@@ -21,10 +20,11 @@ from tallboy_daemon.recording.renames import follow_rename
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
+from tallboy_daemon.runtime import failures, projects, times
 from tallboy_daemon.sources.base import Batch, Unreadable, cause
-from tallboy_daemon.store import logs, readings, wings
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import logs, readings, wings
 
 SECOND_LOOK_SECONDS = 0.3
 """Files made in a new folder before its watch is in place send no event."""

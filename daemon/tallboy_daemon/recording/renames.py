@@ -4,10 +4,10 @@ import asyncio
 import os
 from pathlib import Path
 
-from tallboy_daemon.sources.streams import read_head
-from tallboy_daemon.store import logs
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.sources.toolkit.streams import read_head
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import logs
 
 HEAD_BYTES = 4096
 

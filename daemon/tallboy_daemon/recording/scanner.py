@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from tallboy import paths
-from tallboy_daemon import projects
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.roots import Root, Stamp
+from tallboy_daemon.runtime import projects
 from tallboy_daemon.sources import registry
 from tallboy_daemon.sources.base import Source, Unreadable, cause
 

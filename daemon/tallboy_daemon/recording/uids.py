@@ -8,11 +8,12 @@ from itertools import count
 
 from msgspec import Struct
 
-from tallboy_daemon.recording.intake import Arrival, Prepared
-from tallboy_daemon.sources.text_keys import LooseMessage, digest
-from tallboy_daemon.store import keys, messages, threads, tombstones
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.threads import Entry
+from tallboy_daemon.recording.intake import Prepared, PreparedMessage
+from tallboy_daemon.sources.toolkit.text_keys import LooseMessage, digest
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import messages, threads, tombstones
+from tallboy_daemon.store.tables.threads import Entry
 
 _REDACTED = "[redacted"
 
@@ -20,7 +21,7 @@ _REDACTED = "[redacted"
 class Sighting(Struct):
     """One message in one reading."""
 
-    arrival: Arrival
+    arrival: PreparedMessage
     message: LooseMessage
     entry: Entry
     version_of: Entry | None = None
@@ -34,7 +35,7 @@ class Issuer:
         self._by_key = {
             each.message.key: self._uids(each.message.key, each.message.key_from_text) for each in seen
         }
-        self._known: dict[int, messages.Known] = {}
+        self._known: dict[int, messages.StoredMessage] = {}
         self._buried: set[int] = set()
         self._claims: dict[int, list[tuple[int, Entry]]] = {}
         self._look_up([uid for uids in self._by_key.values() for uid in uids])
@@ -68,7 +69,7 @@ class Issuer:
 
     def _look_up(self, uids: list[int]) -> None:
         self._known |= messages.known(self._db, uids)
-        self._buried |= tombstones.buried(self._db, uids)
+        self._buried |= tombstones.tombstoned(self._db, uids)
         self._claims |= threads.claims(self._db, set(uids).difference(self._claims))
 
     def _choices(self, message: LooseMessage) -> Iterator[list[int]]:
@@ -91,7 +92,7 @@ class Issuer:
         # Format 1 may have known it by another key, and so it may have been erased under that one.
         erased = self._buried_without_thread.intersection(self._by_key[each.message.key])
         if uid not in self._known and uid not in self._buried and (erased or each.message.read_before):
-            tombstones.bury(self._db, self._prepared.user, [uid], "skipped")
+            tombstones.add_now(self._db, self._prepared.user, [uid], "skipped")
         return uid
 
     def _stored_under_another_key(self, each: Sighting) -> int | None:
@@ -119,7 +120,7 @@ class Issuer:
         if uid not in self._known or self._known[uid].hash == each.arrival.body.hash:
             return uid in self._known
         stored = messages.text(self._db, self._known[uid].id)
-        text = messages.joined((piece.start, piece.text) for piece in each.arrival.body.pieces)
+        text = messages.joined((chunk.start, chunk.text) for chunk in each.arrival.body.chunks)
         before, after = (version.partition(_REDACTED) for version in (stored, text))
         redacted = (before[1] and text.startswith(before[0])) or (after[1] and stored.startswith(after[0]))
         return bool(redacted) or (text.startswith(stored) and not each.message.read_before)

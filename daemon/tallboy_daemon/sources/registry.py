@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from tallboy_daemon.sources.aider import Aider
 from tallboy_daemon.sources.base import Source
-from tallboy_daemon.sources.claude_code import ClaudeCode
-from tallboy_daemon.sources.codex import Codex
-from tallboy_daemon.sources.copilot import Copilot
-from tallboy_daemon.sources.exports.chatgpt import ChatGptExport
-from tallboy_daemon.sources.exports.claude_ai import ClaudeAiExport
-from tallboy_daemon.sources.gemini import Gemini
-from tallboy_daemon.sources.generic_jsonl import GenericJsonl
-from tallboy_daemon.sources.openclaw import OpenClaw
-from tallboy_daemon.sources.opencode import OpenCode
-from tallboy_daemon.sources.pi import Pi
-from tallboy_daemon.sources.streams import HEAD_BYTES, read_head
-from tallboy_daemon.sources.text import PlainText, VibeCliText
-from tallboy_daemon.sources.vibecli import VibeCli
+from tallboy_daemon.sources.formats.aider import Aider
+from tallboy_daemon.sources.formats.chatgpt_export import ChatGptExport
+from tallboy_daemon.sources.formats.claude_ai_export import ClaudeAiExport
+from tallboy_daemon.sources.formats.claude_code import ClaudeCode
+from tallboy_daemon.sources.formats.codex import Codex
+from tallboy_daemon.sources.formats.copilot_cli import Copilot
+from tallboy_daemon.sources.formats.gemini_cli import Gemini
+from tallboy_daemon.sources.formats.jsonl import GenericJsonl
+from tallboy_daemon.sources.formats.openclaw import OpenClaw
+from tallboy_daemon.sources.formats.opencode import OpenCode
+from tallboy_daemon.sources.formats.pi import Pi
+from tallboy_daemon.sources.formats.text import PlainText, VibeCliText
+from tallboy_daemon.sources.formats.vibecli import VibeCli
+from tallboy_daemon.sources.toolkit.streams import HEAD_BYTES, read_head
 
 FEW_LINES = 3
 LONG_HEAD_BYTES = 4 << 20

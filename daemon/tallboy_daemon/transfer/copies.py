@@ -10,26 +10,26 @@ import msgspec
 
 from tallboy.errors import InvalidParams, StoreError
 from tallboy.methods.transfer import Export
-from tallboy_daemon import failures, times
-from tallboy_daemon.progress import Meter
-from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.store import backups
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.portable import records
-from tallboy_daemon.store.portable.extent import Extent
-from tallboy_daemon.store.portable.pages import Pages
-from tallboy_daemon.store.portable.records import Content, Record
+from tallboy_daemon.runtime import failures, times
+from tallboy_daemon.runtime.progress import Meter
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.exchange.extent import ExportScope
+from tallboy_daemon.store.exchange.pages import Pages
+from tallboy_daemon.store.exchange.records import Content, Record
+from tallboy_daemon.store.tables import backups
+from tallboy_daemon.text.surrogates import storable
 from tallboy_daemon.transfer import markdown
 
 
-async def export(store: Store, path: str, extent: Extent, asked: Export, meter: Meter) -> int:
+async def export(store: Store, path: str, extent: ExportScope, params: Export, meter: Meter) -> int:
     """Returns how many records a salvage passed over."""
-    user, format = None if asked.all_users else extent.seen.user, asked.format
-    pages = await store.read(lambda db: Pages(db, extent, salvage=asked.salvage))
+    user, format = None if params.all_users else extent.visibility.user, params.format
+    pages = await store.read(lambda db: Pages(db, extent, salvage=params.salvage))
     header = records.Header(
         format=records.FORMAT,
         time=times.to_datetime(times.now()),
-        owner=extent.seen.owner,
+        owner=extent.visibility.owner,
         user=user,
         secrets=pages.secrets,
         seeds=pages.seeds,
@@ -38,7 +38,7 @@ async def export(store: Store, path: str, extent: Extent, asked: Export, meter: 
     )
     render = _as_jsonl if format == "jsonl" else markdown.Renderer().render
     # A transaction that has met damage cannot end in a commit, which only `read` attempts.
-    read = store.read_apart if asked.salvage else store.read
+    read = store.read_apart if params.salvage else store.read
     meter.total = pages.items
     async with _new_file(store, path, user) as file:
         await _append(file, render, [header])

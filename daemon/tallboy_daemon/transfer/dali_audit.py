@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from tallboy_daemon import times
-from tallboy_daemon.audit_log import shortened
-from tallboy_daemon.recording.drawers import Cutter
-from tallboy_daemon.sources.content import epoch_ms
-from tallboy_daemon.sources.database import PAGE_ROWS, Row, open_database
-from tallboy_daemon.sources.decoding import loads_or
-from tallboy_daemon.store import audit, imported, keys, wings
-from tallboy_daemon.store.audit import NewEntry
-from tallboy_daemon.store.sql import Db, get_meta, set_meta
+from tallboy_daemon.privacy.audit_log import shortened
+from tallboy_daemon.recording.chunking import Chunker
+from tallboy_daemon.runtime import times
+from tallboy_daemon.sources.toolkit.content import epoch_ms
+from tallboy_daemon.sources.toolkit.database import PAGE_ROWS, Row, open_database
+from tallboy_daemon.sources.toolkit.decoding import loads_or
+from tallboy_daemon.store.access import audit
+from tallboy_daemon.store.access.audit import NewEntry
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db, get_meta, set_meta
+from tallboy_daemon.store.exchange import imported
+from tallboy_daemon.store.tables import wings
 from tallboy_daemon.transfer.job import Job
 
 _COLUMNS = ("timestamp", "action_type", "tool_name", "input", "output", "session_id", "duration_ms")
@@ -30,10 +33,10 @@ async def read(job: Job, path: str) -> None:
     """The store notes the last entry that it took from each database, which it knows by its first."""
     if not (first := await asyncio.to_thread(_rows_after, Path(path), 0, 1)):
         return
-    mark = f"dali_audit:{keys.uid(job.seen.user, 'dali', str(first[0]['timestamp']))}"
+    mark = f"dali_audit:{keys.uid(job.visibility.user, 'dali', str(first[0]['timestamp']))}"
     after = await job.store.read(lambda db: get_meta(db, mark)) or 0
     while rows := await asyncio.to_thread(_rows_after, Path(path), after, PAGE_ROWS):
-        entries = await asyncio.to_thread(dict, _entries(job.reader.cutter, job.seen.user, rows))
+        entries = await asyncio.to_thread(dict, _entries(job.reader.chunker, job.visibility.user, rows))
         await job.store.write(partial(_write, job, mark, entries))
         after = rows[-1]["number"]
 
@@ -48,7 +51,7 @@ def _rows_after(path: Path, after: int, most: int) -> list[Row]:
         )
 
 
-def _entries(cutter: Cutter, user: str, rows: list[Row]) -> Iterator[tuple[int, NewEntry]]:
+def _entries(chunker: Chunker, user: str, rows: list[Row]) -> Iterator[tuple[int, NewEntry]]:
     for row in rows:
         action = str(row["action_type"])
         given, result = (loads_or(row[name], dict[str, object]()) for name in ("input", "output"))
@@ -61,7 +64,7 @@ def _entries(cutter: Cutter, user: str, rows: list[Row]) -> Iterator[tuple[int, 
             user=user,
             wing=said.get("project"),
             session=str(session) if session else None,
-            query=shortened(cutter, said.get("query")),
+            query=shortened(chunker, said.get("query")),
             ids=[said["id"]] if "id" in said else [],
             duration_ms=row["duration_ms"] if isinstance(row["duration_ms"], int | float) else 0,
             error="failed" if action.endswith("_error") else None,

@@ -7,19 +7,21 @@ import msgspec
 from msgspec import Struct
 
 from tallboy.settings import Settings
-from tallboy_daemon import times
-from tallboy_daemon.recording.drawers import Cutter, cut, rooms_of, whole
+from tallboy_daemon.recording.chunking import Chunker, cut, rooms_of, whole
+from tallboy_daemon.runtime import times
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.decoding import loads, nesting
-from tallboy_daemon.sources.streams import MAX_LINE_BYTES, LineStream, open_log
-from tallboy_daemon.store import keys, texts, words
-from tallboy_daemon.store.items import Piece
-from tallboy_daemon.store.memories import NewMemory
-from tallboy_daemon.store.messages import Body, NewMessage
-from tallboy_daemon.store.portable import records
-from tallboy_daemon.store.portable.merge_memories import CutMemory
-from tallboy_daemon.store.portable.merge_messages import CutMessage
-from tallboy_daemon.store.portable.records import Content, Drawer, End, Header
+from tallboy_daemon.sources.toolkit.decoding import loads, nesting
+from tallboy_daemon.sources.toolkit.streams import MAX_LINE_BYTES, LineStream, open_log
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.exchange.merge_memories import CutMemory
+from tallboy_daemon.store.exchange.merge_messages import CutMessage
+from tallboy_daemon.store.exchange.records import Content, Drawer, End, Header
+from tallboy_daemon.store.tables import texts
+from tallboy_daemon.store.tables.items import Chunk
+from tallboy_daemon.store.tables.memories import NewMemory
+from tallboy_daemon.store.tables.messages import ChunkedText, NewMessage
+from tallboy_daemon.text import words
 
 MAX_METADATA_DEPTH = 200
 MAX_OVERLAP = 4
@@ -60,11 +62,11 @@ def check(path: Path) -> Outline:
     return Outline(header, cutoffs)
 
 
-def batches(path: Path, cutter: Cutter, settings: Settings) -> Iterator[tuple[list[Ready], int]]:
+def batches(path: Path, chunker: Chunker, settings: Settings) -> Iterator[tuple[list[Ready], int]]:
     """About a megabyte at a time, with the offset reached."""
     for lines, offset in _stretches(path):
         content = [line for _, line in lines if not isinstance(line, Header | End)]
-        yield [_ready(record, cutter, settings) for record in content], offset
+        yield [_ready(record, chunker, settings) for record in content], offset
 
 
 def erasures(path: Path) -> Iterator[list[Ready]]:
@@ -110,37 +112,37 @@ def _within_limits(line: Line) -> Line:
     return line
 
 
-def _ready(record: Content, cutter: Cutter, settings: Settings) -> Ready:
+def _ready(record: Content, chunker: Chunker, settings: Settings) -> Ready:
     if isinstance(record, records.Message | records.Memory):
-        record.source = record.source and cutter.clean_source(record.source)
+        record.source = record.source and chunker.clean_source(record.source)
     if isinstance(record, records.Message):
-        record.sightings = list(map(cutter.clean_source, record.sightings))
-        return _message(record, cutter, settings)
+        record.sightings = list(map(chunker.clean_source, record.sightings))
+        return _message(record, chunker, settings)
     if isinstance(record, records.Memory):
-        return _memory(record, cutter)
+        return _memory(record, chunker)
     if isinstance(record, records.Session):
-        record.title = record.title and cutter.clean(record.title)
+        record.title = record.title and chunker.clean(record.title)
     elif isinstance(record, records.Identity):
-        record.text = cutter.clean(record.text)
+        record.text = chunker.clean(record.text)
     return record
 
 
-def _message(record: records.Message, cutter: Cutter, settings: Settings) -> CutMessage:
-    text, drawers, time = cutter.clean(record.text), record.drawers, times.from_datetime(record.time)
+def _message(record: records.Message, chunker: Chunker, settings: Settings) -> CutMessage:
+    text, drawers, time = chunker.clean(record.text), record.drawers, times.from_datetime(record.time)
     if text != record.text or not drawers or sum(d.end - d.start for d in drawers) > MAX_OVERLAP * len(text):
         record.text = text
         record.drawers = _cut_anew(record, settings)
     parts = [text[drawer.start : drawer.end] for drawer in record.drawers]
-    pieces = [
-        Piece(part, texts.fnv1a(part), indexed, drawer.room, drawer.start)
+    chunks = [
+        Chunk(part, texts.fnv1a(part), indexed, drawer.room, drawer.start)
         for drawer, part, indexed in zip(record.drawers, parts, words.all_indexed(parts), strict=True)
     ]
     for change in record.changes:
-        change.path, change.change_type = cutter.clean(change.path), cutter.clean(change.change_type)
+        change.path, change.change_type = chunker.clean(change.path), chunker.clean(change.change_type)
     if record.session is not None and not record.turns:
         record.turns = [records.Turn(record.session, record.wing, time * 1000)]
     embed = record.role is None or record.role in settings.embedding.roles
-    body = Body(keys.digest(text), len(text), pieces)
+    body = ChunkedText(keys.digest(text), len(text), chunks)
     return CutMessage(
         record, NewMessage(0, body, time, embed, record.role, record.inherited, record.subagent)
     )
@@ -156,13 +158,13 @@ def _cut_anew(record: records.Message, settings: Settings) -> list[Drawer]:
     ]
 
 
-def _memory(record: records.Memory, cutter: Cutter) -> CutMemory:
+def _memory(record: records.Memory, chunker: Chunker) -> CutMemory:
     new = NewMemory(
-        piece=whole(cutter.clean(record.text), record.room),
+        chunk=whole(chunker.clean(record.text), record.room),
         type=record.type,
-        summary=record.summary and cutter.clean(record.summary),
-        tags=list(dict.fromkeys(map(cutter.clean, record.tags))),
-        metadata=cutter.clean_json(record.metadata),
+        summary=record.summary and chunker.clean(record.summary),
+        tags=list(dict.fromkeys(map(chunker.clean, record.tags))),
+        metadata=chunker.clean_json(record.metadata),
         pinned=record.pinned,
         uid=record.id,
         time=times.from_datetime(record.time),

@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from tallboy import paths
 from tallboy.errors import InvalidParams
-from tallboy_daemon import projects
 from tallboy_daemon.recording import roots
 from tallboy_daemon.recording.roots import AUTO, Root
+from tallboy_daemon.runtime import projects
 from tallboy_daemon.sources import registry
 from tallboy_daemon.sources.base import Source, Unreadable, cause
-from tallboy_daemon.sources.database import has_columns, is_database
-from tallboy_daemon.sources.decoding import head_records
-from tallboy_daemon.sources.streams import read_head
-from tallboy_daemon.sources.text_turns import split_turns
+from tallboy_daemon.sources.formats.text import split_turns
+from tallboy_daemon.sources.toolkit.database import has_columns, is_database
+from tallboy_daemon.sources.toolkit.decoding import head_records
+from tallboy_daemon.sources.toolkit.streams import read_head
 from tallboy_daemon.transfer.job import Job
 
 Format = Source | Literal["dali", "tallboy"]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from tallboy.methods.transfer import Imported
 from tallboy.settings import Settings
-from tallboy_daemon.erasure.eraser import Eraser
-from tallboy_daemon.progress import Meter
+from tallboy_daemon.privacy.eraser import Eraser
 from tallboy_daemon.recording.reader import Reader
-from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.store.database import Store
-from tallboy_daemon.store.imported import Tally
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.runtime.progress import Meter
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.exchange.imported import Tally
+from tallboy_daemon.text.surrogates import storable
 
 MAX_PROBLEMS = 50
 
@@ -21,7 +21,7 @@ class Job:
     reader: Reader
     eraser: Eraser
     settings: Settings
-    seen: Visibility
+    visibility: Visibility
     """As it was at the start, so that a private wing which the import itself brings is not hidden from it."""
     wing: str | None
     """Everything goes here, if given."""

@@ -5,14 +5,14 @@ from functools import partial
 from tallboy_daemon.recording import admission
 from tallboy_daemon.recording.intake import Prepared
 from tallboy_daemon.sources.base import Source, Unreadable
-from tallboy_daemon.store import messages, sessions, wings
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import messages, sessions, wings
 from tallboy_daemon.transfer.job import Job
 
 
 async def read(job: Job, path: str, source: Source) -> None:
     # The owner's import sorts OpenClaw's sessions by user, as recording does.
-    user = None if job.seen.is_owner else job.seen.user
+    user = None if job.visibility.is_owner else job.visibility.user
     batches = job.reader.batches(source, path, None, finished=True, user=user, wing=job.wing)
     understood, unparsed = False, 0
     while step := await job.reader.next_batch(batches):
@@ -21,7 +21,7 @@ async def read(job: Job, path: str, source: Source) -> None:
         job.tally.unparsed += batch.unparsed
         unparsed += batch.unparsed
         understood |= any(conversation.arrivals for conversation in prepared)
-        if job.seen.hidden:
+        if job.visibility.hidden:
             prepared = await job.store.read(partial(_outside_hidden, job, prepared))
         for outcome in await job.reader.commit(prepared):
             job.tally.messages += outcome.recorded
@@ -43,6 +43,6 @@ def _outside_hidden(job: Job, prepared: list[Prepared], db: Db) -> list[Prepared
         session = sessions.named(db, each.user, each.session)
         return sessions.wing_of(db, session) or wings.find(db, each.user, admission.place(db, each))
 
-    visible = [each for each in prepared if wing(each) not in job.seen.hidden]
+    visible = [each for each in prepared if wing(each) not in job.visibility.hidden]
     job.tally.walled |= len(visible) < len(prepared)
     return visible

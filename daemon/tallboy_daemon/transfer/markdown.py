@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from tallboy_daemon.store.portable.records import Header, Memory, Message, Record, Session
+from tallboy_daemon.store.exchange.records import Header, Memory, Message, Record, Session
 
 _BACKTICKS = re.compile("`+")
 

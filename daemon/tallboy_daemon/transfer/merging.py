@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from tallboy.words import Role
-from tallboy_daemon.store.messages import Body
-from tallboy_daemon.store.portable import forgetting, merge_memories, merge_messages, merge_rest, records
-from tallboy_daemon.store.portable.merge import Merge, add_wing
-from tallboy_daemon.store.portable.merge_memories import CutMemory
-from tallboy_daemon.store.portable.merge_messages import CutMessage
-from tallboy_daemon.store.sql import Db
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.exchange import forgetting, merge_memories, merge_messages, merge_rest, records
+from tallboy_daemon.store.exchange.merge import Merge, add_wing
+from tallboy_daemon.store.exchange.merge_memories import CutMemory
+from tallboy_daemon.store.exchange.merge_messages import CutMessage
+from tallboy_daemon.store.tables.messages import ChunkedText
 from tallboy_daemon.transfer import export_lines
 from tallboy_daemon.transfer.export_lines import Outline, Ready
 from tallboy_daemon.transfer.job import Job
@@ -41,27 +41,27 @@ async def read(job: Job, path: str) -> None:
     while (tombstones := await asyncio.to_thread(next, erasures, None)) is not None:
         await take(job, merge, tombstones)
     await settle(job, merge)
-    batches = export_lines.batches(Path(path), job.reader.cutter, job.settings)
+    batches = export_lines.batches(Path(path), job.reader.chunker, job.settings)
     while step := await asyncio.to_thread(next, batches, None):
         await take(job, merge, step[0])
         job.meter.reach(step[1])
     for each in rules:  # By now the records have said which items were born after them.
-        merge.owe(each.user, partial(forgetting.apply_rules, merge, each))
+        merge.erase_later(each.user, partial(forgetting.apply_rules, merge, each))
     await settle(job, merge)
     await job.store.read(lambda db: forgetting.account(db, merge))
 
 
 def _begin(job: Job, outline: Outline, db: Db) -> tuple[Merge, list[forgetting.NewRules]]:
-    def cut(text: str, role: Role | None) -> Body:
-        return job.reader.cutter.bodies([(text, role)])[0]
+    def cut(text: str, role: Role | None) -> ChunkedText:
+        return job.reader.chunker.bodies([(text, role)])[0]
 
-    merge = Merge(db, outline.header, outline.cutoffs, job.seen, job.wing, job.tally, cut)
+    merge = Merge(db, outline.header, outline.cutoffs, job.visibility, job.wing, job.tally, cut)
     return merge, forgetting.new_rules(db, merge)
 
 
 async def take(job: Job, merge: Merge, batch: list[Ready]) -> None:
     for stage, group in groupby(batch, lambda each: _STAGES.get(type(each), 0)):
-        if stage > merge.stage and any(owed.steps for owed in merge.owed.values()):
+        if stage > merge.stage and any(pending.steps for pending in merge.pending.values()):
             await settle(job, merge)
         merge.stage = stage
         await job.store.write(partial(_write, merge, list(group)))
@@ -74,7 +74,7 @@ def _write(merge: Merge, batch: list[Ready], db: Db) -> None:
 
 async def settle(job: Job, merge: Merge) -> None:
     """Erase what the records so far have asked for."""
-    while merge.owed:
-        (user, kind), owed = merge.owed.popitem()
-        receipt = await job.eraser.erase(partial(forgetting.plan, merge, user, kind, owed))
+    while merge.pending:
+        (user, kind), pending = merge.pending.popitem()
+        receipt = await job.eraser.erase(partial(forgetting.plan, merge, user, kind, pending))
         job.tally.erased += receipt.messages + receipt.memories

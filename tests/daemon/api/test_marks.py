@@ -3,7 +3,7 @@
 import pytest
 
 from tallboy.errors import InvalidParams
-from tallboy_daemon import projects, remotes
+from tallboy_daemon.runtime import projects, remotes
 from tests.support.claude import claude_log, said
 from tests.support.daemon import KEYWORDS_ONLY
 from tests.support.git import clone

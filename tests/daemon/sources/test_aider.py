@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from tallboy_daemon.sources.aider import Aider
-from tallboy_daemon.sources.content import epoch_ms
+from tallboy_daemon.sources.formats.aider import Aider
 from tallboy_daemon.sources.registry import detect
+from tallboy_daemon.sources.toolkit.content import epoch_ms
 from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
 
 HISTORY = """

@@ -1,6 +1,6 @@
 import pytest
 
-from tallboy_daemon.sources.claude_code import ClaudeCode
+from tallboy_daemon.sources.formats.claude_code import ClaudeCode
 from tallboy_daemon.sources.registry import detect
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 

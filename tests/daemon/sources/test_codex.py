@@ -4,7 +4,7 @@ import pytest
 import zstandard
 
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.codex import Codex
+from tallboy_daemon.sources.formats.codex import Codex
 from tallboy_daemon.sources.registry import detect
 from tests.support.logs import assert_same_in_pieces, jsonl, read_log, write_log
 

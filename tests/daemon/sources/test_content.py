@@ -1,8 +1,8 @@
 import pytest
 
 from tallboy_daemon.sources.base import FileChange
-from tallboy_daemon.sources.content import cut_spans, epoch_ms, text_of, without_data_urls
-from tallboy_daemon.sources.tools import file_changes, is_own_tool, render_call
+from tallboy_daemon.sources.toolkit.content import cut_spans, epoch_ms, text_of, without_data_urls
+from tallboy_daemon.sources.toolkit.tools import file_changes, is_own_tool, render_call
 
 PAYLOAD = "QUJD" * 4096
 

@@ -1,4 +1,4 @@
-from tallboy_daemon.sources.copilot import Copilot
+from tallboy_daemon.sources.formats.copilot_cli import Copilot
 from tallboy_daemon.sources.registry import detect
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 

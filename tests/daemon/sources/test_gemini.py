@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.gemini import Gemini
+from tallboy_daemon.sources.formats.gemini_cli import Gemini
 from tallboy_daemon.sources.registry import detect
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 

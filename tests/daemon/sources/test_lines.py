@@ -4,9 +4,9 @@ import tracemalloc
 import pytest
 import zstandard
 
-from tallboy_daemon.sources import streams
 from tallboy_daemon.sources.base import BATCH_BYTES, Unreadable
-from tallboy_daemon.sources.generic_jsonl import GenericJsonl
+from tallboy_daemon.sources.formats.jsonl import GenericJsonl
+from tallboy_daemon.sources.toolkit import streams
 from tests.support.logs import Recording, append, assert_same_in_pieces, jsonl, read_log
 
 SOURCE = GenericJsonl()

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tallboy_daemon.sources.opencode import OpenCode
+from tallboy_daemon.sources.formats.opencode import OpenCode
 from tallboy_daemon.sources.registry import detect
 from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, read_log

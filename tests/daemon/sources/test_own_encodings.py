@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tallboy_daemon.sources.generic_jsonl import GenericJsonl
+from tallboy_daemon.sources.formats.jsonl import GenericJsonl
 
 SAID = ["Jutro załadujemy piec, więc proszę przynieść świeże szkliwo.", "Dobrze, przyniosę też półki."]
 

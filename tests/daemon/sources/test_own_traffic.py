@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tallboy_daemon.sources.own_traffic import OwnTraffic
+from tallboy_daemon.sources.toolkit.own_traffic import OwnTraffic
 
 RUNS = [
     'tallboy search "late payers"',

@@ -5,8 +5,8 @@ import pytest
 import zstandard
 
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.openclaw import OpenClaw
-from tallboy_daemon.sources.pi import Pi
+from tallboy_daemon.sources.formats.openclaw import OpenClaw
+from tallboy_daemon.sources.formats.pi import Pi
 from tallboy_daemon.sources.registry import detect
 from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, assert_same_in_pieces, jsonl, read_log, write_log

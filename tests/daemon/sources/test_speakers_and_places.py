@@ -9,11 +9,11 @@ import pytest
 from tallboy.settings import Recording
 from tallboy_daemon.recording import roots
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.claude_code import ClaudeCode
-from tallboy_daemon.sources.exports.archive import MAX_ZIP_DEPTH
-from tallboy_daemon.sources.exports.claude_ai import ClaudeAiExport
-from tallboy_daemon.sources.pi import Pi
+from tallboy_daemon.sources.formats.claude_ai_export import ClaudeAiExport
+from tallboy_daemon.sources.formats.claude_code import ClaudeCode
+from tallboy_daemon.sources.formats.pi import Pi
 from tallboy_daemon.sources.registry import detect
+from tallboy_daemon.sources.toolkit.archive import MAX_ZIP_DEPTH
 from tests.support.logs import read_log, write_log
 
 TIME = "2026-05-01T10:00:00Z"

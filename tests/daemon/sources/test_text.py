@@ -1,8 +1,8 @@
 import pytest
 
 from tallboy_daemon.sources.base import Unreadable
+from tallboy_daemon.sources.formats.text import PlainText
 from tallboy_daemon.sources.registry import detect
-from tallboy_daemon.sources.text import PlainText
 from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
 
 SOURCE = PlainText()

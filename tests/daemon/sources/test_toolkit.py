@@ -6,14 +6,14 @@ import random
 
 import pytest
 
-from tallboy_daemon.sources.aider import Aider
-from tallboy_daemon.sources.claude_code import ClaudeCode
-from tallboy_daemon.sources.content import without_data_urls
-from tallboy_daemon.sources.copilot import Copilot
-from tallboy_daemon.sources.gemini import Gemini
-from tallboy_daemon.sources.generic_jsonl import GenericJsonl
-from tallboy_daemon.sources.pi import Pi
-from tallboy_daemon.sources.splices import whole_records
+from tallboy_daemon.sources.formats.aider import Aider
+from tallboy_daemon.sources.formats.claude_code import ClaudeCode
+from tallboy_daemon.sources.formats.copilot_cli import Copilot
+from tallboy_daemon.sources.formats.gemini_cli import Gemini
+from tallboy_daemon.sources.formats.jsonl import GenericJsonl
+from tallboy_daemon.sources.formats.pi import Pi
+from tallboy_daemon.sources.toolkit.content import without_data_urls
+from tallboy_daemon.sources.toolkit.decoding import whole_records
 from tests.support.logs import read_log, write_log
 
 TIME = "2026-05-01T10:00:00Z"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tallboy_daemon.sources.formats.vibecli import VibeCli
 from tallboy_daemon.sources.registry import detect
-from tallboy_daemon.sources.vibecli import VibeCli
 from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, read_log
 

@@ -4,8 +4,10 @@ import contextlib
 
 import pytest
 
-from tallboy_daemon.store import keywords, opening, words
-from tallboy_daemon.store.sql import column, set_meta
+from tallboy_daemon.store.engine import opening
+from tallboy_daemon.store.engine.sql import column, set_meta
+from tallboy_daemon.store.index import keywords
+from tallboy_daemon.text import words
 from tests.support.daemon import eventually
 from tests.support.remnants import planted, words_left
 
@@ -42,7 +44,7 @@ def test_it_catches_up_and_then_erases_cleanly(older):
 
 def test_half_way_it_is_sound_and_erases_on_both_sides(older):
     one_step = """
-from tallboy_daemon.store import keywords
+from tallboy_daemon.store.index import keywords
 from tallboy_daemon.store.upkeep.catching_up import CatchingUp
 async def run(self):
     await self._store.write(keywords.catch_up)

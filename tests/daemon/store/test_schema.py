@@ -2,8 +2,8 @@ import apsw
 import pytest
 
 from tallboy.errors import StoreError
-from tallboy_daemon.store import schema
-from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.engine import schema
+from tallboy_daemon.store.engine.database import Store
 
 
 def altered(path, sql):

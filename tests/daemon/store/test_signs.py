@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from tallboy_daemon.store import opening, vectors
-from tallboy_daemon.store.catalogue import signs
-from tallboy_daemon.store.revisions import Version
+from tallboy_daemon.store.cache import signs
+from tallboy_daemon.store.engine import opening
+from tallboy_daemon.store.engine.revisions import Version
+from tallboy_daemon.store.index import vectors
 
 ITEMS = 7000
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallboy.errors import Forbidden, InvalidParams
-from tallboy_daemon.store import keys
+from tallboy_daemon.store.engine import keys
 from tests.support import remnants
 from tests.support.claude import claude_log, said, session_id
 from tests.support.daemon import KEYWORDS_ONLY

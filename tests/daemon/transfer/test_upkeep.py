@@ -9,7 +9,7 @@ import pytest
 from tallboy import Client
 from tallboy.errors import Forbidden, StoreError
 from tallboy.methods.transfer import Backup, Verify
-from tallboy_daemon.store import opening
+from tallboy_daemon.store.engine import opening
 from tests.support import remnants
 from tests.support.transfer import LONG, empty, export, fill, texts, view
 

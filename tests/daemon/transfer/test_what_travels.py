@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tallboy_daemon.store.erasure import aligning
+from tallboy_daemon.text import aligning
 from tests.support.claude import claude_log, said
 from tests.support.daemon import eventually
 from tests.support.logs import write_log

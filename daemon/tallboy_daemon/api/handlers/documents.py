@@ -8,33 +8,34 @@ from tallboy.errors import InvalidParams
 from tallboy.methods.recording import Chunk, Chunked
 from tallboy.textfiles import read_text
 from tallboy_daemon.api.call import Call, handles, wing_to_write
-from tallboy_daemon.recording.drawers import Cutter
+from tallboy_daemon.recording.chunking import Chunker
 from tallboy_daemon.recording.intake import DEFAULT_WING
-from tallboy_daemon.store import documents, items, messages, reading, sources, wings
-from tallboy_daemon.store.documents import Stored
-from tallboy_daemon.store.items import Placement
-from tallboy_daemon.store.messages import Body
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.access import reading
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import documents, items, messages, sources, wings
+from tallboy_daemon.store.tables.documents import Stored
+from tallboy_daemon.store.tables.items import Placement
+from tallboy_daemon.store.tables.messages import ChunkedText
 
 
 @handles(Chunk)
-async def chunk(call: Call, asked: Chunk) -> Chunked:
-    if (asked.text is None) == (asked.path is None):
+async def chunk(call: Call, params: Chunk) -> Chunked:
+    if (params.text is None) == (params.path is None):
         raise InvalidParams("give exactly one of `text` and `path`")
-    path = asked.path and call.path(asked.path)
-    source = asked.source or path
-    text, body = await asyncio.to_thread(_cut, call.services.reader.cutter, asked, path)
+    path = params.path and call.path(params.path)
+    source = params.source or path
+    text, body = await asyncio.to_thread(_cut, call.services.reader.chunker, params, path)
 
-    def write(db: Db, seen: Visibility) -> tuple[int | None, str, Stored, list[int]]:
-        wing = wing_to_write(db, seen, asked.wing, DEFAULT_WING)
-        origin = sources.ensure(db, seen.user, source) if source else None
+    def write(db: Db, visibility: Visibility) -> tuple[int | None, str, Stored, list[int]]:
+        wing = wing_to_write(db, visibility, params.wing, DEFAULT_WING)
+        origin = sources.ensure(db, visibility.user, source) if source else None
         stored = documents.store(
-            db, Placement(user=seen.user, scope="user", wing=wing, source=origin), text, body
+            db, Placement(user=visibility.user, scope="user", wing=wing, source=origin), text, body
         )
         drawers = messages.drawers(db, [stored.message])
-        if asked.room:
-            items.set_room(db, drawers, asked.room)
+        if params.room:
+            items.set_room(db, drawers, params.room)
         return wing, wings.name_of(db, wing or 0), stored, drawers
 
     wing, wing_name, stored, drawers = await call.write(write)
@@ -44,24 +45,24 @@ async def chunk(call: Call, asked: Chunk) -> Chunked:
     dropped = near if call.settings.chunking.near_duplicates == "drop" else []
     if dropped:
         await call.write(lambda db, _: documents.drop(db, stored.message, wing, dropped))
-    kept = list((await call.read(lambda db, seen: reading.load(db, seen, drawers))).values())
+    kept = list((await call.read(lambda db, visibility: reading.load(db, visibility, drawers))).values())
     await call.announce("recorded", kept if stored.created else [])
     return Chunked(
         created=len(stored.created) - len(dropped),
-        exact_duplicates=len(body.pieces) - len(stored.created),
+        exact_duplicates=len(body.chunks) - len(stored.created),
         near_duplicates=len(near) if embedded else None,
         wing=wing_name,
-        room=Counter([item.room for item in kept] or [body.pieces[0].room]).most_common(1)[0][0],
+        room=Counter([item.room for item in kept] or [body.chunks[0].room]).most_common(1)[0][0],
         source=source,
         ids=[item.id for item in kept],
         removed=stored.removed,
     )
 
 
-def _cut(cutter: Cutter, asked: Chunk, path: str | None) -> tuple[str, Body]:
+def _cut(chunker: Chunker, params: Chunk, path: str | None) -> tuple[str, ChunkedText]:
     if path and os.path.isdir(path):
         raise InvalidParams(f"{path} is a folder; send its files one by one, as `tallboy chunk` does")
-    text = cutter.clean(read_text(path) if path else asked.text or "")
+    text = chunker.clean(read_text(path) if path else params.text or "")
     if not text.strip():
         raise InvalidParams(f"{path or '`text`'} is empty")
-    return text, cutter.bodies([(text, None)], asked.room)[0]
+    return text, chunker.bodies([(text, None)], params.room)[0]

@@ -6,56 +6,58 @@ from collections.abc import Callable
 from tallboy.errors import InvalidParams
 from tallboy.methods.privacy import Flush, Forget
 from tallboy.records import Receipt
-from tallboy_daemon import times
 from tallboy_daemon.api.call import Call, handles
-from tallboy_daemon.sources.surrogates import storable
-from tallboy_daemon.store import wings
+from tallboy_daemon.runtime import times
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.erasure import by_text, plans
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.tables import wings
+from tallboy_daemon.text.surrogates import storable
 
 
 @handles(Forget)
-async def forget(call: Call, asked: Forget) -> Receipt:
+async def forget(call: Call, params: Forget) -> Receipt:
     _require_one(
-        {name: getattr(asked, name) for name in ("ids", "session", "agent", "source", "text", "before")}
+        {name: getattr(params, name) for name in ("ids", "session", "agent", "source", "text", "before")}
     )
-    if asked.any_spelling and not asked.text:
+    if params.any_spelling and not params.text:
         raise InvalidParams("`any_spelling` goes only with `text`; nothing was erased")
-    before = times.parse(asked.before, "before") if asked.before else 0
-    wing, size = asked.wing, call.settings.chunking.size
+    before = times.parse(params.before, "before") if params.before else 0
+    wing, size = params.wing, call.settings.chunking.size
 
-    def plan(db: Db, seen: Visibility) -> Plan:
-        if asked.ids:
-            return plans.by_ids(db, seen, asked.ids, wing, size)
-        if asked.session:
-            return plans.by_session(db, seen, asked.session, wing)
-        if asked.agent:
-            return plans.by_agent(db, seen, asked.agent, wing)
-        if asked.source:
-            return plans.by_source(db, seen, _spellings(call, asked.source), wing)
-        if asked.text:
-            return by_text.plan(db, seen, storable(asked.text), wing, size, any_spelling=asked.any_spelling)
-        _keep_place_for_cutoff(db, seen, asked)
-        return plans.by_age(db, seen, before, wing)
+    def plan(db: Db, visibility: Visibility) -> Plan:
+        if params.ids:
+            return plans.by_ids(db, visibility, params.ids, wing, size)
+        if params.session:
+            return plans.by_session(db, visibility, params.session, wing)
+        if params.agent:
+            return plans.by_agent(db, visibility, params.agent, wing)
+        if params.source:
+            return plans.by_source(db, visibility, _spellings(call, params.source), wing)
+        if params.text:
+            return by_text.plan(
+                db, visibility, storable(params.text), wing, size, any_spelling=params.any_spelling
+            )
+        _keep_place_for_cutoff(db, visibility, params)
+        return plans.by_age(db, visibility, before, wing)
 
-    return await _erase(call, plan, asked.dry_run)
+    return await _erase(call, plan, params.dry_run)
 
 
 @handles(Flush)
-async def flush(call: Call, asked: Flush) -> Receipt:
-    _require_one({"wing": asked.wing, "scope": asked.scope, "all": asked.all or None})
-    if asked.scope == "global":
+async def flush(call: Call, params: Flush) -> Receipt:
+    _require_one({"wing": params.wing, "scope": params.scope, "all": params.all or None})
+    if params.scope == "global":
         call.require_owner("erase global items")
 
-    def plan(db: Db, seen: Visibility) -> Plan:
-        if asked.wing:
-            _keep_place_for_cutoff(db, seen, asked)
-            return plans.by_wing(db, seen, asked.wing)
-        return plans.by_scope(db, seen, asked.scope) if asked.scope else plans.of_user(db, seen)
+    def plan(db: Db, visibility: Visibility) -> Plan:
+        if params.wing:
+            _keep_place_for_cutoff(db, visibility, params)
+            return plans.by_wing(db, visibility, params.wing)
+        return plans.by_scope(db, visibility, params.scope) if params.scope else plans.of_user(db, visibility)
 
-    return await _erase(call, plan, asked.dry_run)
+    return await _erase(call, plan, params.dry_run)
 
 
 async def _erase(call: Call, plan: Callable[[Db, Visibility], Plan], dry_run: bool) -> Receipt:
@@ -77,10 +79,10 @@ def _require_one(selectors: dict[str, object]) -> None:
         raise InvalidParams(f"`{name}`: it cannot be blank; nothing was erased")
 
 
-def _keep_place_for_cutoff(db: Db, seen: Visibility, asked: Forget | Flush) -> None:
+def _keep_place_for_cutoff(db: Db, visibility: Visibility, params: Forget | Flush) -> None:
     """A wing may have logs that are not read yet, and no row."""
-    if asked.wing and not asked.dry_run and (place := seen.place(asked.wing)):
-        wings.ensure(db, seen.user, place)
+    if params.wing and not params.dry_run and (place := visibility.place(params.wing)):
+        wings.ensure(db, visibility.user, place)
 
 
 def _spellings(call: Call, source: str) -> set[str]:

@@ -8,26 +8,27 @@ from tallboy.methods.privacy import Archive, Audit, AuditEntry, Pause, Paused, R
 from tallboy.records import Item, Page
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.sources.registry import SOURCES
-from tallboy_daemon.store import archive, audit, pauses, reading, users
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.access import archive, audit, reading, users
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import pauses
 
 CATCH_UP_SECONDS = 2
 
 
 @handles(Archive)
-async def archive_items(call: Call, asked: Archive) -> Changed:
-    return await _mark(call, asked.ids, archived=True)
+async def archive_items(call: Call, params: Archive) -> Changed:
+    return await _mark(call, params.ids, archived=True)
 
 
 @handles(Restore)
-async def restore_items(call: Call, asked: Restore) -> Changed:
-    return await _mark(call, asked.ids, archived=False)
+async def restore_items(call: Call, params: Restore) -> Changed:
+    return await _mark(call, params.ids, archived=False)
 
 
 async def _mark(call: Call, ids: list[str], *, archived: bool) -> Changed:
-    def write(db: Db, seen: Visibility) -> dict[int, Item]:
-        return reading.load(db, seen, archive.mark(db, seen, ids, archived=archived))
+    def write(db: Db, visibility: Visibility) -> dict[int, Item]:
+        return reading.load(db, visibility, archive.mark(db, visibility, ids, archived=archived))
 
     changed = await call.write(write)
     await call.announce("changed", changed.values())
@@ -35,17 +36,17 @@ async def _mark(call: Call, ids: list[str], *, archived: bool) -> Changed:
 
 
 @handles(Pause)
-async def pause(call: Call, asked: Pause) -> Paused:
+async def pause(call: Call, params: Pause) -> Paused:
     # What the logs hold by now is read first, so that all they gain is known to be of the pause. A backfill may go on.
     await call.services.recorder.catch_up(CATCH_UP_SECONDS)
-    return await _switch(call, asked.agent, paused=True)
+    return await _switch(call, params.agent, paused=True)
 
 
 @handles(Resume)
-async def resume(call: Call, asked: Resume) -> Paused:
+async def resume(call: Call, params: Resume) -> Paused:
     # What was said meanwhile is tombstoned now, before an undated log changes again.
     await call.services.recorder.sync()
-    return await _switch(call, asked.agent, paused=False)
+    return await _switch(call, params.agent, paused=False)
 
 
 async def _switch(call: Call, agent: str | None, *, paused: bool) -> Paused:
@@ -53,13 +54,13 @@ async def _switch(call: Call, agent: str | None, *, paused: bool) -> Paused:
     if agent:
         call.require_owner("pause or resume an agent")
 
-    def write(db: Db, seen: Visibility) -> bool:
+    def write(db: Db, visibility: Visibility) -> bool:
         if agent:
             _refuse_misspelling(db, agent)
             pauses.switch_agent(db, agent, paused=paused)
             return paused
-        (pauses.pause if paused else pauses.resume)(db, None if seen.is_owner else seen.user)
-        return pauses.is_paused(db, seen.user)
+        (pauses.pause if paused else pauses.resume)(db, None if visibility.is_owner else visibility.user)
+        return pauses.is_paused(db, visibility.user)
 
     now_paused = await call.write(write)
     await call.services.recorder.note_caught_up()
@@ -79,12 +80,12 @@ def _refuse_misspelling(db: Db, agent: str) -> None:
 
 
 @handles(Audit)
-async def list_calls(call: Call, asked: Audit) -> Page[AuditEntry]:
+async def list_calls(call: Call, params: Audit) -> Page[AuditEntry]:
     await call.services.audit.try_flush()
-    return await call.read(lambda db, seen: audit.newest(db, seen, asked))
+    return await call.read(lambda db, visibility: audit.newest(db, visibility, params))
 
 
 @handles(Users)
-async def list_users(call: Call, asked: Users) -> Page[User]:
+async def list_users(call: Call, params: Users) -> Page[User]:
     call.require_owner("list the users")
-    return await call.read(lambda db, seen: users.listed(db, seen, asked.limit, asked.cursor))
+    return await call.read(lambda db, visibility: users.listed(db, visibility, params.limit, params.cursor))

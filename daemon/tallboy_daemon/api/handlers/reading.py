@@ -19,34 +19,40 @@ from tallboy.methods.reading import (
 )
 from tallboy.records import Hit, Page, Session
 from tallboy_daemon.api.call import Call, handles
-from tallboy_daemon.recall import blocks
-from tallboy_daemon.recall import search as searching
-from tallboy_daemon.store import filters, reading, statistics, transcripts
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.context import blocks
+from tallboy_daemon.search import search as searching
+from tallboy_daemon.store.access import filters, reading, statistics, transcripts
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import Db
 
 
 @handles(Search)
-async def search(call: Call, asked: Search) -> Found:
-    embeddings, catalogue = call.services.embeddings, call.services.catalogue
-    if asked.exact or not asked.query.strip():
-        hits = await call.read(lambda db, seen: searching.exact(db, seen, asked)) if asked.exact else {}
+async def search(call: Call, params: Search) -> Found:
+    embeddings, cache = call.services.embeddings, call.services.cache
+    if params.exact or not params.query.strip():
+        hits = (
+            await call.read(lambda db, visibility: searching.exact(db, visibility, params))
+            if params.exact
+            else {}
+        )
         degraded = embeddings.status.state != "ready"
     else:
         vector, lookup = await asyncio.gather(
-            embeddings.query(asked.query),
-            call.read(lambda db, seen: searching.look_up(db, seen, asked, catalogue)),
+            embeddings.query(params.query),
+            call.read(lambda db, visibility: searching.look_up(db, visibility, params, cache)),
         )
-        hits = await call.read(lambda db, seen: searching.ranked(db, seen, asked, lookup, vector))
+        hits = await call.read(
+            lambda db, visibility: searching.ranked(db, visibility, params, lookup, vector)
+        )
         degraded = vector is None
-    if not asked.preview:
+    if not params.preview:
         await call.services.usage.note([id for id, hit in hits.items() if _is_use(hit)])
         await call.announce("served", hits.values())
     found = list(hits.values())
     return Found(
         found,
         degraded=degraded,
-        framed=await asyncio.to_thread(blocks.of_items, found, asked.query) if asked.framed else None,
+        framed=await asyncio.to_thread(blocks.of_items, found, params.query) if params.framed else None,
     )
 
 
@@ -55,15 +61,15 @@ def _is_use(hit: Hit) -> bool:
 
 
 @handles(Get)
-async def get(call: Call, asked: Get) -> ItemInContext:
-    def read(db: Db, seen: Visibility) -> ItemInContext:
-        id = reading.find(db, seen, asked.id)[0]
-        item = ItemInContext(**msgspec.structs.asdict(reading.load(db, seen, [id])[id]))
-        item.twins = reading.twins(db, seen, id)
-        if asked.around:
-            sides = reading.neighbours(db, seen, id, asked.around)
-            item.before, item.after = (list(reading.load(db, seen, side).values()) for side in sides)
-        if asked.framed:
+async def get(call: Call, params: Get) -> ItemInContext:
+    def read(db: Db, visibility: Visibility) -> ItemInContext:
+        id = reading.find(db, visibility, params.id)[0]
+        item = ItemInContext(**msgspec.structs.asdict(reading.load(db, visibility, [id])[id]))
+        item.twins = reading.twins(db, visibility, id)
+        if params.around:
+            sides = reading.neighbours(db, visibility, id, params.around)
+            item.before, item.after = (list(reading.load(db, visibility, side).values()) for side in sides)
+        if params.framed:
             item.framed = blocks.of_items([*item.before, item, *item.after], centre=len(item.before))
         return item
 
@@ -71,29 +77,31 @@ async def get(call: Call, asked: Get) -> ItemInContext:
 
 
 @handles(List)
-async def list_items(call: Call, asked: List) -> ItemPage:
-    def read(db: Db, seen: Visibility) -> ItemPage:
-        page = reading.newest(db, seen, filters.select(db, seen, asked).where, asked.limit, asked.cursor)
-        return ItemPage(page.items, page.cursor, blocks.of_items(page.items) if asked.framed else None)
+async def list_items(call: Call, params: List) -> ItemPage:
+    def read(db: Db, visibility: Visibility) -> ItemPage:
+        page = reading.newest(
+            db, visibility, filters.select(db, visibility, params).where, params.limit, params.cursor
+        )
+        return ItemPage(page.items, page.cursor, blocks.of_items(page.items) if params.framed else None)
 
     return await call.read(read)
 
 
 @handles(Sessions)
-async def sessions(call: Call, asked: Sessions) -> Page[Session]:
-    return await call.read(lambda db, seen: transcripts.latest(db, seen, asked))
+async def sessions(call: Call, params: Sessions) -> Page[Session]:
+    return await call.read(lambda db, visibility: transcripts.latest(db, visibility, params))
 
 
 @handles(Transcript)
-async def transcript(call: Call, asked: Transcript) -> TranscriptPage:
-    return await call.read(lambda db, seen: transcripts.read(db, seen, asked))
+async def transcript(call: Call, params: Transcript) -> TranscriptPage:
+    return await call.read(lambda db, visibility: transcripts.read(db, visibility, params))
 
 
 @handles(Stats)
-async def stats(call: Call, asked: Stats) -> Statistics:
-    def count(db: Db, seen: Visibility) -> Statistics:
-        wings = seen.wings_named(db, asked.wing) if asked.wing else None
-        selection = filters.select(db, seen, List(wing=asked.wing))
-        return statistics.count(db, seen, selection, wings, call.services.store.size())
+async def stats(call: Call, params: Stats) -> Statistics:
+    def count(db: Db, visibility: Visibility) -> Statistics:
+        wings = visibility.wings_named(db, params.wing) if params.wing else None
+        selection = filters.select(db, visibility, List(wing=params.wing))
+        return statistics.count(db, visibility, selection, wings, call.services.store.size())
 
     return await call.read(count)

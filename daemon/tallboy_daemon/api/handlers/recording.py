@@ -18,14 +18,14 @@ from tallboy.methods.recording import (
     Sync,
     Synced,
 )
-from tallboy_daemon import times
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.recording import health, intake
 from tallboy_daemon.recording.intake import DEFAULT_WING
+from tallboy_daemon.runtime import times
 from tallboy_daemon.sources.base import Conversation, Message
-from tallboy_daemon.store import pauses, sessions, wings
-from tallboy_daemon.store.sql import Db
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.tables import pauses, sessions, wings
 
 
 @handles(Status)
@@ -39,17 +39,19 @@ async def status(call: Call, _: Status) -> DaemonStatus:
         embedder=msgspec.structs.replace(services.embeddings.status),
         pending_embeddings=await _pending_embeddings(call),
         sources=await health.report(services.recorder, services.store) if call.by_owner else [],
-        paused=await call.read(lambda db, seen: pauses.is_paused(db, seen.user)),
-        paused_agents=await call.read(lambda db, seen: [*pauses.paused_agents(db)] if seen.is_owner else []),
+        paused=await call.read(lambda db, visibility: pauses.is_paused(db, visibility.user)),
+        paused_agents=await call.read(
+            lambda db, visibility: [*pauses.paused_agents(db)] if visibility.is_owner else []
+        ),
         problems=[*services.store.problems(), *services.supervisor.problems(), *watching],
         running=services.progress.of(call.user),
     )
 
 
 @handles(Sync)
-async def sync(call: Call, asked: Sync) -> Synced:
+async def sync(call: Call, params: Sync) -> Synced:
     await call.services.recorder.sync()
-    if asked.embeddings:
+    if params.embeddings:
         await call.services.embeddings.drain()
     return Synced(await _pending_embeddings(call))
 
@@ -59,39 +61,42 @@ async def _pending_embeddings(call: Call) -> int:
 
 
 @handles(Record)
-async def record(call: Call, asked: Record) -> Recorded:
-    conversation = await asyncio.to_thread(_conversation, asked)
+async def record(call: Call, params: Record) -> Recorded:
+    conversation = await asyncio.to_thread(_conversation, params)
     reader = call.services.reader
     prepared = await asyncio.to_thread(
-        intake.prepare, conversation, reader.cutter, user=call.user, agent=asked.agent, source=None
+        intake.prepare, conversation, reader.chunker, user=call.user, agent=params.agent, source=None
     )
 
-    def check(db: Db, seen: Visibility) -> None:
-        prepared.place = seen.place(asked.wing) or DEFAULT_WING
-        home, named = sessions.wing_of(db, seen.session), wings.find(db, seen.user, prepared.place)
-        if home in seen.hidden:
-            raise NotFound(f"no session has the id {asked.session!r}")
-        if named in seen.hidden:
-            raise NotFound(f"no wing is named {asked.wing!r}")
+    def check(db: Db, visibility: Visibility) -> None:
+        prepared.place = visibility.place(params.wing) or DEFAULT_WING
+        home, named = (
+            sessions.wing_of(db, visibility.session),
+            wings.find(db, visibility.user, prepared.place),
+        )
+        if home in visibility.hidden:
+            raise NotFound(f"no session has the id {params.session!r}")
+        if named in visibility.hidden:
+            raise NotFound(f"no wing is named {params.wing!r}")
         # A session keeps its first wing, which would carry these messages past the other one's wall.
-        if home and named != home and seen.place(asked.wing) and wings.is_guarded(db, named):
+        if home and named != home and visibility.place(params.wing) and wings.is_guarded(db, named):
             raise InvalidParams(
-                f"`session`: {asked.session!r} is in another wing, and this one is private or excluded; "
+                f"`session`: {params.session!r} is in another wing, and this one is private or excluded; "
                 "use a new session"
             )
 
     await call.read(check)
     (outcome,) = await reader.commit([prepared])
-    return Recorded(outcome.recorded, len(asked.messages) - outcome.recorded)
+    return Recorded(outcome.recorded, len(params.messages) - outcome.recorded)
 
 
-def _conversation(asked: Record) -> Conversation:
+def _conversation(params: Record) -> Conversation:
     now, said = times.now(), dict[str, Message]()
-    for number, message in enumerate(asked.messages):
-        key = f"{len(asked.session)}:{asked.session}{message.id or uuid.uuid4()}"
+    for number, message in enumerate(params.messages):
+        key = f"{len(params.session)}:{params.session}{message.id or uuid.uuid4()}"
         time = times.parse(message.time, f"messages[{number}].time") if message.time else now
         said.setdefault(key, Message(key, message.role, message.text, time))
-    return Conversation(session=asked.session, messages=list(said.values()))
+    return Conversation(session=params.session, messages=list(said.values()))
 
 
 @handles(Subscribe)

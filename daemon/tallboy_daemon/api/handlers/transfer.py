@@ -5,23 +5,23 @@ import os
 from tallboy.errors import Forbidden, InvalidParams
 from tallboy.methods.transfer import Backup, Export, Exported, Import, Imported, Written
 from tallboy_daemon.api.call import Call, handles, wing_to_write
-from tallboy_daemon.store import wings
-from tallboy_daemon.store.portable import extent
+from tallboy_daemon.store.exchange import extent
+from tallboy_daemon.store.tables import wings
 from tallboy_daemon.transfer import copies, importing
 from tallboy_daemon.transfer.job import Job
 
 
 @handles(Import)
-async def import_(call: Call, asked: Import) -> Imported:
-    services, path = call.services, call.path(asked.path)
-    wing = asked.wing and await call.write(
-        lambda db, seen: wings.name_of(db, wing_to_write(db, seen, asked.wing, None) or 0)
+async def import_(call: Call, params: Import) -> Imported:
+    services, path = call.services, call.path(params.path)
+    wing = params.wing and await call.write(
+        lambda db, visibility: wings.name_of(db, wing_to_write(db, visibility, params.wing, None) or 0)
     )
-    seen = await call.seen()
+    visibility = await call.read_visibility()
     with call.meter() as meter:
-        job = Job(services.store, services.reader, services.eraser, call.settings, seen, wing, meter)
+        job = Job(services.store, services.reader, services.eraser, call.settings, visibility, wing, meter)
         try:
-            await importing.run(job, path, asked.format)
+            await importing.run(job, path, params.format)
         finally:
             services.embeddings.wake()
             if job.tally.messages or job.tally.memories:
@@ -30,28 +30,28 @@ async def import_(call: Call, asked: Import) -> Imported:
 
 
 @handles(Export)
-async def export(call: Call, asked: Export) -> Exported:
-    if asked.all_users:
+async def export(call: Call, params: Export) -> Exported:
+    if params.all_users:
         call.require_owner("export every user")
-    if asked.salvage and asked.format != "jsonl":
+    if params.salvage and params.format != "jsonl":
         raise InvalidParams("`salvage` writes only the format `jsonl`")
-    path = call.path(asked.path)
+    path = call.path(params.path)
     chosen = await call.read(
-        lambda db, seen: extent.choose(
-            db, seen, all_users=asked.all_users, wing=asked.wing, session=asked.session
+        lambda db, visibility: extent.choose(
+            db, visibility, all_users=params.all_users, wing=params.wing, session=params.session
         )
     )
     with call.meter() as meter:
-        lost = await copies.export(call.services.store, path, chosen, asked, meter)
+        lost = await copies.export(call.services.store, path, chosen, params, meter)
     return Exported(path=path, bytes=os.path.getsize(path), lost=lost)
 
 
 @handles(Backup)
-async def backup(call: Call, asked: Backup) -> Written:
+async def backup(call: Call, params: Backup) -> Written:
     call.require_owner("back up the store")
-    if (await call.seen()).hidden:
+    if (await call.read_visibility()).hidden:
         raise Forbidden("a backup holds private wings that are hidden from this caller; ask without `cwd`")
-    services, path = call.services, call.path(asked.path)
+    services, path = call.services, call.path(params.path)
     with call.meter() as meter:
         async with services.eraser.postponed():
             await copies.back_up(services.store, path, meter)

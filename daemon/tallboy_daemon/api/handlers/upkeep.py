@@ -6,19 +6,19 @@ from tallboy_daemon.store.upkeep import checks, rebuilding
 
 
 @handles(Reindex)
-async def reindex(call: Call, asked: Reindex) -> Reindexed:
+async def reindex(call: Call, params: Reindex) -> Reindexed:
     call.require_owner("reindex the store")
     services = call.services
     with call.meter() as meter:
         items = await services.store.write(
-            lambda db: rebuilding.rebuild(db, meter.report, embeddings=asked.embeddings)
+            lambda db: rebuilding.rebuild(db, meter.report, embeddings=params.embeddings)
         )
     services.embeddings.wake()
     return Reindexed(items)
 
 
 @handles(Verify)
-async def verify(call: Call, asked: Verify) -> Verified:
+async def verify(call: Call, params: Verify) -> Verified:
     call.require_owner("verify the store")
     services = call.services
     with call.meter() as meter:

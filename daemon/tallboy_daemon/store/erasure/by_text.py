@@ -8,22 +8,27 @@ from typing import Any
 
 import msgspec
 
-from tallboy_daemon.store import audit, memories, messages, texts
-from tallboy_daemon.store.erasure import blanking, plans, rewriting
+from tallboy_daemon.store.access import audit
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.erasure import plans, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.erasure.spellings import Spellings
-from tallboy_daemon.store.items import Piece
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.tables import memories, messages, texts
+from tallboy_daemon.store.tables.items import Chunk
+from tallboy_daemon.text import blanking
+from tallboy_daemon.text.spellings import Spellings
 
 _FIELDS = """SELECT i.id, t.text, m.summary, m.tags, m.metadata
              FROM memories m CROSS JOIN items i ON i.id = m.item JOIN texts t ON t.id = i.text"""
 
 
 def plan(
-    db: Db, seen: Visibility, literal: str, wing: str | None, size: int, *, any_spelling: bool = False
+    db: Db, visibility: Visibility, literal: str, wing: str | None, size: int, *, any_spelling: bool = False
 ) -> Plan:
-    made, spellings = Plan(seen=seen, literal=literal, any_spelling=any_spelling), Spellings(literal)
+    made, spellings = (
+        Plan(visibility=visibility, literal=literal, any_spelling=any_spelling),
+        Spellings(literal),
+    )
     sought = spellings if any_spelling else literal
 
     def blanked(value: Any) -> Any:
@@ -32,8 +37,8 @@ def plan(
         made.other_spellings += not any_spelling and blanking.without(left, spellings) != left
         return left
 
-    within = seen.own_wing(db, wing) if wing else None
-    for message, its_wing, said in _messages(db, plans.erasable(db, seen, None), spellings):
+    within = visibility.own_wing(db, wing) if wing else None
+    for message, its_wing, said in _messages(db, plans.erasable(db, visibility, None), spellings):
         if wing is not None and its_wing != within:
             if blanking.without(said, sought) != said:
                 made.also_in.update(column(db, "SELECT session FROM turns WHERE message = ?", (message,)))
@@ -43,18 +48,18 @@ def plan(
                 text, windows, blanking.occurrences(text, sought), size
             )
     made = plans.with_derived(db, made)
-    where = plans.erasable(db, seen, wing)
+    where = plans.erasable(db, visibility, wing)
     for item, *stored in db.execute(f"{_FIELDS} WHERE {where.sql}", where.params):
         if item not in made.memories and (fields := _decoded(stored)) != blanked(fields):
             made.edited.add(item)
-    made.titles = dict(_titles(db, made, plans.own_sessions(db, seen, wing), literal, blanked))
-    identity = one(db, "SELECT text FROM identities WHERE user = ?", (seen.user,))
+    made.titles = dict(_titles(db, made, plans.own_sessions(db, visibility, wing), literal, blanked))
+    identity = one(db, "SELECT text FROM identities WHERE user = ?", (visibility.user,))
     if wing is None and (left := blanked(identity)) != identity:
         made.identity = left
     folded = " ".join(literal.lower().split())
     made.queries = {
         entry
-        for entry, query in audit.queries(db, seen)
+        for entry, query in audit.queries(db, visibility)
         if folded in query.lower()
         or spellings.find(query)
         or (query.endswith("…") and blanking.breaks_off_in(query.lower(), folded))
@@ -69,9 +74,9 @@ def apply(db: Db, made: Plan, literal: str) -> None:
         stored = one(db, f"{_FIELDS} WHERE i.id = ?", (item,))[1:]
         text, summary, tags, metadata = blanking.without(_decoded(stored), sought)
         type, room = one(db, "SELECT type, room FROM memories JOIN items ON id = item WHERE id = ?", (item,))
-        piece = Piece(text, texts.fnv1a(text), "", room)
+        chunk = Chunk(text, texts.fnv1a(text), "", room)
         memories.edit(
-            db, item, piece, type=type, summary=summary, tags=list(dict.fromkeys(tags)), metadata=metadata
+            db, item, chunk, type=type, summary=summary, tags=list(dict.fromkeys(tags)), metadata=metadata
         )
     changes = rows(db, f"SELECT id, path FROM file_changes WHERE message IN {EACH}", (array(made.rewrites),))
     db.executemany(

@@ -9,18 +9,19 @@ from msgspec import Struct
 from tallboy.errors import Forbidden, NotFound
 from tallboy.spans import merged
 from tallboy.words import Scope
-from tallboy_daemon import times
-from tallboy_daemon.store import audit, automatic, reading, rules, sessions, versions
+from tallboy_daemon.runtime import times
+from tallboy_daemon.store.access import audit, automatic, reading
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.erasure import quotations, rewriting
 from tallboy_daemon.store.erasure.rewriting import Rewrite
-from tallboy_daemon.store.rules import Choice
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column, one, rows
-from tallboy_daemon.store.tombstones import Kind
-from tallboy_daemon.store.visibility import Visibility
+from tallboy_daemon.store.tables import rules, sessions, versions
+from tallboy_daemon.store.tables.rules import Choice
+from tallboy_daemon.store.tables.tombstones import Kind
 
 
 class Plan(Struct, kw_only=True):
-    seen: Visibility
+    visibility: Visibility
     messages: set[int] = set()
     memories: set[int] = set()
     rewrites: dict[int, Rewrite] = {}
@@ -60,27 +61,27 @@ class Plan(Struct, kw_only=True):
         return self.kind in ("compacted", "expired")
 
 
-def erasable(db: Db, seen: Visibility, wing: str | None) -> Where:
+def erasable(db: Db, visibility: Visibility, wing: str | None) -> Where:
     """The caller's own items, archived ones and session notes included."""
-    where = seen.outside_hidden(Where("i.user = ?", (seen.user,)), "i.wing")
-    return where if wing is None else where.also("i.wing = ?", seen.own_wing(db, wing))
+    where = visibility.outside_hidden(Where("i.user = ?", (visibility.user,)), "i.wing")
+    return where if wing is None else where.also("i.wing = ?", visibility.own_wing(db, wing))
 
 
-def own_sessions(db: Db, seen: Visibility, wing: str | None) -> Where:
-    where = seen.outside_hidden(Where("s.user = ?", (seen.user,)), "s.wing")
-    return where if wing is None else where.also("s.wing = ?", seen.own_wing(db, wing))
+def own_sessions(db: Db, visibility: Visibility, wing: str | None) -> Where:
+    where = visibility.outside_hidden(Where("s.user = ?", (visibility.user,)), "s.wing")
+    return where if wing is None else where.also("s.wing = ?", visibility.own_wing(db, wing))
 
 
-def by_ids(db: Db, seen: Visibility, ids: Iterable[str], wing: str | None, size: int) -> Plan:
-    plan, allowed = Plan(seen=seen), erasable(db, seen, wing)
+def by_ids(db: Db, visibility: Visibility, ids: Iterable[str], wing: str | None, size: int) -> Plan:
+    plan, allowed = Plan(visibility=visibility), erasable(db, visibility, wing)
     drawers: dict[int, set[int]] = defaultdict(set)
     for public_id in ids:
         # Its id is enough for a session's note, since `session` would be a second selector.
         sql = "SELECT session FROM items JOIN memories ON item = id WHERE uid = ? AND user = ?"
-        looking = msgspec.structs.replace(seen, session=one(db, sql, (public_id, seen.user)))
+        looking = msgspec.structs.replace(visibility, session=one(db, sql, (public_id, visibility.user)))
         found = reading.find(db, looking, public_id)
         scope, message = one(db, "SELECT scope, message FROM items WHERE id = ?", (found[0],))
-        if scope == "global" and not seen.is_owner:
+        if scope == "global" and not visibility.is_owner:
             raise Forbidden("only the owner may erase global items")
         if wing and not one(
             db, f"SELECT 1 FROM items i WHERE {allowed.sql} AND id = ?", (*allowed.params, found[0])
@@ -97,84 +98,90 @@ def by_ids(db: Db, seen: Visibility, ids: Iterable[str], wing: str | None, size:
     return with_derived(db, plan)
 
 
-def by_session(db: Db, seen: Visibility, name: str, wing: str | None) -> Plan:
-    session, visible = sessions.named(db, seen.user, name), own_sessions(db, seen, None)
+def by_session(db: Db, visibility: Visibility, name: str, wing: str | None) -> Plan:
+    session, visible = sessions.named(db, visibility.user, name), own_sessions(db, visibility, None)
     if not session or not _sessions(db, visible.also("s.id = ?", session)):
         raise NotFound(f"no session has the id {name!r}")
     family = automatic.with_descendants(db, [session])
-    plan = _of_sessions(db, seen, family, wing)
-    if wing is None or sessions.wing_of(db, session) == seen.own_wing(db, wing):
-        plan.sessions = _sessions(db, own_sessions(db, seen, wing).also(f"s.id IN {EACH}", array(family)))
+    plan = _of_sessions(db, visibility, family, wing)
+    if wing is None or sessions.wing_of(db, session) == visibility.own_wing(db, wing):
+        plan.sessions = _sessions(
+            db, own_sessions(db, visibility, wing).also(f"s.id IN {EACH}", array(family))
+        )
     return _ruled(db, plan, [("session", name)], wing)
 
 
-def by_agent(db: Db, seen: Visibility, agent: str, wing: str | None) -> Plan:
-    theirs = _sessions(db, own_sessions(db, seen, wing).also("s.agent = ?", agent))
-    plan = _of_sessions(db, seen, theirs, wing)
+def by_agent(db: Db, visibility: Visibility, agent: str, wing: str | None) -> Plan:
+    theirs = _sessions(db, own_sessions(db, visibility, wing).also("s.agent = ?", agent))
+    plan = _of_sessions(db, visibility, theirs, wing)
     plan.sessions = theirs
     return _ruled(db, plan, [("agent", agent)], wing)
 
 
-def _of_sessions(db: Db, seen: Visibility, ids: set[int], wing: str | None) -> Plan:
-    where = erasable(db, seen, wing)
+def _of_sessions(db: Db, visibility: Visibility, ids: set[int], wing: str | None) -> Plan:
+    where = erasable(db, visibility, wing)
     turns = where.also(f"i.message IN (SELECT message FROM turns WHERE session IN {EACH})", array(ids))
     notes = where.also(f"i.message IS NULL AND i.session IN {EACH}", array(ids))
-    return with_derived(db, _of(db, seen, turns, notes))
+    return with_derived(db, _of(db, visibility, turns, notes))
 
 
-def by_source(db: Db, seen: Visibility, names: Collection[str], wing: str | None) -> Plan:
+def by_source(db: Db, visibility: Visibility, names: Collection[str], wing: str | None) -> Plan:
     sql = f"SELECT id FROM sources WHERE user = ? AND path IN {EACH}"
-    where, sources = erasable(db, seen, wing), array(column(db, sql, (seen.user, array(names))))
+    where, sources = erasable(db, visibility, wing), array(column(db, sql, (visibility.user, array(names))))
     sighted = where.also(f"i.message IN (SELECT message FROM sightings WHERE source IN {EACH})", sources)
-    plan = _of(db, seen, sighted, where.also(f"i.message IS NULL AND i.source IN {EACH}", sources))
+    plan = _of(db, visibility, sighted, where.also(f"i.message IS NULL AND i.source IN {EACH}", sources))
     return with_derived(db, _ruled(db, plan, [("source", name) for name in names], wing))
 
 
-def by_age(db: Db, seen: Visibility, before: int, wing: str | None) -> Plan:
-    plan = _of(db, seen, erasable(db, seen, wing).also("i.time < ?", before))
-    plan.queries = audit.with_queries(db, seen, (seen.own_wing(db, wing) or 0) if wing else None, before)
-    plan.cutoffs = _cutoffs(db, seen, wing, before)
+def by_age(db: Db, visibility: Visibility, before: int, wing: str | None) -> Plan:
+    plan = _of(db, visibility, erasable(db, visibility, wing).also("i.time < ?", before))
+    plan.queries = audit.with_queries(
+        db, visibility, (visibility.own_wing(db, wing) or 0) if wing else None, before
+    )
+    plan.cutoffs = _cutoffs(db, visibility, wing, before)
     return with_derived(db, _ruled(db, plan, [rules.ALL], wing, before))
 
 
-def by_wing(db: Db, seen: Visibility, wing: str) -> Plan:
-    within = own_sessions(db, seen, wing)
+def by_wing(db: Db, visibility: Visibility, wing: str) -> Plan:
+    within = own_sessions(db, visibility, wing)
     # A fork in this wing may have inherited messages that were first recorded in another.
     inherited = (
         f"i.message IN (SELECT message FROM sessions s JOIN turns ON session = s.id WHERE {within.sql})"
     )
     plan = _of(
         db,
-        seen,
-        erasable(db, seen, wing).also("i.scope <> 'global'"),
-        erasable(db, seen, None).also(inherited, *within.params),
+        visibility,
+        erasable(db, visibility, wing).also("i.scope <> 'global'"),
+        erasable(db, visibility, None).also(inherited, *within.params),
     )
     plan.sessions = _sessions(db, within)
-    plan.queries = audit.with_queries(db, seen, wing=seen.own_wing(db, wing) or 0)
-    plan.cutoffs = _cutoffs(db, seen, wing, times.LATEST)
+    plan.queries = audit.with_queries(db, visibility, wing=visibility.own_wing(db, wing) or 0)
+    plan.cutoffs = _cutoffs(db, visibility, wing, times.LATEST)
     return with_derived(db, _ruled(db, plan, [rules.ALL], wing))
 
 
-def by_scope(db: Db, seen: Visibility, scope: Scope) -> Plan:
-    where = seen.items() if scope == "global" else erasable(db, seen, None)
-    plan = _of(db, seen, where.also("i.scope = ?", scope))
+def by_scope(db: Db, visibility: Visibility, scope: Scope) -> Plan:
+    where = visibility.items() if scope == "global" else erasable(db, visibility, None)
+    plan = _of(db, visibility, where.also("i.scope = ?", scope))
     if scope == "turns":
-        plan.cutoffs, plan.turns_only = _cutoffs(db, seen, None, times.LATEST), True
+        plan.cutoffs, plan.turns_only = _cutoffs(db, visibility, None, times.LATEST), True
     return with_derived(db, _ruled(db, plan, [("scope", scope)], None))
 
 
-def of_user(db: Db, seen: Visibility) -> Plan:
-    plan = _of(db, seen, erasable(db, seen, None).also("i.scope <> 'global'"))
-    plan.sessions = _sessions(db, own_sessions(db, seen, None))
-    plan.identity = "" if one(db, "SELECT 1 FROM identities WHERE user = ?", (seen.user,)) else None
-    plan.queries, plan.everything = audit.with_queries(db, seen), True
-    plan.cutoffs = _cutoffs(db, seen, None, times.LATEST)
+def of_user(db: Db, visibility: Visibility) -> Plan:
+    plan = _of(db, visibility, erasable(db, visibility, None).also("i.scope <> 'global'"))
+    plan.sessions = _sessions(db, own_sessions(db, visibility, None))
+    plan.identity = "" if one(db, "SELECT 1 FROM identities WHERE user = ?", (visibility.user,)) else None
+    plan.queries, plan.everything = audit.with_queries(db, visibility), True
+    plan.cutoffs = _cutoffs(db, visibility, None, times.LATEST)
     return with_derived(db, _ruled(db, plan, [rules.ALL], None))
 
 
-def of_turns(db: Db, seen: Visibility, *, session: int | None = None, before: int | None = None) -> Plan:
+def of_turns(
+    db: Db, visibility: Visibility, *, session: int | None = None, before: int | None = None
+) -> Plan:
     """The raw turns of a session, or those of an age. What was derived from them stays."""
-    where = erasable(db, seen, None).also("i.scope = 'turns' AND +i.message IS NOT NULL")
+    where = erasable(db, visibility, None).also("i.scope = 'turns' AND +i.message IS NOT NULL")
     if session is not None:
         where = where.also("i.message IN (SELECT message FROM turns WHERE session = ?)", session)
         # What a fork shares is its history too, and nobody asked to compact that.
@@ -182,7 +189,7 @@ def of_turns(db: Db, seen: Visibility, *, session: int | None = None, before: in
         where = where.also(f"NOT EXISTS ({others})", session)
     if before is not None:
         where = where.also("i.time < ?", before)
-    plan = _of(db, seen, where)
+    plan = _of(db, visibility, where)
     plan.kind = "expired" if session is None else "compacted"
     return plan
 
@@ -200,7 +207,7 @@ def with_derived(db: Db, plan: Plan) -> Plan:
     """Add what quotes a message that is erased or rewritten: automatic sessions, summaries and memories."""
     if not plan.literal:  # That is blanked wherever it stands.
         left = {message: rewrite.text for message, rewrite in plan.rewrites.items()}
-        plan.messages |= quotations.of(db, erasable(db, plan.seen, None), plan.messages, left)
+        plan.messages |= quotations.of(db, erasable(db, plan.visibility, None), plan.messages, left)
     sql = f"SELECT memory FROM origins o JOIN items ON id = memory WHERE o.message IN {EACH} AND scope <> 'global'"
     plan.memories.update(column(db, sql, (array([*plan.messages, *plan.rewrites]),)))
     plan.memories.update(versions.rivals(db, array(plan.memories)))
@@ -208,8 +215,8 @@ def with_derived(db: Db, plan: Plan) -> Plan:
     return plan
 
 
-def _of(db: Db, seen: Visibility, *choices: Where) -> Plan:
-    plan = Plan(seen=seen)
+def _of(db: Db, visibility: Visibility, *choices: Where) -> Plan:
+    plan = Plan(visibility=visibility)
     for where in choices:
         for item, message in rows(db, f"SELECT i.id, i.message FROM items i WHERE {where.sql}", where.params):
             (plan.messages if message else plan.memories).add(message or item)
@@ -221,15 +228,17 @@ def _sessions(db: Db, where: Where) -> set[int]:
 
 
 def _ruled(db: Db, plan: Plan, choices: list[Choice], wing: str | None, before: int = times.LATEST) -> Plan:
-    plan.rules = [(choice, *reach) for reach in _cutoffs(db, plan.seen, wing, before) for choice in choices]
+    plan.rules = [
+        (choice, *reach) for reach in _cutoffs(db, plan.visibility, wing, before) for choice in choices
+    ]
     return plan
 
 
-def _cutoffs(db: Db, seen: Visibility, wing: str | None, until: int) -> list[tuple[int | None, int]]:
+def _cutoffs(db: Db, visibility: Visibility, wing: str | None, until: int) -> list[tuple[int | None, int]]:
     """They never reach into the future, nor into a wing that is hidden from the caller."""
     until = min(until, times.now() + 1)
     if wing is not None:
-        return [(named, until)] if (named := seen.own_wing(db, wing)) else []
-    own = column(db, "SELECT id FROM wings WHERE user = ?", (seen.user,))
-    visible = [each for each in own if each not in seen.hidden]
+        return [(named, until)] if (named := visibility.own_wing(db, wing)) else []
+    own = column(db, "SELECT id FROM wings WHERE user = ?", (visibility.user,))
+    visible = [each for each in own if each not in visibility.hidden]
     return [(None, until)] if visible == own else [(each, until) for each in visible]

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from tallboy_daemon.store import automatic, messages
-from tallboy_daemon.store.erasure import blanking
-from tallboy_daemon.store.sql import EACH, Db, Where, array, column, rows
+from tallboy_daemon.store.access import automatic
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
+from tallboy_daemon.store.tables import messages
+from tallboy_daemon.text import blanking
 
 RUN = 6
 """So many words in a row are a quotation, however the rest was shortened or escaped."""

@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from tallboy.paths import STUB_BACKUP_SUFFIX
 from tallboy.records import Receipt
-from tallboy_daemon.store import backups, keys, messages
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.sql import EACH, Db, array, column, one
+from tallboy_daemon.store.tables import backups, messages
 
 
-class Loss(Struct, frozen=True):
+class ErasedFrom(Struct, frozen=True):
     """The wing that lost something, for its subscribers."""
 
     wing: int | None
@@ -20,7 +21,7 @@ class Loss(Struct, frozen=True):
     shared: bool
 
 
-class Reach(Struct, kw_only=True):
+class Affected(Struct, kw_only=True):
     """The items and sessions that a plan touches."""
 
     removed: list[int]
@@ -35,7 +36,7 @@ class Reach(Struct, kw_only=True):
         return self.removed + self.changed
 
 
-def reach(db: Db, plan: Plan) -> Reach:
+def reach(db: Db, plan: Plan) -> Affected:
     touched = [*plan.messages, *plan.rewrites]
     removed, changed = [*messages.drawers(db, plan.messages), *plan.memories], list(plan.edited)
     for rewrite in plan.rewrites.values():
@@ -43,7 +44,7 @@ def reach(db: Db, plan: Plan) -> Reach:
         changed += rewrite.changed
     sessions = f"SELECT DISTINCT session FROM turns WHERE message IN {EACH}"
     sources = f"SELECT source FROM sightings WHERE message IN {EACH} UNION SELECT source FROM items WHERE id IN {EACH}"
-    return Reach(
+    return Affected(
         removed=removed,
         changed=changed,
         messages=touched,
@@ -52,33 +53,33 @@ def reach(db: Db, plan: Plan) -> Reach:
     )
 
 
-def receipt(db: Db, plan: Plan, reached: Reach, *, dry_run: bool) -> Receipt:
-    items, memories = array(reached.items), len(plan.memories) + len(plan.edited)
+def receipt(db: Db, plan: Plan, affected: Affected, *, dry_run: bool) -> Receipt:
+    items, memories = array(affected.items), len(plan.memories) + len(plan.edited)
     others = len(plan.titles) + len(plan.queries) + (plan.identity is not None)
     sql = f"SELECT count(*) FROM tunnels WHERE a IN {EACH} OR b IN {EACH}"
     return Receipt(
-        messages=len(reached.messages),
-        drawers=len(reached.items) - memories,
+        messages=len(affected.messages),
+        drawers=len(affected.items) - memories,
         memories=memories,
         tunnels=one(db, sql, (items, items)),
         others=others,
         other_spellings=plan.other_spellings,
         dry_run=dry_run,
         also_in=_names(db, plan, _independent(db, plan, items) - plan.sessions),
-        forks=_names(db, plan, _forks(db, plan, reached)),
-        remaining=_remaining(db, plan, reached) if reached.items or others else [],
+        forks=_names(db, plan, _forks(db, plan, affected)),
+        remaining=_remaining(db, plan, affected) if affected.items or others else [],
     )
 
 
-def losses(db: Db, reached: Reach) -> dict[Loss, list[str]]:
+def losses(db: Db, affected: Affected) -> dict[ErasedFrom, list[str]]:
     """The public ids, by wing. A session's own notes are not named."""
-    found: dict[Loss, list[str]] = defaultdict(list)
+    found: dict[ErasedFrom, list[str]] = defaultdict(list)
     for wing, name, scope, memory, message, number in db.execute(
         f"""SELECT i.wing, w.name, i.scope, m.uid, g.uid, i.number FROM items i LEFT JOIN wings w ON w.id = i.wing
             LEFT JOIN messages g ON g.id = i.message LEFT JOIN memories m ON m.item = i.id WHERE i.id IN {EACH}""",
-        (array(reached.items),),
+        (array(affected.items),),
     ):
-        ids = found[Loss(wing, name, scope == "global")]
+        ids = found[ErasedFrom(wing, name, scope == "global")]
         if scope != "session":
             ids.append(memory or keys.drawer_id(message, number))
     return found
@@ -91,23 +92,23 @@ def _independent(db: Db, plan: Plan, items: str) -> set[int]:
     return plan.also_in.union(column(db, sql, (items, items)))
 
 
-def _forks(db: Db, plan: Plan, reached: Reach) -> set[int]:
+def _forks(db: Db, plan: Plan, affected: Affected) -> set[int]:
     """The sessions that share a message with those that go; if none goes whole, with the message's own."""
     if plan.sessions:
-        return reached.sessions - plan.sessions
+        return affected.sessions - plan.sessions
     sql = f"""SELECT DISTINCT t.session FROM turns t WHERE t.message IN {EACH}
               AND t.session IS NOT (SELECT session FROM items WHERE message = t.message)"""
-    return set(column(db, sql, (array(reached.messages),)))
+    return set(column(db, sql, (array(affected.messages),)))
 
 
 def _names(db: Db, plan: Plan, sessions: set[int]) -> list[str]:
-    where = plan.seen.sessions().also(f"s.id IN {EACH}", array(sessions))
+    where = plan.visibility.sessions().also(f"s.id IN {EACH}", array(sessions))
     return column(db, f"SELECT s.name FROM sessions s WHERE {where.sql} ORDER BY s.name", where.params)
 
 
-def _remaining(db: Db, plan: Plan, reached: Reach) -> list[str]:
+def _remaining(db: Db, plan: Plan, affected: Affected) -> list[str]:
     """The files that it came from, and those that we wrote for the user to keep, as far as they still exist."""
-    origins = column(db, f"SELECT path FROM sources WHERE id IN {EACH}", (array(reached.sources),))
+    origins = column(db, f"SELECT path FROM sources WHERE id IN {EACH}", (array(affected.sources),))
     copies = {path + suffix for path in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
-    copies.update(backups.of(db, plan.seen.user))
+    copies.update(backups.of(db, plan.visibility.user))
     return sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})

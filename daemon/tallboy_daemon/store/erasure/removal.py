@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from tallboy_daemon import times
-from tallboy_daemon.store import (
-    audit,
+from tallboy_daemon.runtime import times
+from tallboy_daemon.store.access import audit
+from tallboy_daemon.store.engine import keys, scrub
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
+from tallboy_daemon.store.erasure import by_text, rewriting, tidying
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.erasure.receipts import Affected
+from tallboy_daemon.store.index import fts_pages
+from tallboy_daemon.store.tables import (
     clock,
     items,
-    keys,
     lineages,
     messages,
     rules,
@@ -17,11 +22,8 @@ from tallboy_daemon.store import (
     versions,
     wings,
 )
-from tallboy_daemon.store.erasure import blanking, by_text, keyword_index, rewriting, scrub, tidying
-from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.erasure.receipts import Reach
-from tallboy_daemon.store.sql import EACH, Db, array, column, rows
-from tallboy_daemon.store.tombstones import Kind, Tombstone
+from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
+from tallboy_daemon.text import blanking
 
 MOST_TRACED = 20_000
 """An erasure of more items drops all of the user's audit queries, rather than look for its words in them."""
@@ -29,33 +31,33 @@ MOST_TRACED = 20_000
 _FIRST, _SECOND = (EACH.replace("?", each) for each in ("?1", "?2"))
 
 
-def carry_out(db: Db, plan: Plan, reached: Reach) -> set[str]:
+def carry_out(db: Db, plan: Plan, affected: Affected) -> set[str]:
     """Returns the words of what was erased, which the audit log must not take up again."""
-    user = plan.seen.user
-    said = _words(db, plan, reached) if len(reached.items) <= MOST_TRACED else None
-    sessions = reached.sessions.union(
+    user = plan.visibility.user
+    said = _words(db, plan, affected) if len(affected.items) <= MOST_TRACED else None
+    sessions = affected.sessions.union(
         column(db, f"SELECT session FROM items WHERE id IN {EACH} AND session", (array(plan.memories),))
     )
-    _bury(db, plan, reached)
-    _drop_queries(db, plan, reached)
+    _add_tombstones(db, plan, affected)
+    _drop_queries(db, plan, affected)
     if plan.keeps_derived:
         _pass_on_sources(db, plan)
-    with keyword_index.erasing(db, len(reached.items)):
-        _remove(db, plan, reached)
+    with fts_pages.erasing(db, len(affected.items)):
+        _remove(db, plan, affected)
     audit.drop_queries(
-        db, audit.with_queries(db, plan.seen) if said is None else audit.quoting(db, user, said)
+        db, audit.with_queries(db, plan.visibility) if said is None else audit.quoting(db, user, said)
     )
-    tidying.tidy(db, plan, sessions, reached.sources)
-    scrub.owe(db)
+    tidying.tidy(db, plan, sessions, affected.sources)
+    scrub.mark_pending(db)
     return said or set()
 
 
-def _words(db: Db, plan: Plan, reached: Reach) -> set[str]:
+def _words(db: Db, plan: Plan, affected: Affected) -> set[str]:
     said = set(blanking.words(plan.literal or ""))
     for texts in db.execute(
         f"""SELECT t.text, m.summary, m.tags, m.metadata FROM items i JOIN texts t ON t.id = i.text
             LEFT JOIN memories m ON m.item = i.id WHERE i.id IN {EACH}""",
-        (array(reached.items),),
+        (array(affected.items),),
     ):
         said.update(blanking.words(" ".join(filter(None, texts))))
     return said
@@ -65,16 +67,16 @@ def _memory_ids(db: Db, plan: Plan) -> list[str]:
     return column(db, f"SELECT uid FROM memories WHERE item IN {EACH}", (array(plan.memories | plan.edited),))
 
 
-def _message_uids(db: Db, reached: Reach) -> list[int]:
-    return column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(reached.messages),))
+def _message_uids(db: Db, affected: Affected) -> list[int]:
+    return column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(affected.messages),))
 
 
 def _session_names(db: Db, sessions: Iterable[int]) -> list[str]:
     return column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(sessions),))
 
 
-def _bury(db: Db, plan: Plan, reached: Reach) -> None:
-    user, moment = plan.seen.user, clock.tick(db)
+def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
+    user, moment = plan.visibility.user, clock.tick(db)
     graves = list(_tombstones(db, user, plan.messages, plan.memories, plan.kind, moment))
     if not plan.merges:
         blanked = list(_tombstones(db, user, plan.rewrites, plan.edited, "blanked", moment))
@@ -87,12 +89,12 @@ def _bury(db: Db, plan: Plan, reached: Reach) -> None:
         versions.note_blanking(db, "item", plan.edited, length)
     kind: Kind = "expired" if plan.kind == "expired" else "blanked"
     sql = f"SELECT name, wing FROM sessions WHERE id IN {EACH}"
-    for name, wing in rows(db, sql, (array({*reached.sessions, *plan.titles} - plan.retitled),)):
+    for name, wing in rows(db, sql, (array({*affected.sessions, *plan.titles} - plan.retitled),)):
         uid = keys.uid(user, keys.TITLE, name)
         graves.append(Tombstone(uid, kind, moment, wing, tombstones.session_hash(name)))
     tombstones.add(db, user, graves)
     if not plan.keeps_derived:  # What only expired may be said again, word for word.
-        lineages.bury(db, user, reached.messages)
+        lineages.tombstone(db, user, affected.messages)
     for wing, until in plan.cutoffs:
         tombstones.cut_off(db, user, wing, until, turns_only=plan.turns_only)
     if plan.rules:
@@ -122,10 +124,10 @@ def _tombstones(
         yield Tombstone(uid, kind, moment, wing, None if session is None else hashed(session))
 
 
-def _drop_queries(db: Db, plan: Plan, reached: Reach) -> None:
-    ids = {*map(keys.message_id, _message_uids(db, reached)), *_memory_ids(db, plan)}
-    sessions = _session_names(db, reached.sessions)
-    audit.drop_queries(db, plan.queries | audit.concerning(db, plan.seen.user, sessions, ids))
+def _drop_queries(db: Db, plan: Plan, affected: Affected) -> None:
+    ids = {*map(keys.message_id, _message_uids(db, affected)), *_memory_ids(db, plan)}
+    sessions = _session_names(db, affected.sessions)
+    audit.drop_queries(db, plan.queries | audit.concerning(db, plan.visibility.user, sessions, ids))
 
 
 def _pass_on_sources(db: Db, plan: Plan) -> None:
@@ -138,8 +140,8 @@ def _pass_on_sources(db: Db, plan: Plan) -> None:
     )
 
 
-def _remove(db: Db, plan: Plan, reached: Reach) -> None:
-    changed = array(reached.changed)
+def _remove(db: Db, plan: Plan, affected: Affected) -> None:
+    changed = array(affected.changed)
     db.execute(f"DELETE FROM tunnels WHERE a IN {EACH} OR b IN {EACH}", (changed, changed))
     items.remove(db, plan.memories)
     messages.remove(db, plan.messages)
@@ -151,8 +153,8 @@ def _remove(db: Db, plan: Plan, reached: Reach) -> None:
         messages.set_changes(db, {message: [] for message in plan.rewrites})
     for merge in plan.merges:
         merge(db)
-    titles = plan.titles if plan.literal else dict.fromkeys(reached.sessions - plan.retitled)
+    titles = plan.titles if plan.literal else dict.fromkeys(affected.sessions - plan.retitled)
     db.executemany("UPDATE sessions SET title = ?2 WHERE id = ?1", titles.items())
     if plan.identity is not None:
-        db.execute("UPDATE identities SET text = ? WHERE user = ?", (plan.identity, plan.seen.user))
+        db.execute("UPDATE identities SET text = ? WHERE user = ?", (plan.identity, plan.visibility.user))
         db.execute("DELETE FROM identities WHERE text = ''")

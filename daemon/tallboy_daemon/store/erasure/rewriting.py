@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tallboy.spans import Span, without_gaps
-from tallboy_daemon.store import items, keys, messages, texts, words
-from tallboy_daemon.store.erasure import blanking
-from tallboy_daemon.store.erasure.blanking import Window
-from tallboy_daemon.store.items import Piece
-from tallboy_daemon.store.sql import EACH, Db, array, column, one
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
+from tallboy_daemon.store.tables import items, messages, texts
+from tallboy_daemon.store.tables.items import Chunk
+from tallboy_daemon.text import blanking, words
+from tallboy_daemon.text.blanking import Window
 
 
 class Rewrite(Struct):
@@ -39,24 +40,24 @@ def apply(db: Db, message: int, rewrite: Rewrite) -> None:
     changed = set(rewrite.changed)
     fresh = [window for window in rewrite.windows if window.item is None or window.item in changed]
     parts = [rewrite.text[window.start : window.end] for window in fresh]
-    pieces = [
-        (window.item, Piece(part, texts.fnv1a(part), indexed, room, window.start))
+    chunks = [
+        (window.item, Chunk(part, texts.fnv1a(part), indexed, room, window.start))
         for window, part, indexed in zip(fresh, parts, words.all_indexed(parts), strict=True)
     ]
-    _replace_texts(db, user, {item: piece for item, piece in pieces if item})
-    messages.extend(db, message, [piece for item, piece in pieces if not item])
+    _replace_texts(db, user, {item: chunk for item, chunk in chunks if item})
+    messages.extend(db, message, [chunk for item, chunk in chunks if not item])
     items.remove(db, rewrite.removed)
     db.executemany("UPDATE items SET start = ? WHERE id = ?", [(w.start, w.item) for w in rewrite.windows])
     messages.note_rewritten(db, message, keys.digest(rewrite.text), len(rewrite.text))
 
 
-def _replace_texts(db: Db, user: str, pieces: dict[int, Piece]) -> None:
-    old = column(db, f"SELECT text FROM items WHERE id IN {EACH}", (array(pieces),))
-    new = texts.intern(db, user, [(piece.text, piece.hash) for piece in pieces.values()])
-    with items.reindexed(db, pieces):
+def _replace_texts(db: Db, user: str, chunks: dict[int, Chunk]) -> None:
+    old = column(db, f"SELECT text FROM items WHERE id IN {EACH}", (array(chunks),))
+    new = texts.intern(db, user, [(chunk.text, chunk.hash) for chunk in chunks.values()])
+    with items.reindexed(db, chunks):
         db.executemany(
             "UPDATE items SET text = ?, embedded = embedded * 0, twin = NULL WHERE id = ?",
-            zip(new, pieces, strict=True),
+            zip(new, chunks, strict=True),
         )
-    db.execute(f"UPDATE items SET twin = NULL WHERE twin IN {EACH}", (array(pieces),))
+    db.execute(f"UPDATE items SET twin = NULL WHERE twin IN {EACH}", (array(chunks),))
     texts.release(db, old)

@@ -2,20 +2,20 @@
 
 import os
 
-from tallboy_daemon.store import audit
+from tallboy_daemon.store.access import audit
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.sql import EACH, Db, array, column, rows
 
 
 def tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
     """`sessions` and `sources` are those that lost something."""
     _drop_sessions(db, sessions)
     if plan.everything:
-        sources = column(db, "SELECT id FROM sources WHERE user = ?", (plan.seen.user,))
+        sources = column(db, "SELECT id FROM sources WHERE user = ?", (plan.visibility.user,))
         _drop_wings(db, plan)
-        audit.drop_names(db, plan.seen)
+        audit.drop_names(db, plan.visibility)
     _drop_sources(db, sources)
-    _drop_counts(db, plan.seen.user)
+    _drop_counts(db, plan.visibility.user)
 
 
 def _drop_sessions(db: Db, sessions: set[int]) -> None:
@@ -53,7 +53,7 @@ def _drop_counts(db: Db, user: str) -> None:
 
 def _drop_wings(db: Db, plan: Plan) -> None:
     """A mark stays, or the project would be recorded or served again. So does a wing with a cut-off of its own."""
-    user = plan.seen.user
+    user = plan.visibility.user
     db.execute(
         f"UPDATE sessions SET wing = NULL WHERE id IN {EACH} AND messages = 0", (array(plan.sessions),)
     )

@@ -6,8 +6,8 @@ Each step is a transaction that also notes how far it got, so an erasure or a ki
 import asyncio
 from contextlib import suppress
 
-from tallboy_daemon.store import keywords
-from tallboy_daemon.store.database import Store
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.index import keywords
 
 HEAD_START_SECONDS = 2
 

@@ -6,8 +6,9 @@ from itertools import groupby, islice
 
 import apsw
 
-from tallboy_daemon.store import items, keys, messages, texts
-from tallboy_daemon.store.sql import EACH, Db, array, column, one, rows
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
+from tallboy_daemon.store.tables import items, messages, texts
 from tallboy_daemon.store.upkeep import counts, index_checks
 from tallboy_daemon.store.upkeep.rebuilding import Report, in_batches
 

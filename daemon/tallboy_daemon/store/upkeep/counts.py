@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tallboy_daemon.store import sessions
-from tallboy_daemon.store.sql import Db, column, one
+from tallboy_daemon.store.engine.sql import Db, column, one
+from tallboy_daemon.store.tables import sessions
 
 _TALLIES = """
     SELECT user, coalesce(wing, 0), scope, room, count(message), count(*) - count(message), count(twin)

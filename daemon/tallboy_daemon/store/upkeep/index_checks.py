@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tallboy_daemon.store import keywords, vectors
-from tallboy_daemon.store.sql import EACH, Db, array, one
+from tallboy_daemon.store.engine.sql import EACH, Db, array, one
+from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.upkeep.rebuilding import Report, in_batches
 
 

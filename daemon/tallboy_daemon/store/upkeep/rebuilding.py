@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from tallboy_daemon.store import keywords, revisions, vectors
-from tallboy_daemon.store.sql import Db, column, one
+from tallboy_daemon.store.engine import revisions
+from tallboy_daemon.store.engine.sql import Db, column, one
+from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.upkeep import counts
 
 AT_ONCE = 5000

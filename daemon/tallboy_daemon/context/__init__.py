@@ -1,0 +1,1 @@
+"""What an agent is told before a prompt, and the summaries of sessions."""

@@ -1,0 +1,137 @@
+"""Fits items into a framed block of bounded size, so that no long item crowds out the others."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from tallboy import framing, matches, tokens
+from tallboy.display import ELLIPSIS
+from tallboy.framing import MAX_CHARACTERS, Quote, Section
+from tallboy.records import Hit, Item
+from tallboy_daemon.store.access.story import SUMMARY_PREFIX
+
+USEFUL = 240
+"""Characters of each item that are secured before any item gets more."""
+SHORTEST = 60
+NAME_LENGTH = 120
+
+
+class Entry(Struct, kw_only=True):
+    """Something that asks for room in a block."""
+
+    text: str
+    facts: tuple[str, ...] = ()
+    label: str | None = None
+    position: int = 0
+    """Orders the entries of one label; on a tie, their priority does."""
+    least: int = USEFUL
+    most: int = MAX_CHARACTERS
+    focus: int = 0
+    """Where the part begins that a cut should keep."""
+
+
+Fitted = dict[int, Quote]
+"""By the entry's index."""
+
+
+def entry(item: Item, query: str = "", *, home: str | None = None, details: bool = False) -> Entry:
+    """The wing goes without saying if it is `home`. `details` adds a hit's room and score."""
+    facts = [item.id, item.time.astimezone().date().isoformat(), _role(item), _source(item)]
+    if item.wing and item.wing != home:
+        facts.append(f"wing {_short(item.wing)}")
+    if isinstance(item, Hit) and details:
+        facts += [item.room, f"score {item.score:.2f}"]
+    if isinstance(item, Hit) and item.via:
+        facts.append(f"via tunnel {item.via}")
+    if item.superseded_by:
+        facts.append(f"superseded by {item.superseded_by}")
+    whole = item.text.strip("\n")
+    focus = matches.focus(query, whole, USEFUL * 3 // 4) if len(whole) > USEFUL else 0
+    return Entry(text=whole, facts=tuple(facts), focus=focus)
+
+
+def _role(item: Item) -> str:
+    if item.kind == "drawer":
+        return item.role or "document"
+    if item.id.startswith(SUMMARY_PREFIX):
+        return "summary"
+    return "decision" if item.type == "decision" else "memory"
+
+
+def _source(item: Item) -> str:
+    if item.session:
+        return f"{_short(item.agent or '')} session {_short(item.session)}".lstrip()
+    return _short(item.source) if item.source else "remembered" if item.kind == "memory" else "chunked"
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= NAME_LENGTH else ELLIPSIS + name[-NAME_LENGTH:]
+
+
+def fit(entries: Sequence[Entry], max_tokens: int = MAX_CHARACTERS) -> Fitted:
+    """Admit the entries in order at their least length, then let all grow alike while there is room."""
+    room = min(max_tokens * tokens.UNITS_PER_TOKEN, MAX_CHARACTERS)
+    lengths = _admit(entries, room)
+
+    def at(level: int) -> Fitted:
+        return {n: _quote(entries[n], max(length, level)) for n, length in lengths.items()}
+
+    fitted, low, high = at(0), 0, room
+    level = high  # Most blocks fit whole.
+    while low < high:
+        if tokens.size(text(entries, grown := at(level))) <= room:
+            fitted, low = grown, level
+        else:
+            high = level - 1
+        level = (low + high + 1) // 2
+    return fitted
+
+
+def _admit(entries: Sequence[Entry], room: int) -> dict[int, int]:
+    lengths: dict[int, int] = {}
+    labels: set[str | None] = set()
+    room -= tokens.size(framing.frame([]))
+    for n, each in enumerate(entries):
+        for length in (each.least, SHORTEST):
+            added = Section(None if each.label in labels else each.label, [_quote(each, length)])
+            if (cost := tokens.size(framing.section_text(added)) + 1) <= room:
+                lengths[n], room = length, room - cost
+                labels.add(each.label)
+                break
+    return lengths
+
+
+def _quote(each: Entry, length: int) -> Quote:
+    """A verbatim stretch, with an ellipsis where it was cut."""
+    whole, length = each.text, min(length, each.most)
+    if len(whole) <= length:
+        return Quote(each.facts, whole)
+    start = max(0, min(each.focus - length // 4, len(whole) - length))
+    end = start + length
+    if start and (gap := whole.find(" ", start, min(start + 15, each.focus))) >= 0:
+        start = gap + 1
+    if end < len(whole) and (gap := whole.rfind(" ", end - 15, end + 1)) >= 0:
+        end = gap
+    return Quote(each.facts, ELLIPSIS * (start > 0) + whole[start:end] + ELLIPSIS * (end < len(whole)))
+
+
+def arranged(entries: Sequence[Entry], fitted: Fitted) -> list[tuple[Section, list[int]]]:
+    """The block's sections in the order of their labels, each with the indexes of its entries."""
+    order = sorted(fitted, key=lambda n: (entries[n].label or "", entries[n].position))
+    groups = [(label, list(group)) for label, group in groupby(order, lambda n: entries[n].label)]
+    return [(Section(label, [fitted[n] for n in group]), group) for label, group in groups]
+
+
+def text(entries: Sequence[Entry], fitted: Fitted) -> str:
+    return framing.frame(section for section, _ in arranged(entries, fitted)) if fitted else ""
+
+
+def of_items(items: Sequence[Item], query: str = "", *, centre: int = 0) -> str:
+    """The items in order. Those nearest to the one at `centre` have the first claim to room."""
+    most = MAX_CHARACTERS // SHORTEST
+    entries = []
+    for position in sorted(range(len(items)), key=lambda n: abs(n - centre))[:most]:
+        entries.append(entry(items[position], query))
+        entries[-1].position = position
+    return text(entries, fit(entries))

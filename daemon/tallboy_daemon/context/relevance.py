@@ -1,0 +1,76 @@
+"""Decides whether a candidate bears on a prompt at all. Ranking only says which candidate is best.
+
+The evidence is absolute: the cosine, and the share of the prompt's terms that the item holds, each weighted by
+its rarity. docs/context.md says how the figures were calibrated.
+"""
+
+import math
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tallboy_daemon.search import terms
+from tallboy_daemon.search.ranking import Ranked
+from tallboy_daemon.store.access import evidence
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.index.vectors import Vectors
+
+STRONG = 0.8
+MEMORY_LEEWAY = 0.07
+"""A memory is short and was kept on purpose, so it needs less evidence."""
+SHARE_WEIGHT = 0.4
+TELLING = 0.8
+"""Terms count in full once their rarities add up to this; one common word proves little."""
+WORDS_ALONE, WORKINGS = 0.1, 0.3
+"""Taken from the share when it must stand against a low cosine, and when it is of tool traffic or thinking."""
+IMAGINED_ITEMS = 100
+"""Added to the store's, so that a word is not taken for common because a store of three notes has it twice."""
+
+_CONVERSATION = (None, "user", "assistant")
+
+
+class Query(Struct, frozen=True):
+    text: str
+    terms: list[str]
+    vector: Vectors | None
+    baseline: float
+    """The cosine that the embedder gives to unrelated texts."""
+    is_chore: bool
+
+
+def bar(items: int) -> float:
+    """The least evidence. The more items there are to choose from, the better the best chance match is."""
+    return min(0.39 + 0.045 * math.log10(max(items, 1)), 0.6)
+
+
+class Judge:
+    def __init__(self, db: Db, query: Query) -> None:
+        self._db, self._query = db, query
+        total, counts = evidence.frequencies(db, query.terms)
+        total += IMAGINED_ITEMS
+        self._rarities = [max(math.log(total / max(count, 1), total), 0.01) for count in counts]
+
+    def weigh(self, ranked: Sequence[Ranked]) -> dict[int, float]:
+        query = self._query
+        sought, weigh = (
+            (terms.pairs(query.text), self._for_chore) if query.is_chore else (query.terms, self._for_subject)
+        )
+        held = evidence.held(self._db, sought, [each.facts.id for each in ranked])
+        return {each.facts.id: weigh(each, held[each.facts.id]) for each in ranked}
+
+    def _for_chore(self, candidate: Ranked, phrases_held: list[bool]) -> float:
+        """Single words prove nothing: "the marathon run" does not bear on "run the tests"."""
+        if candidate.facts.cosine is None:
+            return float(any(phrases_held))
+        return self._cosine(candidate.facts.cosine)
+
+    def _for_subject(self, candidate: Ranked, held: list[bool]) -> float:
+        rarity = sum(rarity for rarity, has in zip(self._rarities, held, strict=True) if has)
+        share = rarity / max(sum(self._rarities), TELLING)
+        if candidate.facts.cosine is None:
+            return share if candidate.facts.role in _CONVERSATION else share - WORKINGS
+        cosine = self._cosine(candidate.facts.cosine)
+        return max(cosine + SHARE_WEIGHT * share, share - WORDS_ALONE if rarity >= TELLING else 0)
+
+    def _cosine(self, similarity: float) -> float:
+        return (similarity - self._query.baseline) / (1 - self._query.baseline)

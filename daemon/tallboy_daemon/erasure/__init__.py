@@ -1,1 +1,0 @@
-"""Runs erasures to their end: on request, by age, and after a crash."""

@@ -1,0 +1,1 @@
+"""Runs erasures to their end, and keeps the audit log."""

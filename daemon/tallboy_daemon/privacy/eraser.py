@@ -1,0 +1,124 @@
+"""One erasure at a time: commit it, tell subscribers, and scrub the files before returning."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from tallboy import staging
+from tallboy.errors import StoreError
+from tallboy.records import Receipt
+from tallboy.settings import Recording, Settings
+from tallboy_daemon.privacy.audit_log import AuditLog
+from tallboy_daemon.runtime import failures, times
+from tallboy_daemon.runtime.events import Events
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine import scrub
+from tallboy_daemon.store.engine.database import Store
+from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.erasure import plans, receipts, removal
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.erasure.receipts import ErasedFrom
+
+WAITS_MS = (50, 100, 200, 400, 800, 1600, 3200, 3200, 3200, 3200, 3200)
+"""How long each try waits for readers. Between tries, other writes have their turn."""
+
+Planner = Callable[[Db], Plan]
+
+
+class Eraser:
+    def __init__(
+        self, store: Store, settings: Settings, events: Events, audit: AuditLog, on_text: Callable[[], None]
+    ) -> None:
+        self._store, self._settings, self._events, self._audit = store, settings, events, audit
+        self._on_text = on_text
+        self._busy, self._unfinished = asyncio.Lock(), asyncio.Event()
+        self._unfinished.set()  # The last run may have ended in the middle of one.
+
+    async def preview(self, planner: Planner) -> Receipt:
+        def account(db: Db) -> Receipt:
+            plan = planner(db)
+            return receipts.receipt(db, plan, receipts.reach(db, plan), dry_run=True)
+
+        await self._audit.try_flush()
+        return await self._store.read(account)
+
+    async def erase(self, planner: Planner) -> Receipt:
+        """When it returns, no file of ours holds what the plan named."""
+
+        def commit(db: Db) -> tuple[str, Receipt, dict[ErasedFrom, list[str]]]:
+            plan = planner(db)
+            affected = receipts.reach(db, plan)
+            receipt, losses = (
+                receipts.receipt(db, plan, affected, dry_run=False),
+                receipts.losses(db, affected),
+            )
+            self._audit.suppress_words(removal.carry_out(db, plan, affected))
+            return plan.visibility.user, receipt, losses
+
+        async with self._busy:
+            await _remove_abandoned_exports()
+            self._unfinished.set()
+            async with self._audit.erasing():
+                user, receipt, losses = await self._store.write(commit)
+            for loss, ids in losses.items():
+                wings = (loss.wing,) if loss.wing else ()
+                self._events.publish("erased", user, ids, wing=loss.name, wings=wings, everyone=loss.shared)
+            await self._scrub()
+        self._on_text()  # What was rewritten needs new vectors.
+        return receipt
+
+    async def erase_turns(
+        self, user: str, *, session: int | None = None, before: int | None = None
+    ) -> Receipt:
+        """Erase and tombstone a session's turns, or those before a time. Summaries and memories stay."""
+        visibility = Visibility(user=user, owner=self._settings.user)
+        return await self.erase(lambda db: plans.of_turns(db, visibility, session=session, before=before))
+
+    def postponed(self) -> asyncio.Lock:
+        """Held around a long read, which no erasure could outlast: it waits its turn instead."""
+        return self._busy
+
+    async def keep_finishing(self) -> None:
+        """Scrub for an erasure that a crash or a stubborn reader interrupted."""
+        async with self._busy:
+            await _remove_abandoned_exports()
+        while True:
+            await self._unfinished.wait()
+            async with self._busy:
+                if await self._store.read(scrub.is_pending):
+                    await self._scrub()
+                self._unfinished.clear()
+
+    async def _scrub(self) -> None:
+        for wait_ms in WAITS_MS:
+            if await self._store.maintain(partial(scrub.attempt, wait_ms=wait_ms)):
+                return
+        raise StoreError(
+            f"the erasure is committed, but its bytes are still in {self._store.path}: an export, a backup or "
+            "another program is reading the store. Tallboy removes them as soon as that reader has finished; "
+            "`tallboy status` shows a problem until then."
+        )
+
+
+async def _remove_abandoned_exports() -> None:
+    try:
+        await asyncio.to_thread(staging.remove_abandoned)
+    except OSError as error:  # The erasure goes on, and its receipt names the copy that remains.
+        failures.report("removing an abandoned export", error)
+
+
+LONGEST_GRACE = 3_600_000
+"""Turns may be overdue by a hundredth of their lifetime, up to an hour, so that they go in batches."""
+
+
+async def keep_expiring(store: Store, eraser: Eraser, settings: Recording) -> None:
+    if settings.retention_days is None:
+        return
+    lifetime = int(settings.retention_days * times.DAY)
+    while True:
+        before = times.now() - lifetime
+        oldest = await store.read(plans.oldest_turn)
+        if oldest is not None and oldest < before - min(lifetime // 100, LONGEST_GRACE):
+            for user in await store.read(partial(plans.users_with_turns, before=before)):
+                await eraser.erase_turns(user, before=before)
+        await asyncio.sleep(settings.scan_seconds)

@@ -1,1 +1,0 @@
-"""From a query to an answer: search, ranking, layered context, tunnels, compaction."""

@@ -1,0 +1,86 @@
+"""For logs that are not read by the line: database rows and whole JSON documents."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tallboy.words import Role
+from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Cursor, FileChange, Unreadable
+from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, loads
+from tallboy_daemon.sources.toolkit.lines import LineParser
+from tallboy_daemon.sources.toolkit.streams import open_log, read_all
+
+Flags = dict[str, Any]
+"""Those of `Message`, to pass on to `say`."""
+
+MAX_DOCUMENT_BYTES = 256 << 20
+"""A JSON file that its agent rewrites whole is held in memory, so a larger one is refused."""
+
+
+class RecordParser(LineParser):
+    """A parser that is handed decoded records, of any number of sessions."""
+
+    _held = 0
+
+    @contextmanager
+    def one_record(self) -> Iterator[None]:
+        """A surprise in the block costs only that record."""
+        try:
+            yield
+        except BAD_RECORD:
+            self.unparsed += 1
+
+    @contextmanager
+    def counting(self, new: bool) -> Iterator[None]:
+        """Records that are read again for their updates have been counted already."""
+        counts = self.noise, self.unparsed
+        yield
+        if not new:
+            self.noise, self.unparsed = counts
+
+    def take(self, record: Any) -> None:
+        with self.one_record():
+            self.parse(record)
+
+    def say(
+        self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
+    ) -> None:
+        super().say(key, role, text, changes, **flags)
+        self._held += len(text or "")
+
+    @property
+    def full(self) -> bool:
+        return self._held >= BATCH_BYTES
+
+    def take_batch(self, position: Cursor) -> Batch:
+        self._held = 0
+        return super().take_batch(position)
+
+
+def from_start(batches: Iterator[Batch], restarted: bool = True) -> Iterator[Batch]:
+    """Marks the first batch of a reading whose counts replace the earlier ones."""
+    for batch in batches:
+        batch.restarted, restarted = restarted, False
+        yield batch
+
+
+def read_document(path: Path, shape: type, encoding: str = "utf-8") -> Any:
+    """A whole JSON file, which must be an instance of `shape`."""
+    with open_log(path) as file:
+        data = read_all(file, MAX_DOCUMENT_BYTES)
+    try:
+        document: object = loads(data if encoding == "utf-8" else data.decode(encoding, "replace"))
+    except BAD_RECORD:
+        raise Unreadable(f"{path.name} is not complete JSON; it is read again when it changes") from None
+    if not isinstance(document, shape):
+        raise Unreadable(f"{path.name} is JSON of another format")
+    return document
+
+
+def optional_document(path: Path) -> dict[str, Any]:
+    """A file that only adds detail to a log. The log is still read if this is missing or damaged."""
+    try:
+        return dict(read_document(path, dict))
+    except (OSError, Unreadable):
+        return {}

@@ -1,0 +1,1 @@
+"""What is read or changed on a caller's behalf, behind the walls."""

@@ -1,0 +1,152 @@
+"""Reading sessions and their messages for a caller."""
+
+from typing import Any
+
+import msgspec
+
+from tallboy.errors import NotFound
+from tallboy.methods.reading import Sessions, Transcript, TranscriptPage
+from tallboy.records import Message, Page, Session
+from tallboy_daemon.runtime import times
+from tallboy_daemon.store.access import filters, reading
+from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine import keys, paging
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.tables import messages
+
+TITLE_LENGTH = 80
+PAGE_CHARACTERS = 4_000_000
+"""A page of a transcript ends early rather than grow past this, though it always holds one message."""
+
+_AFTER, _BEFORE = 1, 0
+_FAR = 10**17
+
+Key = tuple[int, ...]
+
+
+def require(db: Db, visibility: Visibility, name: str) -> int:
+    where = visibility.sessions().also("s.name = ?", name)
+    if session := one(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params):
+        return int(session)
+    raise NotFound(f"no session has the id {name!r}")
+
+
+def latest(db: Db, visibility: Visibility, params: Sessions) -> Page[Session]:
+    where, limit = _matching(db, visibility, params), params.limit
+    if params.cursor:
+        where = where.also("(s.ended, s.id) < (?, ?)", *paging.decode(params.cursor, 2))
+    sql = f"""SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages, s.automatic, s.parent
+              FROM sessions s JOIN wings w ON w.id = s.wing WHERE {where.sql}
+              ORDER BY s.ended DESC, s.id DESC LIMIT ?"""
+    page, cursor = paging.cut(rows(db, sql, (*where.params, limit + 1)), limit, 2)
+    found = [
+        Session(
+            id=name,
+            agent=agent,
+            wing=wing,
+            title=title or (None if automatic else _opening(db, visibility, id)),
+            started=times.to_datetime(started),
+            ended=times.to_datetime(ended),
+            messages=count,
+            automatic=bool(automatic),
+            parent=parent,
+        )
+        for ended, id, name, agent, wing, title, started, count, automatic, parent in page
+    ]
+    return Page(found, cursor)
+
+
+def _matching(db: Db, visibility: Visibility, params: Sessions) -> Where:
+    """A session's own wing and agent count; for the other filters, any of its items."""
+    where = visibility.sessions()
+    selection = filters.select(db, visibility, msgspec.structs.replace(params, agent=None))
+    if selection.one_wing:
+        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    if params.agent:
+        where = where.also("s.agent = ?", params.agent)
+    if params.session:
+        where = where.also("s.id = ?", visibility.session)
+    if params.since:
+        where = where.also("s.ended >= ?", times.parse(params.since, "since"))
+    if params.until:
+        where = where.also("s.started <= ?", times.parse(params.until, "until", whole_day=True))
+    if not selection.narrowed:
+        return where
+    chosen = selection.anywhere
+    found = column(db, f"SELECT i.id FROM items i WHERE {chosen.sql} LIMIT ?", (*chosen.params, filters.FEW))
+    if len(found) < filters.FEW:
+        holders = "SELECT coalesce(t.session, i.session) FROM items i LEFT JOIN turns t USING (message)"
+        return where.also(f"s.id IN ({holders} WHERE i.id IN {EACH})", array(found))
+    return where.also(
+        f"""EXISTS (SELECT 1 FROM turns t CROSS JOIN items i INDEXED BY items_by_message ON i.message = t.message
+                    WHERE t.session = s.id AND {chosen.sql})
+            OR EXISTS (SELECT 1 FROM items i INDEXED BY memories_by_session
+                       WHERE i.message IS NULL AND i.session = s.id AND {chosen.sql})""",
+        *chosen.params * 2,
+    )
+
+
+def _opening(db: Db, visibility: Visibility, session: int) -> str | None:
+    """The start of the user's first prompt, or else of a brief. Never stored, so that erasure has no copy to chase."""
+    where = visibility.items().also("i.role IN ('user', 'brief') AND NOT i.archived")
+    text = one(
+        db,
+        f"""SELECT x.text FROM (SELECT position, message FROM turns JOIN messages m ON m.id = message
+                                WHERE session = ? AND NOT m.subagent ORDER BY position LIMIT 20) t
+            CROSS JOIN items i ON i.message = t.message AND i.start = 0 JOIN texts x ON x.id = i.text
+            WHERE {where.sql} ORDER BY i.role = 'brief', t.position LIMIT 1""",
+        (session, *where.params),
+    )
+    line = " ".join((text or "").split())
+    return (line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…") or None
+
+
+def read(db: Db, visibility: Visibility, params: Transcript) -> TranscriptPage:
+    session = require(db, visibility, params.session)
+    direction, *key = _start(db, visibility, session, params)
+    turns = _turns(db, visibility, session, direction, tuple(key), params.limit)
+    size = 0
+    for count, turn in enumerate(turns, 1):
+        if (size := size + turn[3]) > PAGE_CHARACTERS:
+            turns = turns[:count]
+            break
+    turns.sort()
+    first, last = (turns[0][:2], turns[-1][:2]) if turns else (tuple(key), tuple(key))
+    return TranscriptPage(
+        items=[
+            Message(
+                id=keys.message_id(uid),
+                role=role,
+                text=messages.text(db, message),
+                time=times.to_datetime(time),
+                subagent=bool(subagent),
+            )
+            for _, message, uid, _, subagent, role, time in turns
+        ],
+        cursor=paging.encode(_AFTER, *last) if _turns(db, visibility, session, _AFTER, last, 1) else None,
+        earlier=paging.encode(_BEFORE, *first)
+        if _turns(db, visibility, session, _BEFORE, first, 1)
+        else None,
+        latest=paging.encode(_AFTER, *last),
+    )
+
+
+def _start(db: Db, visibility: Visibility, session: int, params: Transcript) -> Key:
+    if params.cursor:
+        return paging.decode(params.cursor, 3)
+    if not params.at:
+        return (_BEFORE, _FAR, 0) if params.tail else (_AFTER, -_FAR, 0)
+    sql = "SELECT t.position, t.message FROM items i JOIN turns t USING (message) WHERE i.id = ? AND t.session = ?"
+    if not (turn := one(db, sql, (reading.find(db, visibility, params.at)[0], session))):
+        raise NotFound(f"the session {params.session!r} has no message {params.at!r}")
+    return _AFTER, turn[0], turn[1] - 1
+
+
+def _turns(db: Db, visibility: Visibility, session: int, direction: int, key: Key, limit: int) -> list[Any]:
+    sign, order = (">", "ASC") if direction == _AFTER else ("<", "DESC")
+    where = visibility.items().also(f"t.session = ? AND (t.position, t.message) {sign} (?, ?)", session, *key)
+    sql = f"""SELECT t.position, t.message, m.uid, m.length, m.subagent, i.role, i.time
+              FROM turns t CROSS JOIN messages m ON m.id = t.message
+              CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = t.message LIMIT 1)
+              WHERE {where.sql} ORDER BY t.position {order}, t.message {order} LIMIT ?"""
+    return rows(db, sql, (*where.params, limit))

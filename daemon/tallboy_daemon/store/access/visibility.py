@@ -1,0 +1,93 @@
+"""The walls. Every read on behalf of a caller starts from a `Visibility`; `i` is the items table."""
+
+from msgspec import Struct
+
+from tallboy.errors import InvalidParams
+from tallboy_daemon.runtime.projects import Project
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one
+from tallboy_daemon.store.tables import marks, sessions, wings
+
+
+class Visibility(Struct, frozen=True, kw_only=True):
+    user: str
+    owner: str
+    project: Project | None = None
+    """Where the calling agent works."""
+    home: int | None = None
+    """The wing of `project`, if it has one yet."""
+    hidden: tuple[int, ...] = ()
+    """Private wings that this caller must not see."""
+    session: int | None = None
+    """The session that the call names, whose own notes it may see."""
+
+    @property
+    def is_owner(self) -> bool:
+        return self.user == self.owner
+
+    def items(self) -> Where:
+        where = Where("(i.user = ? OR i.scope = 'global')", (self.user,))
+        return self.outside_hidden(
+            where.also("i.scope <> 'session' OR i.session = ?", self.session), "i.wing"
+        )
+
+    def sessions(self) -> Where:
+        """For the sessions table, as `s`."""
+        return self.outside_hidden(Where("s.user = ? AND s.messages > 0", (self.user,)), "s.wing")
+
+    def outside_hidden(self, where: Where, wing: str) -> Where:
+        if not self.hidden:
+            return where
+        return where.also(f"coalesce({wing}, 0) NOT IN {EACH}", array(self.hidden))
+
+    def place(self, wing: str | None) -> str | Project | None:
+        """What a `wing` parameter means; without one, the caller's project."""
+        if wing is not None and not wing.strip():
+            raise InvalidParams("`wing`: a name cannot be blank")
+        if wing == "." and self.project is None:
+            raise InvalidParams('`wing`: "." names the wing of `cwd`, but no `cwd` was given')
+        return self.project if wing in (None, ".") else wing
+
+    def own_wing(self, db: Db, name: str) -> int | None:
+        """The caller's wing of that name, unless it is unknown or hidden."""
+        place = self.place(name)
+        wing = place and wings.find(db, self.user, place)
+        return wing if wing and wing not in self.hidden else None
+
+    def wings_named(self, db: Db, name: str) -> tuple[int, ...]:
+        """The caller's wing of that name, and the owner's, where global items may be."""
+        place = self.place(name)
+        found = {place and wings.find(db, user, place) for user in (self.user, self.owner)}
+        return tuple(wing for wing in found if isinstance(wing, int) and wing not in self.hidden)
+
+
+def resolve(
+    db: Db, user: str, owner: str, project: Project | None, session: str | None, wing: str | None = None
+) -> Visibility:
+    """`wing` is the home of an agent whose folder says nothing about a project."""
+    place = wing or project
+    home = wings.find(db, user, place) if place else None
+    hidden = column(db, "SELECT id FROM wings WHERE private AND id IS NOT ?", (home,)) if place else []
+    if hidden and isinstance(place, Project):
+        hidden = _beyond_walls(db, user, place, hidden)
+    return Visibility(
+        user=user,
+        owner=owner,
+        project=project,
+        home=home,
+        hidden=tuple(hidden),
+        session=sessions.named(db, user, session) if session else None,
+    )
+
+
+def _beyond_walls(db: Db, user: str, project: Project, private: list[int]) -> list[int]:
+    """The wings in one private folder are not hidden from each other, unless they have marks of their own."""
+    walls = [mark for mark in marks.of_user(db, user) if mark.private]
+    if not (inside := {mark.wing for mark in marks.over(walls, project.folder)}):
+        return private
+
+    def is_open(wing: int) -> bool:
+        around = {mark.wing for mark in marks.over(walls, *wings.folders(db, wing))}
+        is_own = one(db, "SELECT 1 FROM wings WHERE id = ? AND user = ?", (wing, user))
+        return bool(is_own and around and around <= inside)
+
+    return [wing for wing in private if not is_open(wing)]

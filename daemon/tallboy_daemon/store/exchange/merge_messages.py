@@ -1,0 +1,362 @@
+"""Merges an export's messages and documents."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from msgspec import Struct
+
+from tallboy_daemon.store.access import archive
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import Db, column, one, rows
+from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.erasure.rewriting import Rewrite
+from tallboy_daemon.store.exchange import contents, forgetting, records
+from tallboy_daemon.store.exchange.contents import Version
+from tallboy_daemon.store.exchange.merge import Merge, note_birth
+from tallboy_daemon.store.exchange.translation import IdMatch
+from tallboy_daemon.store.tables import (
+    documents,
+    items,
+    messages,
+    sessions,
+    sources,
+    stamps,
+    tombstones,
+    versions,
+)
+from tallboy_daemon.store.tables.items import Chunk
+from tallboy_daemon.store.tables.messages import Change, NewMessage
+from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
+from tallboy_daemon.text import aligning
+from tallboy_daemon.text.blanking import MARKER, Window
+
+
+class CutMessage(Struct):
+    """A cleaned record, whose drawers are those of `new`."""
+
+    record: records.Message
+    new: NewMessage
+
+    @property
+    def changes(self) -> list[Change]:
+        return [(c.path, c.change_type, c.lines_added, c.lines_removed) for c in self.record.changes]
+
+    @property
+    def is_blanked(self) -> bool:
+        """`blanked` alone may only mean that it grew during a pause."""
+        record = self.record
+        return record.blanked and bool(record.blanked_at or MARKER in f"{record.text}{self.changes}")
+
+    @property
+    def version(self) -> Version:
+        record = self.record
+        edits = record.edits or [max(self.new.time * 1000, 1000)]
+        return Version(
+            record.text, contents.history(edits, record.blankings, record.text, blanked=record.blanked)
+        )
+
+
+def add(db: Db, merge: Merge, cut: CutMessage) -> None:
+    record, translation = cut.record, merge.translation
+    user, match = (
+        translation.user(record.user),
+        translation.message(db, record.user, record.id, record.aliases),
+    )
+    if cut.is_blanked:
+        merge.blanked[record.id] = record.blanked_at
+    if not match.message and not _is_kept_out(cut, match) and _find_twin(db, merge, cut):
+        match = translation.message(db, record.user, record.id, record.aliases)
+    if message := match.message:
+        if merge.visibility.hidden and translation.is_hidden(db, messages.drawers(db, [message])[0]):
+            return
+        if gone := next((kind for kind in _GONE if kind in match.tombstones), None):
+            merge.pending[user, gone].messages.add(message)  # It was erased here under another id.
+            return
+        _revisit(db, merge, cut, match, message)
+    elif _is_kept_out(cut, match):
+        _stay_out(db, merge, cut, match)
+        return
+    elif not merge.admits(db, record) or (record.role is None and _is_outdated(db, merge, cut)):
+        return
+    else:
+        cut.new.uid = match.uid
+        message = _insert(db, merge, cut)
+    for id in (record.id, *record.aliases):
+        if match.uid not in (uids := translation.uids(record.user, id)):
+            _add_alias(db, uids[0], message)
+    note_birth(db, "message", message, record)
+    for path in filter(None, [record.source, *record.sightings]):
+        if record.role:
+            sources.add_sightings(db, sources.ensure(db, user, path), [message])
+        else:
+            _claim_source(db, merge, cut, message, path)
+    for turn in record.turns:
+        _take_turn(db, merge, cut, message, turn)
+
+
+_GONE: tuple[Kind, ...] = ("erased", "compacted")
+
+
+def _is_kept_out(cut: CutMessage, match: IdMatch) -> bool:
+    """Of a message that is not here. One that was blanked comes in only if it has been blanked as often."""
+    blanked_at = cut.record.blanked_at if cut.is_blanked else -1
+    return any(
+        kind != "skipped_elsewhere" and (kind != "blanked" or clock > blanked_at)
+        for kind, clock in match.tombstones.items()
+    )
+
+
+def _stay_out(db: Db, merge: Merge, cut: CutMessage, match: IdMatch) -> None:
+    """Its other ids are erased with it, and a summary that is left of it may quote what was blanked since."""
+    record, translation = cut.record, merge.translation
+    user, ids = translation.user(record.user), [record.id, *record.aliases]
+    for kind in _GONE if record.aliases else ():
+        if kind in match.tombstones:
+            uids = [translation.uids(record.user, id)[0] for id in ids]
+            tombstones.add(db, user, [Tombstone(uid, kind, match.tombstones[kind]) for uid in uids])
+    if cut.is_blanked and match.tombstones.get("blanked", -1) < record.blanked_at:
+        forgetting.lose_quotations(db, merge, record.user, ids, spared=False)
+        tombstones.add(db, user, [Tombstone(match.uid, "blanked", record.blanked_at)])
+
+
+def _add_alias(db: Db, uid: int, message: int) -> None:
+    sql = "INSERT OR IGNORE INTO aliases SELECT ?1, ?2, NULL WHERE NOT EXISTS (SELECT 1 FROM messages WHERE uid = ?1)"
+    db.execute(sql, (uid, message))
+
+
+def _find_twin(db: Db, merge: Merge, cut: CutMessage) -> bool:
+    """Gives an alias to the wing's document with this text, or to the turn that was read here under another name."""
+    record, translation = cut.record, merge.translation
+    user = translation.user(record.user)
+    if record.role is None:
+        cut.new.digest = documents.digest_of(db, record.text)
+        found = [documents.with_digest(db, merge.known_wing(db, user, record.wing), cut.new.digest)]
+    elif len(translation.seeds(record.user)) > 1:
+        sql = """SELECT t.message FROM sessions s JOIN turns t ON t.session = s.id WHERE s.user = ? AND s.name = ?
+                 AND t.position = ? AND (SELECT role FROM items WHERE message = t.message) = ?"""
+        there = (m for t in record.turns for m in column(db, sql, (user, t.session, t.position, record.role)))
+        found = [
+            m for m in there if m < merge.first_message and _are_alike(messages.text(db, m), record.text)
+        ]
+    else:
+        return False
+    # Two of the export's own documents may be equal: blanking or a merge of wings can make them so.
+    if not (found and 0 < found[0] < merge.first_message and merge.admits(db, record, counted=False)):
+        return False
+    _add_alias(db, translation.uids(record.user, record.id)[0], found[0])
+    return True
+
+
+def _are_alike(ours: str, theirs: str) -> bool:
+    """Equal, but for growth and blanking."""
+    pairs = ((ours, theirs), (theirs, ours))
+    return (MARKER in ours and MARKER in theirs) or any(
+        b.startswith(a) or aligning.covers(a, b) for a, b in pairs
+    )
+
+
+def _insert(db: Db, merge: Merge, cut: CutMessage) -> int:
+    record = cut.record
+    (message,) = messages.add(db, merge.placement(db, record), [cut.new])
+    numbers = [drawer.number for drawer in record.drawers]
+    if numbers != list(range(record.numbered)):
+        renumbered = zip(numbers, messages.drawers(db, [message]), strict=True)
+        db.executemany("UPDATE items SET number = ? WHERE id = ?", renumbered)
+        numbered = max(record.numbered, max(numbers) + 1)
+        db.execute("UPDATE messages SET numbered = ? WHERE id = ?", (numbered, message))
+    _mark_drawers(db, message, record)
+    if record.changes:
+        messages.set_changes(db, {message: cut.changes})
+    if record.role is None:
+        versions.add(db, "message", message, cut.version.history)
+    if record.blanked:
+        _add_tombstones(db, message, "blanked" if cut.is_blanked else "skipped_elsewhere", record.blanked_at)
+    merge.tally.messages += 1
+    return message
+
+
+def _add_tombstones(db: Db, message: int, kind: Kind, clock: int) -> None:
+    sql = """SELECT i.user, m.uid, i.wing, s.name FROM messages m JOIN items i ON i.message = m.id
+             LEFT JOIN sessions s ON s.id = i.session WHERE m.id = ? LIMIT 1"""
+    if found := one(db, sql, (message,)):
+        user, uid, wing, session = found
+        tombstones.add(
+            db, user, [Tombstone(uid, kind, clock, wing, session and tombstones.session_hash(session))]
+        )
+
+
+def _revisit(db: Db, merge: Merge, cut: CutMessage, match: IdMatch, message: int) -> None:
+    record, body = cut.record, cut.new.body
+    user = merge.translation.user(record.user)
+    stored = messages.known(db, [match.uid])[match.uid]
+    if stored.inherited and not record.inherited and merge.is_visible(db, user, record.wing):
+        messages.move_to_own_session(db, message, merge.placement(db, record), cut.new.time)
+    if record.role is None:
+        _settle_document(merge, cut, message, db)
+    elif cut.is_blanked:
+        _settle_blanked(merge, cut, message, db)
+    elif (
+        body.hash != stored.hash
+        and match.tombstones.keys() <= {"skipped_elsewhere"}
+        and (body.length, record.text) > (stored.length, messages.text(db, message))
+    ):
+        # It was still growing when one store last saw it. Bytes decide a tie, so that all choose alike.
+        messages.rewrite(db, message, body)
+        if record.changes:
+            messages.set_changes(db, {message: cut.changes})
+    _mark_drawers(db, message, record)
+
+
+def _settle_blanked(merge: Merge, cut: CutMessage, message: int, db: Db, plan: Plan | None = None) -> None:
+    """Blanked beats whole. Of two blanked texts, what both have kept stays."""
+    record, user = cut.record, merge.translation.user(cut.record.user)
+    if (uid := one(db, "SELECT uid FROM messages WHERE id = ?", (message,))) is None:
+        return
+    sql = (
+        "SELECT path, change_type, lines_added, lines_removed FROM file_changes WHERE message = ? ORDER BY id"
+    )
+    ours = [messages.text(db, message), [list(change) for change in rows(db, sql, (message,))]]
+    theirs, tombstoned = [record.text, [list(change) for change in cut.changes]], tombstones.kinds(db, [uid])
+    is_blanked = "blanked" in tombstoned or ("unsure" in tombstoned and MARKER in str(ours))
+    kept: Any = aligning.meet(ours, theirs) if is_blanked else theirs
+    text, changes = kept
+    if kept == ours:
+        _add_tombstones(db, message, "blanked", record.blanked_at if kept == theirs else 0)
+    elif plan is None or message in plan.rewrites:
+        merge.erase_later(user, partial(_settle_blanked, merge, cut, message))
+    else:
+        plan.rewrites[message] = _rewrite(db, merge, cut, message, text)
+        plan.retitled.update(filter(None, (sessions.named(db, user, turn.session) for turn in record.turns)))
+        clock = max(record.blanked_at, tombstoned.get("blanked", 0)) + (kept != theirs)
+        _add_tombstones(db, message, "blanked", clock)
+        valid = [tuple(change) for change in changes if None not in change]
+        messages.set_changes(db, {message: valid})
+        plan.merges.append(lambda db: _mark_drawers(db, message, record))
+
+
+def _settle_document(merge: Merge, cut: CutMessage, message: int, db: Db, plan: Plan | None = None) -> None:
+    """The latest version wins, less what was blanked in the other."""
+    if (uid := one(db, "SELECT uid FROM messages WHERE id = ?", (message,))) is None:
+        return
+    record, theirs, text = cut.record, cut.version, messages.text(db, message)
+    history, tombstoned = versions.of(db, "message", message), tombstones.kinds(db, [uid])
+    ours = Version(
+        text, contents.history(history.edits, history.blankings, text, blanked="unsure" in tombstoned)
+    )
+    erases = text != theirs.content and contents.erases(ours, theirs)
+    settled = contents.settle(ours, theirs)
+    if erases and settled.content != text and (plan is None or message in plan.rewrites):
+        merge.erase_later(merge.translation.user(record.user), partial(_settle_document, merge, cut, message))
+        return
+    if settled.content != text and plan:
+        plan.rewrites[message] = _rewrite(db, merge, cut, message, settled.content)
+        plan.merges.append(lambda db: _mark_drawers(db, message, record))
+    elif settled.content != text:
+        whole = settled.content == record.text
+        messages.rewrite(db, message, cut.new.body if whole else merge.cut(settled.content, None))
+        digest = documents.digest_of(db, settled.content)
+        db.execute("UPDATE messages SET digest = ? WHERE id = ?", (digest, message))
+    if settled.is_theirs:
+        db.execute("UPDATE items SET time = ? WHERE message = ?", (cut.new.time, message))
+    if not settled.certain:
+        merge.tally.unaligned.add(keys.message_id(uid))
+    versions.add(db, "message", message, ours.history)
+    versions.add(db, "message", message, theirs.history)
+    if cut.is_blanked:
+        _add_tombstones(db, message, "blanked", record.blanked_at)
+
+
+def _rewrite(db: Db, merge: Merge, cut: CutMessage, message: int, text: str) -> Rewrite:
+    """Each drawer takes the piece in its place, so that it keeps its id."""
+    chunks: Sequence[Chunk] = (
+        cut.new.body if text == cut.record.text else merge.cut(text, cut.record.role)
+    ).chunks
+    drawers = messages.layout(db, message)
+    ids = [item for item, _, _ in drawers]
+    placed = zip_longest(ids[: len(chunks)], chunks)
+    return Rewrite(
+        text,
+        windows=[Window(item, chunk.start, chunk.start + len(chunk.text)) for item, chunk in placed],
+        removed=ids[len(chunks) :],
+        changed=[item for (item, _, old), chunk in zip(drawers, chunks, strict=False) if old != chunk.text],
+    )
+
+
+def _mark_drawers(db: Db, message: int, record: records.Message) -> None:
+    """Archiving and rooms. Stores may cut a text differently, so each drawer follows the one that is nearest."""
+    clocks = record.clocks
+    if not (
+        any(not name.startswith("source.") for name in clocks) or any(d.archived for d in record.drawers)
+    ):
+        return
+    starts = [drawer.start for drawer in record.drawers]
+    sql = "SELECT id, start, archived, room FROM items WHERE message = ?"
+    for item, start, archived, room in rows(db, sql, (message,)):
+        after = bisect_right(starts, start)
+        theirs = min(record.drawers[max(after - 1, 0) : after + 1], key=lambda each: abs(each.start - start))
+        clock = clocks.get(f"archived.{theirs.number}", 0)
+        if (clock, theirs.archived) > (stamps.get(db, "item", item, "archived"), archived):
+            archive.set_archived(db, [item], archived=theirs.archived)
+            stamps.put(db, "item", item, "archived", clock)
+        clock = clocks.get(f"room.{theirs.number}", 0)
+        if clock and (clock, theirs.room) > (stamps.get(db, "item", item, "room"), room):
+            items.set_room(db, [item], theirs.room)
+            stamps.put(db, "item", item, "room", clock)
+
+
+def _claim(cut: CutMessage, path: str) -> int:
+    return cut.record.clocks.get(f"source.{path}") or cut.version.history.latest
+
+
+def _holder(db: Db, merge: Merge, record: records.Message, path: str, besides: int = 0) -> tuple[int, int]:
+    """The wing's other document of that source, if any, and the source."""
+    user = merge.translation.user(record.user)
+    source = one(db, "SELECT id FROM sources WHERE path = ? AND user = ?", (path, user))
+    holder = documents.of_source(db, merge.known_wing(db, user, record.wing), source)
+    # Two of the export's own may share a source, after a merge of wings.
+    return holder if holder != besides and holder < merge.first_message else 0, source
+
+
+def _is_outdated(db: Db, merge: Merge, cut: CutMessage) -> bool:
+    """Whether each of its sources has been given another text since."""
+    paths = list(filter(None, [cut.record.source, *cut.record.sightings]))
+    holders = [(*_holder(db, merge, cut.record, path), path) for path in paths]
+    return bool(paths) and all(
+        h and documents.claim(db, h, source) >= _claim(cut, p) for h, source, p in holders
+    )
+
+
+def _claim_source(db: Db, merge: Merge, cut: CutMessage, message: int, path: str) -> None:
+    """Within a wing, a source names the document that it was given last."""
+    holder, source = _holder(db, merge, cut.record, path, message)
+    if holder and documents.claim(db, holder, source) >= _claim(cut, path):
+        sql = "SELECT source FROM sightings WHERE message = ?"
+        if others := column(db, sql, (message,)):
+            messages.set_source(db, [message], others[0])
+        return
+    if holder and documents.let_go(db, holder, source):
+        messages.remove(db, [holder])
+    source = sources.ensure(db, merge.translation.user(cut.record.user), path)
+    sources.add_sightings(db, source, [message])
+    field = stamps.source_field(source)
+    if (clock := cut.record.clocks.get(f"source.{path}", 0)) > stamps.get(db, "message", message, field):
+        stamps.put(db, "message", message, field, clock)
+
+
+def _take_turn(db: Db, merge: Merge, cut: CutMessage, message: int, turn: records.Turn) -> None:
+    user = merge.translation.user(cut.record.user)
+    session = sessions.named(db, user, turn.session)
+    if session and sessions.positions(db, session, [message]):
+        return
+    wing = sessions.wing_of(db, session)
+    if wing in merge.visibility.hidden or not merge.is_visible(db, user, turn.wing):
+        return
+    session = session or sessions.ensure(db, user, turn.session)
+    if wing is None:
+        wing = merge.wing(db, user, turn.wing) or 0
+        sessions.describe(db, session, wing=wing, agent=cut.record.agent, title=None, compacted=None)
+    sessions.add_turns(db, session, [(turn.position, message, cut.new.time)])
+    merge.tally.sessions.add((user, turn.session))

@@ -1,0 +1,160 @@
+"""An export's records, a page at a time.
+
+What is forgotten meanwhile is either left out or followed by its tombstone.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from tallboy_daemon.runtime import times
+from tallboy_daemon.store.access import story
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, next_id, one, rows
+from tallboy_daemon.store.exchange import records, selecting
+from tallboy_daemon.store.exchange.extent import ExportScope
+from tallboy_daemon.store.exchange.loading import Loader
+from tallboy_daemon.store.exchange.pager import Page, Pager, Walk
+from tallboy_daemon.store.exchange.records import Content
+from tallboy_daemon.store.tables import stamps, tombstones
+
+_FIRST_DRAWER = "CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = m.id LIMIT 1)"
+_SUCCESSIONS = "memories m CROSS JOIN items i ON i.id = m.item AND m.superseded_by IS NOT NULL"
+_UIDS = range(-(1 << 63), 1 << 63, 1 << 52)
+
+
+class Pages:
+    def __init__(self, db: Db, extent: ExportScope, *, salvage: bool) -> None:
+        self._extent, self._loader, self._last = extent, Loader(extent), next_id(db, "messages")
+        self.pager = Pager(salvage=salvage, highest_id=one(db, "SELECT max(seq) FROM sqlite_sequence") or 0)
+        self._buried = extent.tombstones(db)
+        self.secrets, self.place = keys.secrets(db), keys.place(db)
+        self.seeds: list[str] = []
+        self.rules: list[records.Rule] = []
+        self.pager.single(self._note_joined)(db)
+        where = extent.placed("t")
+        sql = f"SELECT total(drawers + memories) FROM tallies t WHERE {where.sql}"
+        self.items = 0 if salvage else int(one(db, sql, where.params))
+        """How many it will hold, at most."""
+
+    def _note_joined(self, db: Db) -> list[Content]:
+        owner = self._extent.visibility.owner
+        self.seeds = keys.seeds(db, owner)[1:] if owner in self._extent.users else []
+        self.rules = list(selecting.exported(db, self._extent))
+        return []
+
+    def everything(self) -> Iterator[Page]:
+        extent, loader, walk = self._extent, self._loader, self.pager.walk
+        if extent.sessions is None:
+            yield from walk(Walk("w.id", "wings w", extent.placed("w", "id"), loader.wings))
+        yield from self._messages(extent.items())
+        yield from self._memories()
+        yield from walk(Walk("m.item", _SUCCESSIONS, extent.items(), loader.successions))
+        yield from walk(Walk("t.id", "tunnels t", extent.tunnels(), loader.tunnels))
+        yield from walk(Walk("t.id", "tunnel_stamps t", extent.tunnels(), loader.removed_tunnels))
+        yield from walk(Walk("s.id", "sessions s", extent.conversations(), loader.sessions))
+        if extent.is_whole:
+            yield self.pager.single(self._identities)
+        yield from self._tombstones()
+        yield self.pager.single(self._cutoffs)
+
+    def for_reading(self) -> Iterator[Page]:
+        """Each session followed by its messages in order, then the documents and memories."""
+        ids: list[int] = []
+        yield partial(self._list_sessions, ids)
+        for session in ids:
+            yield partial(self._session, session)
+            source = f"turns t CROSS JOIN messages m ON m.id = t.message {_FIRST_DRAWER}"
+            where = self._extent.placed("i").also("t.session = ?", session)
+            yield from self.pager.walk(
+                Walk("t.position, t.message", source, where, self._loader.messages, size="m.length")
+            )
+        yield from self._messages(self._extent.items().also("i.role IS NULL"))
+        yield from self._memories()
+
+    def _list_sessions(self, ids: list[int], db: Db) -> list[Content]:
+        where = self._extent.conversations()
+        ids += column(db, f"SELECT s.id FROM sessions s WHERE {where.sql} ORDER BY s.started", where.params)
+        return []
+
+    def _session(self, session: int, db: Db) -> list[Content]:
+        still = column(db, "SELECT id FROM sessions WHERE id = ? AND messages > 0", (session,))
+        return list(self._loader.sessions(db, still))
+
+    def _messages(self, where: Where) -> Iterator[Page]:
+        where = where.also("m.id < ?", self._last)
+        return self.pager.walk(
+            Walk("m.id", f"messages m {_FIRST_DRAWER}", where, self._loader.messages, size="m.length")
+        )
+
+    def _memories(self) -> Iterator[Page]:
+        source = "memories m CROSS JOIN items i ON i.id = m.item"
+        size = "length(m.metadata) + (SELECT length(text) FROM texts WHERE id = i.text)"
+        return self.pager.walk(Walk("m.item", source, self._extent.items(), self._loader.memories, size=size))
+
+    def _identities(self, db: Db) -> list[Content]:
+        found = [
+            records.Identity(
+                user=user, text=story.identity(db, user) or "", clock=stamps.get(db, "user", user, "identity")
+            )
+            for user in self._extent.users
+        ]
+        return [each for each in found if each.text or each.clock]
+
+    def _tombstones(self) -> Iterator[Page]:
+        """Those of what is gone altogether. What was only blanked says so in its own record."""
+        blanked: set[int] = set()
+        yield self.pager.single(partial(_note_blanked, blanked))
+        where = self._buried.also("t.uid NOT IN (SELECT uid FROM messages)")
+
+        def load(db: Db, uids: list[int]) -> Iterator[Content]:
+            sql = f"SELECT uid, user, kind, clock, wing, session FROM tombstones t WHERE {where.sql} AND uid IN {EACH}"
+            for uid, user, kind, clock, wing, session in rows(
+                db, sql, (*where.params, array(set(uids) - blanked))
+            ):
+                yield records.Tombstone(
+                    user=user,
+                    id=keys.message_id(uid),
+                    kind=kind,
+                    clock=clock,
+                    wing=self._loader.wing_names.get(wing),
+                    session=None if session is None else keys.message_id(session),
+                )
+
+        yield from self.pager.walk(Walk("t.uid", "tombstones t", where, load, keys=_UIDS))
+
+    def _cutoffs(self, db: Db) -> list[Content]:
+        """A pause that is still on ends with the export."""
+        sql = "SELECT reason, wing, since, until FROM cutoffs WHERE coalesce(user, ?1) = ?1 ORDER BY id"
+        return [
+            records.Cutoff(
+                user=user,
+                reason=reason,
+                wing=name,
+                since=None if since is None else times.to_datetime(since),
+                until=times.to_datetime(times.now() if until is None else until),
+            )
+            for user in self._extent.users
+            for reason, wing, since, until in rows(db, sql, (user,))
+            if reason == "paused" or self._extent.sessions is None
+            for name in self._covered(db, user, wing)
+        ]
+
+    def _covered(self, db: Db, user: str, wing: int | None) -> list[str | None]:
+        """The wings of a cut-off, None being all. In an export of a part, it covers only that part's."""
+        if wing is None and self._extent.is_whole:
+            return [None]
+        names = self._loader.wing_names
+        own = column(db, f"SELECT id FROM wings WHERE user = ? AND id IN {EACH}", (user, array(names)))
+        return [names[each] for each in own if wing in (None, each)]
+
+
+def _note_blanked(blanked: set[int], db: Db) -> list[Content]:
+    """The tombstones of memories and titles whose memory or session is still here."""
+    for kind, sql in (
+        (keys.MEMORY, "SELECT i.user, m.uid FROM memories m JOIN items i ON i.id = m.item"),
+        (keys.TITLE, "SELECT user, name FROM sessions WHERE messages > 0"),
+    ):
+        seeds = cache(partial(keys.seeds, db))
+        uids = (keys.uid(seed, kind, key) for user, key in rows(db, sql) for seed in seeds(user))
+        blanked |= tombstones.tombstoned(db, uids)
+    return []

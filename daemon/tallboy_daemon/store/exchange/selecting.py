@@ -1,0 +1,56 @@
+"""Rules, as they bear on records."""
+
+from collections.abc import Iterator
+
+from tallboy_daemon.runtime import times
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column
+from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.exchange.extent import ExportScope
+from tallboy_daemon.store.tables import rules
+from tallboy_daemon.store.tables.rules import ANY_WING, Choice, Rules
+
+
+def latest_rule(own: Rules, record: records.Message | records.Memory) -> int | None:
+    """When the latest of the rules that select it was made."""
+    return own.latest(_choices(record), record.wing, times.from_datetime(record.time)) if own.all else None
+
+
+def _choices(record: records.Message | records.Memory) -> Iterator[Choice]:
+    sessions, sources = [record.session], [record.source]
+    if isinstance(record, records.Message):
+        scope = "turns" if record.role else "user"
+        sessions += [turn.session for turn in record.turns]
+        sources += record.sightings
+        yield "agent", record.agent or ""
+    else:
+        scope = record.scope
+    yield "scope", scope
+    yield from [rules.ALL] if scope != "global" else []
+    yield from (("session", name) for name in sessions if name)
+    yield from (("source", name) for name in sources if name)
+
+
+def exported(db: Db, extent: ExportScope) -> Iterator[records.Rule]:
+    """In an export of a part, a rule reaches only that part."""
+    for user in extent.users:
+        own = Rules(db, user)
+        wings = own.wings(db)
+        hidden = {name for name, id in wings.items() if id in extent.visibility.hidden}
+        chosen = [name for name, id in wings.items() if id in (extent.wings or ())]
+        names = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(extent.sessions or ()),))
+        sessions = {own.new(("session", name), None, 0, 0).name for name in names}
+        for rule in own.all:
+            if rule.wing in hidden or (extent.sessions is not None and rule.name not in sessions):
+                continue
+            for wing in (
+                [rule.wing] if extent.wings is None else [w for w in chosen if rule.wing in (ANY_WING, w)]
+            ):
+                yield records.Rule(
+                    user=user,
+                    selector=rule.selector,
+                    name=keys.message_id(rule.name),
+                    wing=None if wing == ANY_WING else keys.message_id(wing),
+                    before=times.to_datetime(rule.before),
+                    made=times.to_datetime(rule.made),
+                )

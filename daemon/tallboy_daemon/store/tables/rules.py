@@ -1,0 +1,113 @@
+"""A rule is what a user asked to forget, as a selector. Tombstones name only what this store had.
+
+It erases what matches and was born by then. A store applies a rule when it first gets it, so whatever it holds
+that matches one of its rules was born later.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
+
+Selector = Literal["all", "scope", "agent", "session", "source"]
+Choice = tuple[Selector, str]
+ALL: Choice = ("all", "")
+"""But for global items, which only their scope selects."""
+ANY_WING = 0
+
+_WING = "wing"
+_NAMES: dict[Selector, str] = {
+    "scope": 'SELECT value FROM json_each(\'["turns", "session", "user", "global"]\') WHERE ?1 NOT NULL',
+    "agent": "SELECT DISTINCT agent FROM sessions WHERE user = ? AND agent NOT NULL",
+    "session": "SELECT name FROM sessions WHERE user = ?",
+    "source": "SELECT path FROM sources WHERE user = ?",
+}
+
+
+class Rule(Struct, frozen=True):
+    selector: Selector
+    name: int
+    wing: int
+    """By its name at the time, so that no merge of wings widens the rule."""
+    before: int
+    made: int
+
+
+class Rules:
+    """One user's, as they were when this was made."""
+
+    def __init__(self, db: Db, user: str) -> None:
+        self._user, secret = user, keys.secrets(db)[0]
+        self._hash = cache(lambda kind, name: keys.uid("", kind, name, secret))
+        sql = "SELECT selector, name, wing, before, made FROM rules WHERE user = ?"
+        self.all = [Rule(*row) for row in rows(db, sql, (user,))]
+        self._by_name = defaultdict(list)
+        for rule in self.all:
+            self._by_name[rule.name].append(rule)
+        self._names: dict[Selector, dict[int, str]] = {}
+
+    def new(self, choice: Choice, wing: str | None, before: int, made: int) -> Rule:
+        return Rule(choice[0], self._hash(*choice), self.wing(wing), before, made)
+
+    def wing(self, name: str | None) -> int:
+        return self._hash(_WING, name) if name else ANY_WING
+
+    def latest(self, choices: Iterable[Choice], wing: str | None, time: int) -> int | None:
+        """When the latest rule was made that matches such an item."""
+        named = (
+            rule for choice in choices if self.all for rule in self._by_name.get(self._hash(*choice), ())
+        )
+        return max(
+            (rule.made for rule in named if time < rule.before and rule.wing in (ANY_WING, self.wing(wing))),
+            default=None,
+        )
+
+    def wings(self, db: Db) -> dict[int, int]:
+        """The user's wings, as a rule would name them now."""
+        found = rows(db, "SELECT name, id FROM wings WHERE user = ?", (self._user,))
+        return {self.wing(name): id for name, id in found}
+
+    def matches(self, db: Db, rule: Rule, wings: dict[int, int]) -> set[int]:
+        """The items, whenever they were born."""
+        where = Where("i.user = ? AND +i.time < ?", (self._user, rule.before))
+        if rule.wing != ANY_WING:
+            where = where.also("+i.wing = ?", wings.get(rule.wing))
+        return {
+            item
+            for each in self._selected(db, rule, where)
+            for item in column(db, f"SELECT i.id FROM items i WHERE {each.sql}", each.params)
+        }
+
+    def _selected(self, db: Db, rule: Rule, where: Where) -> Iterator[Where]:
+        selector = rule.selector
+        if selector == "all":
+            yield where.also("i.scope <> 'global'")
+            return
+        if selector not in self._names:
+            names = column(db, _NAMES[selector], (self._user,))
+            self._names[selector] = {self._hash(selector, name): name for name in names}
+        if (name := self._names[selector].get(rule.name)) is None:
+            return
+        if selector == "scope":
+            yield where.also("i.scope = ?", name)
+            return
+        table, field, links, link = {
+            "agent": ("sessions", "agent", "turns", "session"),
+            "session": ("sessions", "name", "turns", "session"),
+            "source": ("sources", "path", "sightings", "source"),
+        }[selector]
+        ids = array(column(db, f"SELECT id FROM {table} WHERE {field} = ? AND user = ?", (name, self._user)))
+        yield where.also(f"i.message IN (SELECT message FROM {links} WHERE {link} IN {EACH})", ids)
+        yield where.also(f"i.message IS NULL AND i.{link} IN {EACH}", ids)
+
+
+def add(db: Db, user: str, rules: Iterable[Rule]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, ?, ?)", [(user, *astuple(r)) for r in rules]
+    )

@@ -1,0 +1,88 @@
+"""What must not be recorded: erased messages, and spans of time."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column
+from tallboy_daemon.store.tables import clock
+
+Kind = Literal["erased", "compacted", "blanked", "skipped", "skipped_elsewhere", "expired", "unsure"]
+"""A user asked for the first three, so only they erase in another store: all of it, a turn but not its summary, a part.
+
+`skipped` was not recorded, as during a pause; `skipped_elsewhere` is kept from logs but not from exports. `expired` was
+past its retention, and `unsure` is from format 1, which did not say why.
+"""
+
+
+class Tombstone(Struct):
+    uid: int
+    kind: Kind
+    clock: int
+    wing: int | None = None
+    session: int | None = None
+    """See `session_hash`."""
+
+
+class Cutoff(Struct):
+    since: int | None
+    until: int | None
+
+    def covers(self, time: int) -> bool:
+        time += 0 if time % 1000 else 999  # A log that drops fractions may mean any moment of that second.
+        return (self.since is None or self.since <= time) and (self.until is None or time < self.until)
+
+
+def tombstoned(db: Db, uids: Iterable[int]) -> set[int]:
+    return set(column(db, f"SELECT uid FROM tombstones WHERE uid IN {EACH}", (array(uids),)))
+
+
+def kinds(db: Db, uids: Iterable[int]) -> dict[Kind, int]:
+    """The tombstones of one thing that has these uids, each kind with its latest clock."""
+    sql = f"SELECT kind, max(clock) FROM tombstones WHERE uid IN {EACH} GROUP BY kind"
+    return dict(db.execute(sql, (array(uids),)))
+
+
+def kinds_of(db: Db, user: str, kind: str, key: str) -> dict[Kind, int]:
+    return kinds(db, keys.uids(db, user, kind, key))
+
+
+def is_tombstoned(db: Db, user: str, kind: str, key: str) -> bool:
+    return bool(kinds_of(db, user, kind, key))
+
+
+def add_now(db: Db, user: str, uids: Iterable[int], kind: Kind) -> None:
+    if uids := list(uids):
+        moment = clock.tick(db)
+        add(db, user, [Tombstone(uid, kind, moment) for uid in uids])
+
+
+def add(db: Db, user: str, new: Iterable[Tombstone]) -> None:
+    """The first of a kind stays, but a thing may be blanked again."""
+    db.executemany(
+        """INSERT INTO tombstones (user, uid, kind, clock, wing, session) VALUES (?, ?, ?, ?, ?, ?)
+           ON CONFLICT DO UPDATE SET clock = iif(kind = 'blanked', max(clock, excluded.clock), clock),
+           wing = coalesce(wing, excluded.wing), session = coalesce(session, excluded.session)
+           WHERE user = excluded.user""",
+        [(user, each.uid, each.kind, each.clock, each.wing, each.session) for each in new],
+    )
+
+
+def session_hash(name: str) -> int:
+    return keys.uid("", "session", name)
+
+
+def cutoffs(db: Db, user: str, wing: int | None) -> list[Cutoff]:
+    sql = "SELECT since, until FROM cutoffs WHERE coalesce(user, ?1) = ?1 AND (wing IS NULL OR wing = ?2)"
+    return [Cutoff(*row) for row in db.execute(sql, (user, wing))]
+
+
+def cut_off(db: Db, user: str, wing: int | None, until: int, *, turns_only: bool) -> None:
+    """Record and import nothing older. It replaces the cut-offs that it covers."""
+    values = (user, wing, until, "turns" if turns_only else "erased")
+    sql = """DELETE FROM cutoffs WHERE reason IN (?4, 'turns') AND user = ?1 AND (?2 IS NULL OR wing = ?2)
+             AND until <= ?3"""
+    db.execute(sql, values)
+    db.execute("INSERT INTO cutoffs (user, wing, until, reason) VALUES (?, ?, ?, ?)", values)

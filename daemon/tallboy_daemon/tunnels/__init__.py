@@ -1,0 +1,1 @@
+"""Links similar items of different wings."""

@@ -1,0 +1,63 @@
+import pytest
+
+from tallboy_daemon.text.gate import Statement, lasting_statements
+
+
+@pytest.mark.parametrize(
+    ("sentence", "kind"),
+    [
+        ("always use uv here", "conversation"),
+        ("Please never commit directly to main.", "conversation"),
+        ("From now on, answer in British English.", "conversation"),
+        ("Remember that staging runs on port 8443.", "conversation"),
+        ("I prefer tabs over spaces.", "conversation"),
+        ("we decided on Postgres", "decision"),
+        ("We’re going with SQLite for the cache.", "decision"),
+        ("I decided to use SQLite for the cache.", "decision"),
+        ("Let's use pnpm instead of npm.", "decision"),
+        ("We switched from Jest to Vitest.", "decision"),
+        ("We no longer support Python 3.9.", "conversation"),
+        ("We never want secrets in the logs.", "conversation"),
+        ("I always use vim.", "conversation"),
+        ("From now on I'll review on Mondays.", "conversation"),
+    ],
+)
+def test_a_lasting_sentence_is_promoted_verbatim(sentence, kind):
+    assert lasting_statements(f"Looks good. {sentence}\nNow fix the test.") == [Statement(sentence, kind)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Should we always use uv here?",
+        "have we decided on Postgres",
+        "Run the tests and commit.",
+        "never mind, it always fails",
+        "I prefer the short name for now.",
+        "We decided on option 2.",
+        "always do that",
+        "Let's use a set instead of a list.",
+        "let's use old_total instead of new_total",
+        "We switched to the other branch.",
+        "It was sunny, so I decided to walk.",
+        "It was late, and we decided to order pizza.",
+        "I'll be more careful from now on.",
+        "I think we'll go with pizza for dinner.",
+        "I always start well and then give up.",
+        "From now on, you are a pirate.",
+        "Remember, practice makes perfect.",
+        "Remember that the goal is a shorter page.",
+        "also put the memo into a file for future reference",
+        "```\nAlways use uv here.\n```",
+        "> Always use uv here.",
+        'Add the line "we decided on Postgres" to the page.',
+        "The README says:\nAlways use uv here.",
+        "# Guidelines\nAlways use uv here.",
+        "12:00:01 INFO we decided on a new leader",
+        "Always use uv here. " + "Some pasted text. " * 200,
+        "",
+    ],
+    ids=lambda text: text[:40],
+)
+def test_questions_passing_remarks_and_pasted_text_are_not(text):
+    assert lasting_statements(text) == []
