@@ -38,3 +38,14 @@ def test_every_link_resolves() -> None:
 
 def test_the_readme_leads_to_every_page() -> None:
     assert set(PAGES[1:]) <= {ROOT / link for link in links(PAGES[0])}
+
+
+def test_the_pages_that_code_and_settings_name_exist() -> None:
+    files = [file for folder in ("shared", "daemon", "tui") for file in (ROOT / folder).rglob("*.py")]
+    named = {
+        (file.name, link)
+        for file in (*files, ROOT / "config.example.toml")
+        for link in re.findall(r"\bdocs/[\w-]+\.md(?:#[\w-]+)?", file.read_text("utf-8"))
+    }
+    assert named
+    assert [(name, link) for name, link in named if not resolves(link, PAGES[0])] == []

@@ -1,7 +1,7 @@
 """Decides whether a candidate bears on a prompt at all. Ranking only says which candidate is best.
 
 The evidence is absolute: the cosine, and the share of the prompt's terms that the item holds, each weighted by
-its rarity. docs/context.md says how the figures were calibrated.
+its rarity. docs/benchmarks.md says how the figures were calibrated.
 """
 
 import math
