@@ -58,16 +58,27 @@ def _meet_texts(ours: str, theirs: str) -> str:
     return re.sub(f"{_MARK}+", MARKER, _MARK.join([*kept, ours[at:]]))
 
 
-def forgotten(edited: Any, blanked: Any, lengths: Collection[int]) -> tuple[set[str], bool]:
+def forgotten(
+    edited: Any, blanked: Any, lengths: Collection[int], *, diverged: bool
+) -> tuple[set[str], bool]:
     """What stands in an edited text or JSON value where another version has a marker, and whether that is certain.
 
     `lengths` are those of the forgotten texts. They tell such a text from what the edit put beside it.
+    If `diverged`, the blanked version has edits of its own, and a marker may stand for a word that the other never had.
     """
     ours, theirs = ("\n".join(_strings(each)).replace(MARKER, _MARK) for each in (edited, blanked))
-    found, certain = set(), True
+    found, certain, shift = set(), True, 0
     for start, end, instead in _differences(ours, theirs):
-        part = ours[start:end]
+        part, there = ours[start:end], start + shift
+        shift += len(instead) - len(part)
         if _MARK not in instead or not part:
+            continue
+        after = there + len(instead)
+        if diverged and not (
+            _go_on_alike(ours[:start][::-1], theirs[:there][::-1])
+            and _go_on_alike(ours[end:], theirs[after:])
+        ):
+            certain = False
             continue
         if instead == _MARK and _MARK not in part and (len(part) in lengths or 0 in lengths):
             found.add(part)
@@ -89,6 +100,12 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(inner)
     else:
         yield "" if value is None else str(value)
+
+
+def _go_on_alike(ours: str, theirs: str) -> bool:
+    """For two words, as far as both have them."""
+    a, b = (text[:200].partition("\n")[0].split()[:2] for text in (ours, theirs))
+    return all(x.strip(".,") == y.strip(".,") or _MARK in x + y for x, y in zip(a, b, strict=False))
 
 
 def _is_edge(text: str, at: int) -> bool:

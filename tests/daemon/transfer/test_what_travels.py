@@ -128,6 +128,17 @@ def test_an_edit_is_not_lost_to_another_nor_to_a_forget(stores):
     assert one("forget", ids=ids[:1])["memories"] == 2
 
 
+def test_a_forget_takes_no_other_word_from_an_edit_that_never_had_it(stores):
+    one, other = stores.start(), stores.start()
+    id = one("remember", text="To do")["id"]
+    stores.carry(one, other)
+    one("update", id=id, text="To do: ask Edda for indigo")
+    other("update", id=id, text="To do: ask Olaf for wool")
+    one("forget", text="Edda")
+    stores.carry(one, other)
+    assert texts(other) == ["To do: ask Olaf for wool", f"To do: ask {F} for indigo"]
+
+
 def test_a_summary_goes_with_what_it_quotes_even_once_its_turns_are_gone(stores):
     one, other = stores.start(), stores.start()
     one.say("s", "Ottoline threatened to leave the guild over the price of indigo last week.")

@@ -56,7 +56,8 @@ def heeding(version: Version, other: Version) -> tuple[Any, bool]:
     content = version.content
     if content == other.content or not (lengths := other.history.unknown_to(version.history)):
         return content, True
-    literals, certain = aligning.forgotten(content, other.content, lengths)
+    diverged = bool(other.history.edits - version.history.edits)
+    literals, certain = aligning.forgotten(content, other.content, lengths, diverged=diverged)
     for literal in sorted(literals, key=lambda each: (-len(each), each)):
         content = blanking.without(content, literal)
     return content, certain
