@@ -13,6 +13,7 @@ import signal
 import sys
 
 from tallboy import __version__, errors, wire
+from tallboy.agents import AGENTS
 from tallboy_agents.instructions import loaded_files
 
 TYPE_CHECKING = False
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 SESSION_START = "SessionStart"
-PROMPT_EVENTS = {"claude-code": "UserPromptSubmit", "codex": "UserPromptSubmit", "gemini-cli": "BeforeAgent"}
+PROMPT_EVENTS = {agent.name: agent.prompt_event for agent in AGENTS if agent.prompt_event}
 USAGE = (
     f"usage: tallboy hook {'|'.join(PROMPT_EVENTS)} [--user NAME], with the event as JSON on standard input"
 )

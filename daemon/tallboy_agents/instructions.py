@@ -8,6 +8,8 @@ import os
 import re
 from itertools import islice
 
+from tallboy.agents import AGENTS
+
 STUB_MARK = "<!-- tallboy:stub -->"
 """A line of every file that `index-workspace --stub` has replaced with a pointer."""
 READ_BYTES = 1 << 20
@@ -16,11 +18,7 @@ MAX_FILES = 100
 MEMORY_LINES = 200
 """Claude Code loads no more of its own memory."""
 
-PROJECT_FILES = {
-    "claude-code": ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"),
-    "codex": ("AGENTS.md", "AGENTS.override.md"),
-    "gemini-cli": ("GEMINI.md",),
-}
+PROJECT_FILES = {agent.name: agent.instructions for agent in AGENTS if agent.instructions}
 
 
 def personal_folder(agent: str) -> str:

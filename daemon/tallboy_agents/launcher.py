@@ -4,12 +4,13 @@ import os
 import sys
 from importlib import metadata
 
+from tallboy.agents import AGENTS
+
 SOCKET_VARIABLES = ("TALLBOY_HOME", "TALLBOY_SOCKET", "XDG_DATA_HOME")
 """These decide which daemon a client finds."""
 FOLDER_VARIABLES = (
     *SOCKET_VARIABLES, "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE",
-    "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB",
-    "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR",
+    *dict.fromkeys(name for agent in AGENTS for name in agent.variables if not name.startswith("XDG_")),
 )  # fmt: skip
 """These decide where a daemon finds its store, settings and model, and the agents' logs."""
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")

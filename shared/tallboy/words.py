@@ -1,6 +1,8 @@
 """The fixed vocabularies."""
 
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
+
+from tallboy.agents import AGENTS
 
 Role = Literal["user", "assistant", "thinking", "tool_call", "tool_result", "brief"]
 Room = Literal["episodic", "semantic", "procedural", "emotional", "reflective"]
@@ -8,10 +10,6 @@ Scope = Literal["turns", "session", "user", "global"]
 Kind = Literal["drawer", "memory"]
 MemoryType = Literal["conversation", "decision", "file_change", "tool_usage"]
 Layer = Literal["L0", "L1", "L2", "L3"]
-Format = Literal[
-    "auto", "text", "jsonl", "claude-code", "codex", "gemini-cli", "openclaw", "vibecli", "aider", "opencode",
-    "copilot-cli", "pi", "chatgpt-export", "claude-ai-export",
-]  # fmt: skip
 
 ROLES: tuple[Role, ...] = get_args(Role)
 ROOMS: tuple[Room, ...] = get_args(Room)
@@ -19,4 +17,11 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MEMORY_TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
 LAYERS: tuple[Layer, ...] = get_args(Layer)
-FORMATS: tuple[Format, ...] = get_args(Format)
+FORMATS = ("auto", *(agent.name for agent in AGENTS if not agent.internal))
+
+if TYPE_CHECKING:  # A type checker cannot follow a table.
+    Format = str
+    ImportFormat = str
+else:
+    Format = Literal[FORMATS]
+    ImportFormat = Literal[Format, "dali", "tallboy"]

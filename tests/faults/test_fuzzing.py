@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import shutil
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -17,19 +16,10 @@ from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.registry import SOURCES, detect
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.upkeep import checks
-from tests.daemon.sources import test_aider as aider
-from tests.daemon.sources import test_chat_exports as exports
-from tests.daemon.sources import test_claude_code as claude
-from tests.daemon.sources import test_codex as codex
-from tests.daemon.sources import test_copilot as copilot
-from tests.daemon.sources import test_gemini as gemini
-from tests.daemon.sources import test_opencode as opencode
-from tests.daemon.sources import test_pi_and_openclaw as pi
-from tests.daemon.sources import test_text as text
-from tests.daemon.sources import test_vibecli as vibecli
 from tests.daemon.text import test_redaction as redaction
-from tests.support.databases import LiveDatabase
+from tests.support.invented import every_log
 
+LOGS = every_log()
 ODD = [
     None,
     True,
@@ -59,91 +49,6 @@ ODD += [
     "<tool_call name=",
     "/" + "a/" * 3000,
 ]
-OPENCODE = """CREATE TABLE session(id, parent_id, directory, time_created, time_updated);
-    CREATE TABLE message(id, session_id, time_created, time_updated, data);
-    CREATE TABLE part(id, message_id, session_id, time_updated, data)"""
-VIBECLI = """CREATE TABLE sessions(id, task, started_at, finished_at, parent_session_id);
-    CREATE TABLE messages(session_id, role, content, created_at);
-    CREATE TABLE steps(session_id, tool_name, input_summary, output)"""
-OPENCLAW = """CREATE TABLE transcript_events(session_id, seq, created_at, event_json, event_zstd);
-    CREATE TABLE session_windows(session_id, session_key, spawned_by)"""
-
-
-def lines(path, records):
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
-
-
-def whole(path, value):
-    path.write_text(json.dumps(value))
-
-
-def plain(path, parts):
-    path.write_text("\n".join(map(str, parts)), errors="surrogatepass")
-
-
-def tables(schema):
-    def write(path, rows):
-        database = LiveDatabase(path, f"BEGIN; {schema}")
-        for table, *values in rows:
-            database.insert(table, *(v if v is None or type(v) in (float, bool) else cell(v) for v in values))
-        database.run("COMMIT")
-        database.connection.close()
-
-    return write
-
-
-def cell(value):
-    if isinstance(value, str):
-        return value.encode(errors="surrogatepass") if "\ud800" in value else value
-    return value if isinstance(value, int) and abs(value) < 2**63 else json.dumps(value)
-
-
-def rows_of(insert, *arguments):
-    rows = []
-    insert(SimpleNamespace(insert=lambda *row: rows.append(row)), *arguments)
-    return rows
-
-
-ENTRIES = [pi.header("s"), *pi.TURNS]
-CALL = {"id": "t", "name": "ls", "args": {}, "result": gemini.result("a.py")}
-MAPPING = {
-    "ask": exports.node(None, "user", "why?", create_time=1.7e9),
-    "say": exports.node("ask", "assistant", "so"),
-}
-LOGS = [
-    ("claude-code", f"{claude.SESSION}.jsonl", lines, claude.CONVERSATION),
-    ("codex", f"rollout-2026-01-01T00-00-00-{codex.PARENT}.jsonl", lines, codex.HISTORY),
-    ("gemini-cli", "session-1.jsonl", lines, [
-        gemini.HEADER, gemini.message("1", "user", "why?"), gemini.message("2", "gemini", "so", toolCalls=[CALL]),
-        {"$patch": {"id": "2", "content": "thus"}}, {"$set": {"messages": [gemini.message("3", "user", "and?")]}},
-    ]),
-    ("openclaw", "s.jsonl", lines, ENTRIES),
-    ("openclaw", "openclaw-agent.sqlite", tables(OPENCLAW), [
-        ("session_windows", "s", "agent:main:main", None),
-        *(("transcript_events", "s", number, 1, entry, None) for number, entry in enumerate(ENTRIES)),
-    ]),
-    ("pi", "s.jsonl", lines, ENTRIES),
-    ("copilot-cli", "events.jsonl", lines, [
-        {"type": kind, "data": data, "id": f"e{number}", "timestamp": pi.at(number)}
-        for number, (kind, data) in enumerate(copilot.EVENTS)
-    ]),
-    ("opencode", "opencode.db", tables(OPENCODE), rows_of(opencode.insert_session, "s")),
-    ("chatgpt-export", "conversations.json", whole, [
-        {"id": "c", "title": "t", "current_node": "say", "mapping": MAPPING},
-    ]),
-    ("claude-ai-export", "conversations.json", whole, [
-        exports.claude("a", "why?") | {"name": "t", "created_at": pi.at(0)},
-    ]),
-    ("vibecli", "sessions.db", tables(VIBECLI), [*rows_of(vibecli.insert_run, "1"), ("steps", "1", "ls", ".", "a.py")]),
-    ("vibecli", "1780000000-messages.json", whole, [{"role": role, "content": said} for role, said in vibecli.TURNS]),
-    ("aider", ".aider.chat.history.md", plain, aider.HISTORY.splitlines()),
-    ("vibecli-text", "chat.txt", plain, text.CHAT.splitlines()),
-    ("text", "chat.txt", plain, text.CHAT.splitlines()),
-    ("jsonl", "mine.jsonl", lines, [
-        {"id": 1, "role": "user", "text": "why?", "session": "a", "cwd": "/src/kiln", "ts": 1767225600},
-        {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "ls", "arguments": "{}"}}]},
-    ]),
-]  # fmt: skip
 
 
 def places(value, trail=()):
@@ -178,10 +83,6 @@ async def record(reader, source, path):
     return messages
 
 
-def test_every_format_is_fuzzed():
-    assert {log[0] for log in LOGS} == set(SOURCES)
-
-
 @pytest.mark.parametrize("examples", [20, pytest.param(600, marks=pytest.mark.soak)])
 @pytest.mark.parametrize(
     ("format", "name", "write", "valid"), LOGS, ids=[f"{log[0]}-{log[1][-4:]}" for log in LOGS]
@@ -189,7 +90,7 @@ def test_every_format_is_fuzzed():
 def test_a_spoilt_log_is_read_or_refused_and_the_store_stays_sound(
     home, format, name, write, valid, examples
 ):
-    store, path = Store(str(home / "store.db")), home / "agents" / "main" / "sessions" / name
+    store, path = Store(str(home / "store.db")), home / "logs" / name
     reader = Reader(store, Settings(), Events(), lambda: None)
 
     def lay(content):

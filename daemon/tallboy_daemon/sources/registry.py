@@ -1,42 +1,17 @@
 """Every log format by name, and which of them a file is in."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
+from tallboy.agents import AGENTS
 from tallboy_daemon.sources.base import Source
-from tallboy_daemon.sources.formats.aider import Aider
-from tallboy_daemon.sources.formats.chatgpt_export import ChatGptExport
-from tallboy_daemon.sources.formats.claude_ai_export import ClaudeAiExport
-from tallboy_daemon.sources.formats.claude_code import ClaudeCode
-from tallboy_daemon.sources.formats.codex import Codex
-from tallboy_daemon.sources.formats.copilot_cli import Copilot
-from tallboy_daemon.sources.formats.gemini_cli import Gemini
-from tallboy_daemon.sources.formats.jsonl import GenericJsonl
-from tallboy_daemon.sources.formats.openclaw import OpenClaw
-from tallboy_daemon.sources.formats.opencode import OpenCode
-from tallboy_daemon.sources.formats.pi import Pi
-from tallboy_daemon.sources.formats.text import PlainText, VibeCliText
-from tallboy_daemon.sources.formats.vibecli import VibeCli
 from tallboy_daemon.sources.toolkit.streams import HEAD_BYTES, read_head
 
 FEW_LINES = 3
 LONG_HEAD_BYTES = 4 << 20
 
 SOURCES: dict[str, Source] = {
-    "claude-code": ClaudeCode(),
-    "codex": Codex(),
-    "gemini-cli": Gemini(),
-    "openclaw": OpenClaw(),  # before pi, whose entries it writes
-    "pi": Pi(),
-    "copilot-cli": Copilot(),
-    "opencode": OpenCode(),
-    "chatgpt-export": ChatGptExport(),
-    "claude-ai-export": ClaudeAiExport(),
-    "vibecli": VibeCli(),
-    "aider": Aider(),
-    # The formats that take almost anything come last.
-    "vibecli-text": VibeCliText(),
-    "jsonl": GenericJsonl(),
-    "text": PlainText(),
+    agent.name: resolve_name(f"tallboy_daemon.sources.formats.{agent.source}")() for agent in AGENTS
 }
 
 

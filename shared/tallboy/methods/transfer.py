@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tallboy.methods.base import FilePath, Method, Name
-from tallboy.words import Format
+from tallboy.words import ImportFormat
 
 
 class Imported(Struct, kw_only=True):
@@ -23,7 +23,7 @@ class Import(Method[Imported], kw_only=True):
 
     method_name = "import"
     path: FilePath
-    format: Literal[Format, "dali", "tallboy"] = "auto"
+    format: ImportFormat = "auto"
     wing: Name | None = None
     """Put everything into this wing."""
 

@@ -35,7 +35,7 @@ def test_a_log_that_grows_while_nothing_parses_turns_its_source_red(daemon, home
     log = claude_log(home, "a", said("understood"))
     daemon("sync")
     for number in range(3):
-        append(log, jsonl({"type": "user_v2", "words": number}))
+        append(log, jsonl(said(f"turn {number}") | {"type": "user_v2"}))
         daemon("sync")
     (source,) = daemon("status")["sources"]
     assert (source["state"], source["unparsed"]) == ("failing", 3)

@@ -5,6 +5,7 @@ import pytest
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.formats.gemini_cli import Gemini
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 
 HEADER = {"sessionId": "s", "projectHash": "h", "startTime": "2026-05-01T10:00:00Z"}
@@ -59,3 +60,24 @@ def test_a_document_is_retried_and_shares_keys_with_its_twin(tmp_path, indent):
     recording = read_log(Gemini(), path)
     assert (recording.said, recording.unparsed) == ([("user", "hi"), ("assistant", "hello")], 1)
     assert recording.keys == read_log(Gemini(), write_log(tmp_path / "twin.jsonl", HEADER, *messages)).keys
+
+
+INVENTED = [
+    (
+        "gemini-cli",
+        "session-1.jsonl",
+        invented.lines,
+        [
+            HEADER,
+            message("1", "user", "why?"),
+            message(
+                "2",
+                "gemini",
+                "so",
+                toolCalls=[{"id": "t", "name": "ls", "args": {}, "result": result("a.py")}],
+            ),
+            {"$patch": {"id": "2", "content": "thus"}},
+            {"$set": {"messages": [message("3", "user", "and?")]}},
+        ],
+    )
+]

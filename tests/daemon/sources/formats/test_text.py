@@ -3,6 +3,7 @@ import pytest
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.formats.text import PlainText
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
 
 SOURCE = PlainText()
@@ -115,3 +116,9 @@ def test_binaries_and_unrelated_json_are_not_transcripts(log):
     assert detect(log) is None
     with pytest.raises(Unreadable, match=r"chat\.txt is a binary file"):
         read_log(SOURCE, log)
+
+
+INVENTED = [
+    ("vibecli-text", ".vibecli/sessions/chat.txt", invented.plain, CHAT.splitlines()),
+    ("text", "chat.txt", invented.plain, CHAT.splitlines()),
+]

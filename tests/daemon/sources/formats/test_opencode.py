@@ -5,6 +5,7 @@ import pytest
 
 from tallboy_daemon.sources.formats.opencode import OpenCode
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, read_log
 
@@ -107,3 +108,11 @@ def test_the_database_that_the_environment_names_is_the_only_other_one_read(home
     monkeypatch.setenv("OPENCODE_DB", "~/work.db")
     assert home in OpenCode().roots(home, os.environ)
     assert OpenCode().matches(home / "work.db") and not OpenCode().matches(home / "other.db")
+
+
+INVENTED_TABLES = """CREATE TABLE session(id, parent_id, directory, time_created, time_updated);
+    CREATE TABLE message(id, session_id, time_created, time_updated, data);
+    CREATE TABLE part(id, message_id, session_id, time_updated, data)"""
+INVENTED = [
+    ("opencode", "opencode.db", invented.tables(INVENTED_TABLES), invented.rows_of(insert_session, "s"))
+]

@@ -2,6 +2,7 @@ import pytest
 
 from tallboy_daemon.sources.formats.claude_code import ClaudeCode
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 
 SOURCE = ClaudeCode()
@@ -163,3 +164,6 @@ def test_side_files_come_only_from_the_sessions_own_folder(log):
 def test_only_transcripts_match(log):
     others = ["journal.jsonl", "agent-acompact-1.jsonl", "a.superseded-1.jsonl", "a.jsonl.filling", "a.json"]
     assert SOURCE.matches(log) and not any(SOURCE.matches(log.with_name(name)) for name in others)
+
+
+INVENTED = [("claude-code", f"{SESSION}.jsonl", invented.lines, CONVERSATION)]

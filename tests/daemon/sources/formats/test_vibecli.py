@@ -4,6 +4,7 @@ import pytest
 
 from tallboy_daemon.sources.formats.vibecli import VibeCli
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, read_log
 
@@ -73,3 +74,23 @@ def test_steps_stand_in_for_a_missing_trace(database):
     database.insert("steps", RUN, "bash", "ls", "a.py")
     steps = [("tool_call", "bash\nls"), ("tool_result", "a.py")]
     assert read_log(VibeCli(), database.path).said == [SAID[0], *steps, SAID[-1]]
+
+
+INVENTED_TABLES = """CREATE TABLE sessions(id, task, started_at, finished_at, parent_session_id);
+    CREATE TABLE messages(session_id, role, content, created_at);
+    CREATE TABLE steps(session_id, tool_name, input_summary, output)"""
+RUN = invented.rows_of(insert_run, "1")
+INVENTED = [
+    (
+        "vibecli",
+        "sessions.db",
+        invented.tables(INVENTED_TABLES),
+        [*RUN[:-1], ("steps", "1", "ls", ".", "a.py"), RUN[-1]],
+    ),
+    (
+        "vibecli",
+        "1780000000-messages.json",
+        invented.whole,
+        [{"role": role, "content": said} for role, said in TURNS],
+    ),
+]

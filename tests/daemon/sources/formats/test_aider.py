@@ -5,6 +5,7 @@ import pytest
 from tallboy_daemon.sources.formats.aider import Aider
 from tallboy_daemon.sources.registry import detect
 from tallboy_daemon.sources.toolkit.content import epoch_ms
+from tests.support import invented
 from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
 
 HISTORY = """
@@ -111,3 +112,6 @@ def test_what_a_session_gains_bears_the_time_of_the_file(path):
     recording.read(path)
     later = recording.messages[-1]
     assert (later.text, later.time) == ("later", 1_800_000_000_000)
+
+
+INVENTED = [("aider", ".aider.chat.history.md", invented.plain, HISTORY.splitlines())]

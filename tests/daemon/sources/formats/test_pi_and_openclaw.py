@@ -8,6 +8,7 @@ from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.formats.openclaw import OpenClaw
 from tallboy_daemon.sources.formats.pi import Pi
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, assert_same_in_pieces, jsonl, read_log, write_log
 
@@ -162,3 +163,21 @@ def test_a_database_is_read_while_it_is_written(database):
 )
 def test_openclaw_skips_side_files(sessions, name):
     assert not OpenClaw().matches(sessions / name)
+
+
+INVENTED_TABLES = """CREATE TABLE transcript_events(session_id, seq, created_at, event_json, event_zstd);
+    CREATE TABLE session_windows(session_id, session_key, spawned_by)"""
+ENTRIES = [header("s"), *TURNS]
+INVENTED = [
+    ("openclaw", "agents/main/sessions/s.jsonl", invented.lines, ENTRIES),
+    (
+        "openclaw",
+        "agents/main/sessions/openclaw-agent.sqlite",
+        invented.tables(INVENTED_TABLES),
+        [
+            ("session_windows", "s", "agent:main:main", None),
+            *(("transcript_events", "s", number, 1, entry, None) for number, entry in enumerate(ENTRIES)),
+        ],
+    ),
+    ("pi", "s.jsonl", invented.lines, ENTRIES),
+]

@@ -5,6 +5,7 @@ import pytest
 
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import Recording, read_log
 
 
@@ -68,3 +69,20 @@ def test_a_cut_export_gives_what_it_has_and_says_so(tmp_path):
     with pytest.raises(Unreadable, match="cut short"):
         recording.read(path)
     assert recording.said == [("user", "whole")]
+
+
+MAPPING = {"ask": node(None, "user", "why?", create_time=1.7e9), "say": node("ask", "assistant", "so")}
+INVENTED = [
+    (
+        "chatgpt-export",
+        "conversations.json",
+        invented.whole,
+        [{"id": "c", "title": "t", "current_node": "say", "mapping": MAPPING}],
+    ),
+    (
+        "claude-ai-export",
+        "conversations.json",
+        invented.whole,
+        [claude("a", "why?") | {"name": "t", "created_at": "2026-01-01T00:00:00Z"}],
+    ),
+]

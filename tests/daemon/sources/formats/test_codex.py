@@ -6,6 +6,7 @@ import zstandard
 from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.formats.codex import Codex
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import assert_same_in_pieces, jsonl, read_log, write_log
 
 SOURCE = Codex()
@@ -321,3 +322,6 @@ def test_a_patch_that_failed_changed_no_file(rollout, output, failed):
     result = line("response_item", type="custom_tool_call_output", output=output, call_id="p")
     (batch,) = SOURCE.read(rollout(PARENT, [header(PARENT), call, result]), None)
     assert bool(batch.conversations[0].failed_edits) == failed
+
+
+INVENTED = [("codex", f"rollout-2026-01-01T00-00-00-{PARENT}.jsonl", invented.lines, HISTORY)]

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 
 
@@ -67,3 +68,16 @@ def test_each_list_of_messages_is_a_session(tmp_path):
 def test_other_json_is_not_taken_for_a_conversation(tmp_path, document):
     (tmp_path / "other.json").write_text(json.dumps(document, indent=2))
     assert detect(tmp_path / "other.json") is None
+
+
+INVENTED = [
+    (
+        "jsonl",
+        "mine.jsonl",
+        invented.lines,
+        [
+            {"id": 1, "role": "user", "text": "why?", "session": "a", "cwd": "/src/kiln", "ts": 1767225600},
+            {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "ls", "arguments": "{}"}}]},
+        ],
+    )
+]

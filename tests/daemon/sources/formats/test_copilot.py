@@ -1,5 +1,6 @@
 from tallboy_daemon.sources.formats.copilot_cli import Copilot
 from tallboy_daemon.sources.registry import detect
+from tests.support import invented
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
 
 EVENTS = [
@@ -32,3 +33,16 @@ def test_events(tmp_path):
     assert recording.messages[-1].subagent
     assert (recording.details["s"]["cwd"], recording.unparsed) == ("/src/kiln", 1)
     assert_same_in_pieces(Copilot(), path)
+
+
+INVENTED = [
+    (
+        "copilot-cli",
+        "events.jsonl",
+        invented.lines,
+        [
+            {"type": kind, "data": data, "id": f"e{number}", "timestamp": f"2026-01-01T00:00:{number:02}Z"}
+            for number, (kind, data) in enumerate(EVENTS)
+        ],
+    )
+]
