@@ -6,8 +6,8 @@ from typing import Self
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon.context.baseline import Baseline
 from tallboy_daemon.context.compaction import Compactor
+from tallboy_daemon.context.relevance import Baseline
 from tallboy_daemon.context.usage import Usage
 from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.privacy import eraser

@@ -4,6 +4,7 @@ Run: python -m tests.benchmarks.overlap FOLDER
 """
 
 import argparse
+import asyncio
 import contextlib
 from unittest.mock import patch
 
@@ -13,7 +14,7 @@ from tallboy.methods.reading import Search
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding import providers
 from tallboy_daemon.search import candidates
-from tallboy_daemon.search.search import look_up, ranked
+from tallboy_daemon.search.search import search
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine import opening
@@ -22,7 +23,7 @@ from tests.benchmarks.corpus import WINGS, Corpus
 from tests.benchmarks.harness import report
 
 UNBOUNDED = 10**9
-SEEN = Visibility(user="default", owner="default")
+VISIBILITY = Visibility(user="default", owner="default")
 
 
 @contextlib.contextmanager
@@ -33,9 +34,12 @@ def exhaustive():
         yield
 
 
-def search(db, cache, asked, vector):
-    with db:
-        return ranked(db, SEEN, asked, look_up(db, SEEN, asked, cache), vector)
+def hits(db, cache, params, vector):
+    async def read(work):
+        with db:
+            return work(db, VISIBILITY)
+
+    return asyncio.run(search(read, cache, params, asyncio.sleep(0, vector)))[0]
 
 
 def main():
@@ -49,11 +53,11 @@ def main():
     for name, one_wing in (("one wing", True), ("all wings", False)):
         shared = total = 0
         for number, query in enumerate(Corpus().queries(arguments.queries)):
-            asked = Search(query=query, wing=f"w{number % WINGS}" if one_wing else None)
+            params = Search(query=query, wing=f"w{number % WINGS}" if one_wing else None)
             vector = embedder.embed_query(query)
-            bounded = search(db, cache, asked, vector).values()
+            bounded = hits(db, cache, params, vector).values()
             with exhaustive():
-                best = search(db, cache, asked, vector).values()
+                best = hits(db, cache, params, vector).values()
             # An item that ties with the tenth is as right as it is.
             least = min(hit.score for hit in best)
             texts = {hit.text for hit in best}

@@ -12,10 +12,11 @@ from tallboy_daemon.context.recipient import PART, WHOLE, Pick, Recipient
 from tallboy_daemon.context.relevance import MEMORY_LEEWAY, STRONG, Judge, Query
 from tallboy_daemon.context.substance import has_subjects
 from tallboy_daemon.runtime import times
-from tallboy_daemon.search import slots
+from tallboy_daemon.search import ranking
 from tallboy_daemon.search.matching import Lookup
-from tallboy_daemon.search.ranking import rank
-from tallboy_daemon.search.slots import Slot
+from tallboy_daemon.search.query import parse
+from tallboy_daemon.search.ranking import Slot
+from tallboy_daemon.search.search import scored_candidates
 from tallboy_daemon.store.access import evidence, story
 from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.sql import Db
@@ -37,7 +38,7 @@ class Match(Struct):
 
     @property
     def item(self) -> int:
-        return self.slot[0].facts.id
+        return self.slot[0].id
 
 
 def choose(
@@ -73,19 +74,16 @@ def _matches(
     selection = recipient.select("memory") if kind == "memory" else recipient.selection
     if kind == "memory" and not story.has_memories(db, selection.where):
         return []
-    lookup = Lookup(db, cache, selection, query.text)
-    ranked = rank(db, selection, lookup, query.vector, wanted=JUDGED, now=times.now())
-    usable = set(recipient.unsaid([each.facts.id for each in ranked]))
+    lookup = Lookup(db, cache, selection, parse(query.text, times.now()))
+    scored = scored_candidates(db, selection, lookup, query.vector, JUDGED, by_session=False)
+    ranked = ranking.in_order(db, *scored, by_session=False)
+    usable = set(recipient.unsaid([each.id for each in ranked]))
     if kind == "drawer":
         usable -= story.memories_among(db, list(usable))
-    found = slots.by_twins(slots.demoted(db, [each for each in ranked if each.facts.id in usable]))[:JUDGED]
+    found = ranking.by_twins(ranking.demoted(db, [each for each in ranked if each.id in usable]))[:JUDGED]
     weights = judge.weigh([best for best, *_ in found])
     summaries = story.summaries_among(db, list(weights))
-    matches = [
-        Match(slot, weights[best.id], is_said=best.role is not None or best.id in summaries)
-        for slot in found
-        if (best := slot[0].facts)
-    ]
+    matches = [Match(s, weights[s[0].id], s[0].role is not None or s[0].id in summaries) for s in found]
     of_drawers, of_memories = (evidence.count(db, selection.wings, each) for each in KINDS)
     said_bar = math.inf if query.is_chore else relevance.bar(of_drawers)
     kept_bar = relevance.bar(of_drawers) if kind == "drawer" else relevance.bar(of_memories) - MEMORY_LEEWAY
@@ -109,12 +107,10 @@ def _passages(db: Db, recipient: Recipient, drawers: list[Match]) -> list[Pick]:
 
 
 def _tunnelled(db: Db, recipient: Recipient, matches: list[Match]) -> list[Pick]:
-    scores = {each.facts.id: match.slot[0].score for match in matches for each in match.slot}
-    arrivals = slots.through_tunnels(db, recipient.visibility, recipient.selection, scores)
-    memories = story.memories_among(db, [arrival.item for arrival in arrivals])
+    scores = {each.id: match.slot[0].score for match in matches for each in match.slot}
+    far = ranking.through_tunnels(db, recipient.visibility, recipient.selection, scores)
+    memories = story.memories_among(db, list(far))
     return [
-        Pick(
-            each.item, "L2" if each.item in memories else "L3", position=1, score=each.score, via=each.tunnel
-        )
-        for each in arrivals
+        Pick(item, "L2" if item in memories else "L3", position=1, score=hit.score, via=hit.tunnel)
+        for item, hit in far.items()
     ]

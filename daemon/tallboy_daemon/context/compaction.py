@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from tallboy.errors import StoreError
 from tallboy.settings import Compaction
-from tallboy_daemon.context import ollama_summaries, summaries
-from tallboy_daemon.context.ollama_summaries import OllamaWriter
+from tallboy_daemon.context import summaries
+from tallboy_daemon.context.summaries import OllamaWriter
 from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.recording.chunking import Chunker, whole
 from tallboy_daemon.runtime import times
@@ -41,7 +41,7 @@ class Compactor:
     def __init__(
         self, store: Store, settings: Compaction, chunker: Chunker, embeddings: Embeddings, events: Events
     ) -> None:
-        self._store, self._cutter, self._embeddings, self._events = store, chunker, embeddings, events
+        self._store, self._chunker, self._embeddings, self._events = store, chunker, embeddings, events
         self._quiet_seconds = settings.quiet_minutes * 60
         self._ollama = (
             OllamaWriter(settings.ollama_url, settings.ollama_model) if settings.ollama_model else None
@@ -72,9 +72,9 @@ class Compactor:
 
     async def _draft(self, turns: list[Turn]) -> Draft | None:
         if ollama := self._ollama:
-            shown = ollama_summaries.shown(turns)
+            shown = summaries.shown(turns)
             if text := await on_own_thread(lambda: ollama.write(shown), low_priority=False):
-                clean = self._cutter.clean(text)[: ollama_summaries.MAX_CHARACTERS]
+                clean = self._chunker.clean(text)[: summaries.MAX_WRITTEN]
                 return Draft(clean, shown, f"ollama/{ollama.model}")
         sentences = await asyncio.to_thread(summaries.central, turns)
         sources = list({sentence.turn.message: sentence.turn for sentence in sentences}.values())

@@ -50,7 +50,7 @@ class Recipient:
         where, anywhere = (
             served.not_in_context(story.current(each), known) for each in (chosen.where, chosen.anywhere)
         )
-        return msgspec.structs.replace(chosen, where=where, anywhere=anywhere, known=known)
+        return msgspec.structs.replace(chosen, where=where, anywhere=anywhere, in_context=known)
 
     def unsaid(self, items: Collection[int]) -> dict[int, int]:
         """The items that may be told and that the session has not said itself, each with its text's id."""

@@ -6,12 +6,15 @@ its rarity. docs/benchmarks.md says how the figures were calibrated.
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean
 
 from msgspec import Struct
 
-from tallboy_daemon.search import terms
-from tallboy_daemon.search.ranking import Ranked
+from tallboy_daemon.embedding.backfill import Embeddings
+from tallboy_daemon.search.query import pairs
 from tallboy_daemon.store.access import evidence
+from tallboy_daemon.store.access.evidence import Candidate
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.index.vectors import Vectors
 
@@ -50,27 +53,57 @@ class Judge:
         total += IMAGINED_ITEMS
         self._rarities = [max(math.log(total / max(count, 1), total), 0.01) for count in counts]
 
-    def weigh(self, ranked: Sequence[Ranked]) -> dict[int, float]:
+    def weigh(self, ranked: Sequence[Candidate]) -> dict[int, float]:
         query = self._query
         sought, weigh = (
-            (terms.pairs(query.text), self._for_chore) if query.is_chore else (query.terms, self._for_subject)
+            (pairs(query.text), self._for_chore) if query.is_chore else (query.terms, self._for_subject)
         )
-        held = evidence.held(self._db, sought, [each.facts.id for each in ranked])
-        return {each.facts.id: weigh(each, held[each.facts.id]) for each in ranked}
+        held = evidence.held(self._db, sought, [each.id for each in ranked])
+        return {each.id: weigh(each, held[each.id]) for each in ranked}
 
-    def _for_chore(self, candidate: Ranked, phrases_held: list[bool]) -> float:
+    def _for_chore(self, candidate: Candidate, phrases_held: list[bool]) -> float:
         """Single words prove nothing: "the marathon run" does not bear on "run the tests"."""
-        if candidate.facts.cosine is None:
+        if candidate.cosine is None:
             return float(any(phrases_held))
-        return self._cosine(candidate.facts.cosine)
+        return self._cosine(candidate.cosine)
 
-    def _for_subject(self, candidate: Ranked, held: list[bool]) -> float:
+    def _for_subject(self, candidate: Candidate, held: list[bool]) -> float:
         rarity = sum(rarity for rarity, has in zip(self._rarities, held, strict=True) if has)
         share = rarity / max(sum(self._rarities), TELLING)
-        if candidate.facts.cosine is None:
-            return share if candidate.facts.role in _CONVERSATION else share - WORKINGS
-        cosine = self._cosine(candidate.facts.cosine)
+        if candidate.cosine is None:
+            return share if candidate.role in _CONVERSATION else share - WORKINGS
+        cosine = self._cosine(candidate.cosine)
         return max(cosine + SHARE_WEIGHT * share, share - WORDS_ALONE if rarity >= TELLING else 0)
 
     def _cosine(self, similarity: float) -> float:
         return (similarity - self._query.baseline) / (1 - self._query.baseline)
+
+
+UNRELATED = (
+    "Simmer the lentils for twenty minutes, then add salt.",
+    "Why does the compiler reject this generic function?",
+    "Her flight to Nairobi leaves on Thursday evening.",
+    "Interest rates rose again last quarter.",
+    "Glaciers carve deep valleys over thousands of years.",
+)
+HIGHEST = 0.9
+
+
+class Baseline:
+    """The cosine that an embedder gives to unrelated texts: about 0 for the default model, but 0.5 for some."""
+
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._embeddings = embeddings
+        # Relevance was calibrated on the default model as it is.
+        self._cosine = 0.0 if embeddings.status.provider == "onnx" else None
+
+    async def cosine(self) -> float | None:
+        """Measured once. None while the embedder does not answer."""
+        if self._cosine is None:
+            vectors = []
+            for text in UNRELATED:
+                if (vector := await self._embeddings.query(text)) is None:
+                    return None
+                vectors.append(vector)
+            self._cosine = min(max(fmean(float(a @ b) for a, b in combinations(vectors, 2)), 0), HIGHEST)
+        return self._cosine

@@ -1,12 +1,61 @@
 """Tells the words that say what a text is about from those that any conversation with an agent has."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
+import stopwordsiso
+
+from tallboy import normal
 from tallboy.normal import UNSPACED
-from tallboy_daemon.context import function_words
-from tallboy_daemon.search.terms import STOP_WORDS, terms
+from tallboy_daemon.search.query import STOP_WORDS, terms
+
+FEWEST = 2
+"""So many of a text's words, and a third of them, must be in a language's list for it to be in that language."""
+LONGEST_UNSPACED = 12
+
+_ANY_WORD = re.compile(normal.WORD)
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+
+
+def _function_words(text: str, english: frozenset[str]) -> set[str]:
+    """The text's terms that any sentence of its language has, for the 57 besides English that Stopwords ISO lists.
+
+    Only its own language counts: `die` is no filler in English.
+    """
+    plain = normal.normalised(text).lower()
+    found = {pair for run in _UNSPACED_RUN.findall(plain) for pair in _in_run(run)}
+    said = set(_ANY_WORD.findall(_UNSPACED_RUN.sub(" ", plain)))
+    needed = max(FEWEST, len(said) / 3, len(said & english) + 1)
+    if len(said) < needed:
+        return found
+    votes = Counter(language for word in sorted(said) for language in _languages().get(word, ()))
+    language, count = votes.most_common(1)[0] if votes else ("", 0)
+    filler = {word for word in said if language in _languages().get(word, ())} if count >= needed else set()
+    return found | {term for term in terms(text) if filler.issuperset(term.split())}
+
+
+def _in_run(run: str) -> set[str]:
+    """Without spaces a term is two characters, and it is filler if listed words cover both."""
+    covered = [False] * len(run)
+    for start in range(len(run)):
+        for end in range(start + 1, min(start + LONGEST_UNSPACED, len(run)) + 1):
+            if run[start:end] in _languages():
+                covered[start:end] = [True] * (end - start)
+    return {" ".join(run[at : at + 2]) for at in range(max(len(run) - 1, 1)) if all(covered[at : at + 2])}
+
+
+@cache
+def _languages() -> dict[str, list[str]]:
+    """By word."""
+    found = defaultdict(list)
+    for language in sorted(stopwordsiso.langs() - {"en"}):
+        for word in {normal.normalised(word).lower() for word in stopwordsiso.stopwords(language)}:
+            found[word].append(language)
+    return dict(found)
+
 
 SMALL_TALK = STOP_WORDS | frozenset(
     """ok okay k kk yes yeah yep yup no nope nah not sure thanks thank thx ty cheers please pls sorry hi hello hey bye
@@ -39,7 +88,7 @@ _UNSPACED_SMALL_TALK = frozenset(["谢 谢", "继 续", "好 的", "好", "は �
 
 def telling(text: str) -> list[str]:
     """The text's terms without small talk, and without the function words of its language."""
-    filler = function_words.among(text, SMALL_TALK | CHORES)
+    filler = _function_words(text, SMALL_TALK | CHORES)
     return [term for term in terms(text) if _tells(term) and term not in filler]
 
 

@@ -1,13 +1,19 @@
-"""Picks a conversation's most central sentences: those whose words the rest of it keeps coming back to."""
+"""A conversation's summary: the sentences whose words the rest keeps coming back to, or what Ollama writes."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+import msgspec
 from msgspec import Struct
 
+from tallboy import framing
+from tallboy.framing import Quote, Section
 from tallboy_daemon.context.substance import subjects
+from tallboy_daemon.embedding.base import EmbedderError
+from tallboy_daemon.embedding.endpoint import Endpoint
+from tallboy_daemon.runtime.failures import log
 from tallboy_daemon.store.access.derived import Turn
 from tallboy_daemon.text.sentences import split_sentences
 
@@ -95,3 +101,51 @@ def _fallback(turns: Sequence[Turn], sentences: Sequence[Sentence]) -> list[Sent
     whole_turns = [Sentence(turn.text.strip(), turn, set()) for turn in turns if turn.text.strip()]
     best = max(sentences or whole_turns, key=lambda sentence: len(sentence.words), default=None)
     return [Sentence(best.text[:LONGEST], best.turn, best.words)] if best else []
+
+
+SECONDS = 60
+FIRST_TURNS, LAST_TURNS, TURN_CHARACTERS = 6, 14, 500
+"""So much fits Ollama's default context."""
+MAX_WRITTEN = 1200
+INSTRUCTION = (
+    "Summarise this conversation between a user and an AI agent in at most five plain sentences: what was asked, "
+    "what was found or decided, and what is left open. Reply with the summary alone."
+)
+
+
+class _Reply(Struct):
+    response: str
+
+
+def shown(turns: Sequence[Turn]) -> list[Turn]:
+    return [*turns[:FIRST_TURNS], *turns[FIRST_TURNS:][-LAST_TURNS:]]
+
+
+class OllamaWriter:
+    def __init__(self, url: str, model: str) -> None:
+        self.model = model
+        self._endpoint = Endpoint(f"{url.rstrip('/')}/api/generate", None)
+
+    def write(self, turns: Sequence[Turn]) -> str | None:
+        """Blocks. None if the model gave no summary."""
+        quotes = [Quote((turn.role,), turn.text[:TURN_CHARACTERS]) for turn in turns]
+        request = {
+            "model": self.model,
+            "prompt": f"{framing.frame([Section(None, quotes)])}\n\n{INSTRUCTION}",
+            "stream": False,
+            "think": False,
+            "options": {"temperature": 0, "num_predict": 300},
+        }
+        try:
+            status, body = self._endpoint.post(request, SECONDS)
+            if status == 200:
+                return msgspec.json.decode(body, type=_Reply).response.strip() or None
+            trouble = f"answered with status {status}"
+        except EmbedderError:
+            trouble = "did not answer"
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            trouble = "did not answer as Ollama does"
+        log.warning(
+            "%s %s, so a summary is extractive; check `compaction.ollama_url`", self._endpoint.name, trouble
+        )
+        return None

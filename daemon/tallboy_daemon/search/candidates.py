@@ -5,56 +5,48 @@ from msgspec import Struct
 
 from tallboy_daemon.search import periods, scoring
 from tallboy_daemon.search.matching import Lookup
-from tallboy_daemon.search.pool import Candidates, slot_of
-from tallboy_daemon.search.scoring import Scores
-from tallboy_daemon.store.access import candidates
-from tallboy_daemon.store.access.candidates import Candidate
+from tallboy_daemon.search.scoring import Candidates, Scores, slot_of
+from tallboy_daemon.store.access import evidence
+from tallboy_daemon.store.access.evidence import Candidate
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.cache.columns import Columns
 from tallboy_daemon.store.engine.sql import Db, Ids
 from tallboy_daemon.store.index.vectors import Vectors
 
 SCREENED = 2000
-"""So many keyword matches at least are weighed by their cards."""
+"""So many keyword matches at least are weighed by their columns."""
 BY_KEYWORD = 100
 BY_VECTOR = 70
 BY_BOTH = 160
 BY_TIME = 50
 """Candidates that are scored in full."""
 SHORTLISTED = 4000
-"""So many items with a vector are weighed by their cards: the nearest, once `LIFT` is added for their keywords."""
+"""So many items with a vector are weighed by their columns: the nearest, once `LIFT` is added for their keywords."""
 LIFT = 0.4
 """About what a one-word query's keyword is worth in cosine."""
 SLOPE = 10
 """About the points that a cosine is worth which is only estimated."""
 IN_PERIOD = 2000
 """Of a named period's items, how many are compared with the query."""
-MAX_PERIODS = 3
 
 
 def gather(
-    db: Db,
-    selection: Selection,
-    lookup: Lookup,
-    vector: Vectors | None,
-    wanted: int,
-    now: int,
-    by_session: bool,
+    db: Db, selection: Selection, lookup: Lookup, vector: Vectors | None, wanted: int, by_session: bool
 ) -> Candidates:
     """Candidates for `wanted` result slots, if there are so many."""
-    columns, matches = lookup.columns, lookup.matches
-    named = periods.named(lookup.query, now)[:MAX_PERIODS]
+    columns, matches, named = lookup.columns, lookup.matches, lookup.query.periods
     collector = _Collector(db, selection, columns, vector, wanted, by_session)
     sums = scoring.keyword_sums(matches, len(lookup.selected))
     cosines = lookup.cache.signs.cosines(db, columns.version, vector, lookup.selected)
 
+    def estimate(items: Ids) -> Scores:
+        return scoring.estimate(columns, matches, items, sums, cosines, named)
+
     def by_keyword(least: float) -> bool:
         matched = np.flatnonzero(sums > least)
-        return collector.fill(
-            matched, scoring.estimate(columns, matches, matched, sums, cosines, named), BY_KEYWORD
-        )
+        return collector.fill(matched, estimate(matched), BY_KEYWORD)
 
-    least = 0 if named else _least_promising(sums)
+    least = 0 if named else _least_weight(sums)
     if not by_keyword(least) and least:
         by_keyword(0)
     if len(embedded := np.flatnonzero(~np.isnan(cosines))):
@@ -62,28 +54,25 @@ def gather(
         collector.take(collector.best(embedded, near, BY_VECTOR))
         lifted = near + np.float32(LIFT) * sums.take(embedded)
         leading = embedded[_leading(lifted, max(SHORTLISTED, wanted))]
-        rough = scoring.estimate(columns, matches, leading, sums, cosines, named) + SLOPE * cosines.take(
-            leading
-        )
-        collector.fill(leading, rough, BY_BOTH)
+        collector.fill(leading, estimate(leading) + SLOPE * cosines.take(leading), BY_BOTH)
     for period in named:
-        items = candidates.during(db, selection, *period.milliseconds(), IN_PERIOD)
+        items = evidence.during(db, selection, *period.milliseconds(), IN_PERIOD)
         items = items[items < len(cosines)]  # Some may have come since the lookup.
         collector.take(collector.best(items, np.fmax(cosines.take(items), -1), BY_TIME))
 
-    facts, ids = list(collector.taken.values()), np.array(list(collector.taken), np.int64)
+    taken, ids = list(collector.taken.values()), np.array(list(collector.taken), np.int64)
     return Candidates(
-        facts=facts,
+        items=taken,
         ids=ids,
         columns=columns,
         matches=matches,
         held=np.array([each.holds(ids) for each in matches], bool).reshape(len(matches), len(ids)),
-        cosine=np.array([item.cosine for item in facts], float),
+        cosine=np.array([item.cosine for item in taken], float),
         timely=periods.closeness(named, columns.time[ids]),
     )
 
 
-def _least_promising(sums: Scores) -> float:
+def _least_weight(sums: Scores) -> float:
     """Items that match less than this are too far behind too many others; most have only a common word."""
     least = float(sums.max())
     for _ in range(8):
@@ -139,4 +128,4 @@ class _Collector(Struct):
         return len(slots) >= self.wanted
 
     def _read(self, items: list[int]) -> dict[int, Candidate]:
-        return {item.id: item for item in candidates.facts(self.db, self.selection, items, self.vector)}
+        return {item.id: item for item in evidence.candidates(self.db, self.selection, items, self.vector)}

@@ -9,9 +9,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tallboy_daemon.search import spelling, terms
-from tallboy_daemon.search.terms import Term
-from tallboy_daemon.store.access import evidence, phrases
+from tallboy_daemon.search.query import ParsedQuery, Term, corrections, word_forms
+from tallboy_daemon.store.access import evidence
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.cache import SearchCache, columns
 from tallboy_daemon.store.cache.postings import Posted
@@ -53,38 +52,38 @@ class Match(Struct):
 class Lookup:
     """A query's matches among the selected items. This needs no vector, so it runs while the query is embedded."""
 
-    def __init__(self, db: Db, cache: SearchCache, selection: Selection, query: str) -> None:
-        self.cache, self.query = cache, query
+    def __init__(self, db: Db, cache: SearchCache, selection: Selection, query: ParsedQuery) -> None:
+        self.cache, self.query, self._selection = cache, query, selection
         self.columns = cache.columns.at(db)
         self.selected = columns.filter_mask(db, self.columns, selection)
-        self._selection, self._population = selection, evidence.count(db, selection.wings)
+        self._population = evidence.count(db, selection.wings)
         by_term = self._terms(db)
         by_text = {term.text: each for term, each in by_term.items()}
         self.matches = [*by_term.values(), *self._phrases(db, by_text)]
 
     def _terms(self, db: Db) -> dict[Term, Match]:
         # Long words first: they are the likeliest to be misspelt.
-        asked = sorted(terms.weighted(self.query), key=lambda term: -len(term.text))
-        read = self._read(db, [self._in_any_form(db, term) for term in asked])
+        terms = sorted(self.query.terms, key=lambda term: -len(term.text))
+        read = self._read(db, [self._in_any_form(db, term) for term in terms])
         found = {
             term: self._weighed(self._with_signs(db, items, term), term.weight)
-            for term, items in zip(asked, read, strict=True)
+            for term, items in zip(terms, read, strict=True)
         }
         unknown = (
             (term, meant)
-            for term in asked
+            for term in terms
             if not len(found[term].items)
-            and (meant := spelling.corrections(term.text))
-            and not phrases.is_indexed(db, term.text)
+            and (meant := corrections(term.text))
+            and not evidence.is_indexed(db, term.text)
         )
         for term, meant in islice(unknown, MAX_CORRECTIONS):
             found[term] = self._weighed(self._read(db, [self._sought(meant)])[0], term.weight * CORRECTED)
         return found
 
     def _phrases(self, db: Db, known: dict[str, Match]) -> list[Match]:
-        possible = ((text, _with_parts(text, known)) for text in terms.pairs(self.query))
+        possible = ((text, _with_parts(text, known)) for text in self.query.pairs)
         holders = dict(islice(((text, items) for text, items in possible if len(items)), MAX_PAIRS))
-        if len(items := _with_parts(quoted := terms.quoted(self.query), known)):
+        if len(items := _with_parts(quoted := self.query.quoted, known)):
             holders[quoted] = items
         few = {text: items for text, items in holders.items() if self._are_few(items)}
         found = self._read(db, [self._sought([text]) for text in holders if text not in few])
@@ -105,17 +104,17 @@ class Lookup:
     def _in_any_form(self, db: Db, term: Term) -> str:
         text = term.text
         if term.is_beginning:
-            forms = [phrases.beginning(text)]
+            forms = [evidence.beginning(text)]
         # One short hash in thirty has only digits or only letters. It is taken for a hash if it is no word.
-        elif phrases.is_hash(text) or (_HEXADECIMAL.fullmatch(text) and not phrases.is_indexed(db, text)):
-            shorter = SHORT_HASHES if phrases.is_hash(text) else ()
-            forms = [phrases.beginning(text), *(phrases.phrase(text[:n]) for n in shorter if n < len(text))]
+        elif evidence.is_hash(text) or (_HEXADECIMAL.fullmatch(text) and not evidence.is_indexed(db, text)):
+            shorter = SHORT_HASHES if evidence.is_hash(text) else ()
+            forms = [evidence.beginning(text), *(evidence.phrase(text[:n]) for n in shorter if n < len(text))]
         else:
-            return self._sought(spelling.forms(text))
-        return phrases.in_wings(" OR ".join(forms), self._selection)
+            return self._sought(word_forms(text))
+        return evidence.in_wings(" OR ".join(forms), self._selection)
 
     def _sought(self, forms: Sequence[str]) -> str:
-        return phrases.in_wings(" OR ".join(map(phrases.phrase, forms)), self._selection)
+        return evidence.in_wings(" OR ".join(map(evidence.phrase, forms)), self._selection)
 
     def _read(self, db: Db, sought: list[str]) -> list[Posted]:
         """The selected items that match each."""

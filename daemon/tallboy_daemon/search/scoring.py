@@ -1,15 +1,40 @@
-"""Turns a pool's evidence into points, for each item and for each session. docs/search.md explains the sum."""
+"""Turns the candidates' evidence into points, by item and by session. docs/search.md explains the sum."""
+
+from typing import TypeVar
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from tallboy.words import ROLES
 from tallboy_daemon.search import periods
 from tallboy_daemon.search.matching import Match
 from tallboy_daemon.search.periods import Period
-from tallboy_daemon.search.pool import Candidates, Floats, slot_of
+from tallboy_daemon.store.access.evidence import Candidate
 from tallboy_daemon.store.cache.columns import NO_ROLE, Columns
 from tallboy_daemon.store.engine.sql import Ids
+
+Floats = NDArray[np.float64]
+
+
+class Candidates(Struct, kw_only=True):
+    """Each array has a value, or a column, for each of `items`."""
+
+    items: list[Candidate]
+    ids: Ids
+    columns: Columns
+    matches: list[Match]
+    held: NDArray[np.bool_]
+    """A row for each match."""
+    cosine: Floats
+    """NaN where the item or the query has no vector."""
+    timely: Floats
+    """From 0 to 1: how near it lies to a time that the query names."""
+
+
+def slot_of(item: Candidate, by_session: bool) -> int:
+    return (item.session or -item.id) if by_session else item.text
+
 
 KEYWORDS = 6
 """The points of a one-word query that is matched in full."""
@@ -45,6 +70,7 @@ ANSWERED = 0.5
 """A session is about what its user said: a term that only others used counts this much of its coverage."""
 
 Scores = NDArray[np.float32]
+T = TypeVar("T", Scores, Floats)
 
 _ROLE_WEIGHTS = np.array([BY_ROLE.get(role, TRAFFIC) for role in (*ROLES, None)], np.float32)
 
@@ -61,9 +87,9 @@ def estimate(
     columns: Columns, matches: list[Match], items: Ids, sums: Scores, cosines: Scores, named: list[Period]
 ) -> Scores:
     """About the points that `of_items` would give, less what a cosine adds. `sums` and `cosines` are by item."""
-    keywords = sums.take(items)
-    share = np.minimum(keywords / np.float32(_weights(matches)[1].sum() or 1), 1)
-    points: Scores = KEYWORDS * keywords * _prominence(columns, items) * (1 - TOGETHER + TOGETHER * share)
+    weight = sums.take(items)
+    share = np.minimum(weight / np.float32(_weights(matches)[1].sum() or 1), 1)
+    points: Scores = _for_keywords(columns, items, weight, share.astype(np.float32, copy=False))
     trust = TRUSTED + np.float32(1 - TRUSTED) * np.isnan(cosines.take(items))
     points += MEANING * USUAL_MEANING * share * share * share * trust
     if named:
@@ -71,38 +97,40 @@ def estimate(
     return points
 
 
-def _prominence(columns: Columns, items: Ids) -> Scores:
+def _for_keywords(columns: Columns, items: Ids, weight: T, share: T) -> T:
+    """The points for matching so much `weight`, which is this `share` of the query's terms."""
     roles = columns.role.take(items)
     continued = columns.continues.take(items) & (roles != NO_ROLE)
     fullness = np.minimum(columns.size.take(items) / np.float32(FULL_BYTES), 1)
     weights = _ROLE_WEIGHTS.take(roles) * (1 - np.float32(1 - CONTINUED) * continued)
-    prominence: Scores = weights / (1 + LENGTH * (2 * fullness - 1))
-    return prominence
-
-
-def of_items(pool: Candidates) -> Floats:
-    sizes, is_turn = pool.columns.size[pool.ids], pool.columns.role[pool.ids] != NO_ROLE
-    weights, of_terms = _weights(pool.matches)
-    share = of_terms @ pool.held / (of_terms.sum() or 1)
-    keywords = (weights @ pool.held) * _prominence(pool.columns, pool.ids) * (1 - TOGETHER + TOGETHER * share)
-
-    meaning = _meaning(pool.cosine) * np.where(is_turn, np.minimum(sizes / TRIVIAL_BYTES, 1), 1)
-    # An item with every term is on the subject. Without a vector, it is taken to be as near as the nearest.
-    meaning += (meaning.max() - meaning) * share**3 * np.where(np.isnan(pool.cosine), 1, TRUSTED)
-    points: Floats = KEYWORDS * keywords + MEANING * meaning + TIMELY * pool.timely
+    prominence = weights / (1 + LENGTH * (2 * fullness - 1))
+    points: T = KEYWORDS * weight * prominence * (1 - TOGETHER + TOGETHER * share)
     return points
 
 
-def of_sessions(pool: Candidates, points: Floats) -> Floats:
+def of_items(found: Candidates) -> Floats:
+    sizes, is_turn = found.columns.size[found.ids], found.columns.role[found.ids] != NO_ROLE
+    weights, of_terms = _weights(found.matches)
+    share = of_terms @ found.held / (of_terms.sum() or 1)
+    keywords = _for_keywords(found.columns, found.ids, weights @ found.held, share)
+
+    meaning = _meaning(found.cosine) * np.where(is_turn, np.minimum(sizes / TRIVIAL_BYTES, 1), 1)
+    # An item with every term is on the subject. Without a vector, it is taken to be as near as the nearest.
+    meaning += (meaning.max() - meaning) * share**3 * np.where(np.isnan(found.cosine), 1, TRUSTED)
+    points: Floats = keywords + MEANING * meaning + TIMELY * found.timely
+    return points
+
+
+def of_sessions(found: Candidates, points: Floats) -> Floats:
     """The items' points, scaled so that each session's best item has the session's."""
-    slots, session = np.unique([slot_of(item, True) for item in pool.facts], return_inverse=True)
+    slots, session = np.unique([slot_of(item, True) for item in found.items], return_inverse=True)
     best = _greatest(points, session)
     second = _greatest(np.where(points < best[session], points, 0), session)
     # A memory or a document stands alone, and must not lose for lack of company.
     second[slots < 0] = best[slots < 0]
-    said = pool.held * np.array([1 if item.role in (None, "user") else ANSWERED for item in pool.facts])
-    coverage = KEYWORDS * (_greatest(said.T, session) @ _weights(pool.matches)[0])
-    total = best + SECOND * second + COVERAGE * coverage + TIMELY * _greatest(pool.timely, session)
+    said = found.held * np.array([1 if item.role in (None, "user") else ANSWERED for item in found.items])
+    coverage = KEYWORDS * (_greatest(said.T, session) @ _weights(found.matches)[0])
+    total = best + SECOND * second + COVERAGE * coverage + TIMELY * _greatest(found.timely, session)
     scaled: Floats = points * (total / (1 + SECOND + COVERAGE) / np.maximum(best, 1e-9))[session]
     return scaled
 

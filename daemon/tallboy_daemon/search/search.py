@@ -1,12 +1,19 @@
-"""Search: ranked candidates, one result slot for each distinct thing, and one hop through the tunnels."""
+"""A search, stage by stage."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import numpy as np
 
 from tallboy.methods.reading import Search
 from tallboy.records import Hit
 from tallboy_daemon.runtime import times
-from tallboy_daemon.search import slots
+from tallboy_daemon.search import candidates, ranking, scoring
 from tallboy_daemon.search.matching import Lookup
-from tallboy_daemon.search.ranking import rank
-from tallboy_daemon.search.slots import as_hit
+from tallboy_daemon.search.query import parse
+from tallboy_daemon.search.ranking import Slot, as_hit
+from tallboy_daemon.search.scoring import Candidates, Floats
 from tallboy_daemon.store.access import filters, literal, reading
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.access.visibility import Visibility
@@ -14,42 +21,45 @@ from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.index.vectors import Vectors
 
-RANKED_CHARACTERS = 20_000
-"""Only a query's first terms count, and finding those of a megabyte takes seconds."""
+FIRST_PAGE = 10
+"""The results that copies of a template must not fill."""
+MOST_GATHERED = 1600
 
 Hits = dict[int, Hit]
 """In order, by item."""
-ItemScores = dict[int, float]
-"""Of every item that a hit stands for."""
+Read = Callable[[Callable[[Db, Visibility], Any]], Awaitable[Any]]
 
 
-def look_up(db: Db, visibility: Visibility, params: Search, cache: SearchCache) -> Lookup:
-    return Lookup(db, cache, _select(db, visibility, params), params.query[:RANKED_CHARACTERS])
+async def search(
+    read: Read, cache: SearchCache, params: Search, embedding: Awaitable[Vectors | None]
+) -> tuple[Hits, bool]:
+    """The hits, and whether they are by keyword alone. It reads twice, so that no reader waits for an embedder."""
+    grouped = bool(params.group)
 
+    def match(db: Db, visibility: Visibility) -> Lookup:
+        selection = filters.select(db, visibility, params, with_shared=not params.strict)
+        query = parse(params.query, times.parse(params.now, "now") if params.now else times.now())
+        return Lookup(db, cache, selection, query)
 
-def ranked(db: Db, visibility: Visibility, params: Search, lookup: Lookup, vector: Vectors | None) -> Hits:
-    selection = _select(db, visibility, params)
-    now = times.parse(params.now, "now") if params.now else times.now()
-    wanted = params.limit if params.group else params.limit * 4  # Distinct texts may yet be folded together.
-    found = rank(db, selection, lookup, vector, wanted=wanted, now=now, by_session=bool(params.group))
-    found = slots.demoted(db, found)
-    taken = (slots.by_session(found) if params.group else slots.by_twins(found))[: params.limit]
-    items = reading.load(db, visibility, [best.facts.id for best, *_ in taken])
-    hits = {}
-    for best, *others in taken:
-        item = best.facts.id
-        if others and not params.group:
-            twins = reading.public_ids(
-                db, visibility, [other.facts.id for other in others[: reading.MAX_TWINS]]
-            )
-            items[item].twins = list(twins.values())
-        hits[item] = as_hit(items[item], best.score, best.facts.cosine)
-    scores = {each.facts.id: each.score for slot in taken for each in slot}
-    return _with_tunnelled(db, visibility, selection, params, hits, scores)
+    vector, lookup = await asyncio.gather(embedding, read(match))
+
+    def answer(db: Db, visibility: Visibility) -> Hits:
+        selection = filters.select(
+            db, visibility, params, with_shared=not params.strict
+        )  # Walls may have moved.
+        wanted = params.limit if grouped else params.limit * 4  # Distinct texts may yet be folded together.
+        found, points = scored_candidates(db, selection, lookup, vector, wanted, grouped)
+        ranked = ranking.demoted(db, ranking.in_order(db, found, points, grouped))
+        slots = (ranking.by_sessions(ranked) if grouped else ranking.by_twins(ranked))[: params.limit]
+        hits = _load(db, visibility, slots, with_twins=not grouped)
+        scores = {item.id: item.score for slot in slots for item in slot}
+        return _with_tunnelled(db, visibility, selection, params, hits, scores)
+
+    return await read(answer), vector is None
 
 
 def exact(db: Db, visibility: Visibility, params: Search) -> Hits:
-    selection = _select(db, visibility, params)
+    selection = filters.select(db, visibility, params, with_shared=not params.strict)
     found: dict[int, int] = {}
     for match in literal.find(db, selection, params.query) if params.query else ():
         found.setdefault(match.session if params.group and match.session else -match.item, match.item)
@@ -59,26 +69,42 @@ def exact(db: Db, visibility: Visibility, params: Search) -> Hits:
     return _with_tunnelled(db, visibility, selection, params, hits, dict.fromkeys(hits, 1.0))
 
 
-def _select(db: Db, visibility: Visibility, params: Search) -> Selection:
-    return filters.select(db, visibility, params, with_shared=not params.strict)
+def scored_candidates(
+    db: Db, selection: Selection, lookup: Lookup, vector: Vectors | None, wanted: int, by_session: bool
+) -> tuple[Candidates, Floats]:
+    """With their points. There are at least `wanted` distinct texts, or sessions, if so many match."""
+    while (found := candidates.gather(db, selection, lookup, vector, wanted, by_session)).items:
+        points = scoring.of_items(found)
+        copies = ranking.copies(db, found, points, FIRST_PAGE)
+        # Copies of a template may have taken the places of the other candidates, too.
+        gathered, copied = max(wanted, candidates.BY_KEYWORD), {found.items[place].text for place in copies}
+        if len(copied) < gathered - FIRST_PAGE or gathered >= MOST_GATHERED:
+            points[copies] *= ranking.DAMPED
+            return found, points
+        wanted = 4 * gathered
+    return found, np.zeros(0)
+
+
+def _load(db: Db, visibility: Visibility, slots: list[Slot], *, with_twins: bool) -> Hits:
+    items = reading.load(db, visibility, [best.id for best, *_ in slots])
+    for best, *others in slots:
+        if others and with_twins:
+            twins = [other.id for other in others[: reading.MAX_TWINS]]
+            items[best.id].twins = list(reading.public_ids(db, visibility, twins).values())
+    return {best.id: as_hit(items[best.id], best.score, best.cosine) for best, *_ in slots}
 
 
 def _with_tunnelled(
-    db: Db, visibility: Visibility, selection: Selection, params: Search, hits: Hits, scores: ItemScores
-) -> Hits:
-    if params.strict or not (brought := _tunnelled(db, visibility, selection, params, scores)):
-        return hits
-    return dict(sorted((hits | brought).items(), key=lambda hit: -hit[1].score)[: params.limit])
-
-
-def _tunnelled(
-    db: Db, visibility: Visibility, selection: Selection, params: Search, scores: ItemScores
+    db: Db, visibility: Visibility, selection: Selection, params: Search, hits: Hits, scores: dict[int, float]
 ) -> Hits:
     """An exact search takes only far ends that hold the text too; a grouped one, one of each session."""
-    arrivals = {arrival.item: arrival for arrival in slots.through_tunnels(db, visibility, selection, scores)}
-    hits: dict[str | int, tuple[int, Hit]] = {}
-    for id, item in reading.load(db, visibility, list(arrivals)).items() if arrivals else ():
+    if params.strict or not (far := ranking.through_tunnels(db, visibility, selection, scores)):
+        return hits
+    brought: dict[str | int, tuple[int, Hit]] = {}
+    for id, item in reading.load(db, visibility, list(far)).items():
         if not params.exact or params.query in item.text:
-            hit = as_hit(item, arrivals[id].score, via=arrivals[id].tunnel)
-            hits.setdefault(item.session if params.group and item.session else id, (id, hit))
-    return dict(hits.values())
+            hit = as_hit(item, far[id].score, via=far[id].tunnel)
+            brought.setdefault(item.session if params.group and item.session else id, (id, hit))
+    return dict(
+        sorted((hits | dict(brought.values())).items(), key=lambda hit: -hit[1].score)[: params.limit]
+    )

@@ -13,11 +13,11 @@ from tallboy.methods.organising import AutoTunnel, AutoTunnelled
 from tallboy.records import Tunnel
 from tallboy_daemon.context.substance import has_subjects
 from tallboy_daemon.runtime.progress import Meter
-from tallboy_daemon.store.access import linkable, tunnels
+from tallboy_daemon.store.access import tunnels
 from tallboy_daemon.store.access.tunnels import Link
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.database import Store
-from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.engine.sql import Db, next_id
 from tallboy_daemon.tunnels.pairs import Neighbours
 
 PER_ITEM = 3
@@ -30,7 +30,7 @@ MAX_BYTES = 64_000_000
 """Of vectors. Beyond it, older items are left out."""
 
 
-class Pool:
+class Linkable:
     """The items worth linking, each text once in each wing."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Pool:
         return len(self._vectors) >= MAX_BYTES
 
     def add(self, page: Iterable[Any]) -> None:
-        """Rows of `linkable.page`."""
+        """Rows of `tunnels.linkable`."""
         for item, wing, message, text_id, said, text, vector in page:
             self._dimension = self._dimension or len(vector)
             if len(vector) == self._dimension and has_subjects(
@@ -96,17 +96,17 @@ READING, COMPARING, WRITING = 200, 700, 100
 async def run(store: Store, visibility: Visibility, params: AutoTunnel, meter: Meter) -> AutoTunnelled:
     meter.total = READING + COMPARING + WRITING
     with meter.part(READING):
-        pool = await _gather(store, visibility, meter)
-    if pool.is_empty:
+        items = await _gather(store, visibility, meter)
+    if items.is_empty:
         return AutoTunnelled(0, [])
-    truncated = pool.is_full
+    truncated = items.is_full
     with meter.part(COMPARING):
-        neighbours = await asyncio.to_thread(pool.neighbours, params.threshold)
+        neighbours = await asyncio.to_thread(items.neighbours, params.threshold)
         steps = neighbours.search()
         while (share := await asyncio.to_thread(next, steps, None)) is not None:
             meter.reach(round(share * COMPARING))
-        existing = await store.read(lambda db: linkable.existing(db, visibility.user))
-        links = await asyncio.to_thread(pool.links, neighbours.pairs(), existing)
+        existing = await store.read(lambda db: tunnels.existing(db, visibility.user))
+        links = await asyncio.to_thread(items.links, neighbours.pairs(), existing)
     created = []
     with meter.part(WRITING):
         for start in range(0, len(links), BATCH):
@@ -120,20 +120,17 @@ async def run(store: Store, visibility: Visibility, params: AutoTunnel, meter: M
     return AutoTunnelled(neighbours.evaluated, created, degraded=truncated)
 
 
-async def _gather(store: Store, visibility: Visibility, meter: Meter) -> Pool:
-    pool = Pool()
-    before = newest = await store.read(linkable.end)
-    while not pool.is_full:
-        if not (
-            page := await store.read(
-                partial(linkable.page, visibility=visibility, before=before, limit=BATCH)
-            )
-        ):
+async def _gather(store: Store, visibility: Visibility, meter: Meter) -> Linkable:
+    items = Linkable()
+    before = newest = await store.read(lambda db: next_id(db, "items"))
+    while not items.is_full:
+        page = await store.read(partial(tunnels.linkable, visibility=visibility, before=before, limit=BATCH))
+        if not page:
             break
-        await asyncio.to_thread(pool.add, page)
+        await asyncio.to_thread(items.add, page)
         before = page[-1][0]
         meter.reach(READING * (newest - before) // newest)
-    return pool
+    return items
 
 
 def _propose(db: Db, visibility: Visibility, links: list[Link]) -> list[Tunnel]:
@@ -142,7 +139,7 @@ def _propose(db: Db, visibility: Visibility, links: list[Link]) -> list[Tunnel]:
 
 def _make(db: Db, visibility: Visibility, links: list[Link]) -> list[Tunnel]:
     """Leaves out what was erased, made private or linked since it was read."""
-    ends = linkable.still(db, visibility, {item for link in links for item in link[:2]})
+    ends = tunnels.still_linkable(db, visibility, {item for link in links for item in link[:2]})
     made = [
         tunnels.add(db, visibility.user, a, b, weight)
         for a, b, weight in links

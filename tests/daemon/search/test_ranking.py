@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallboy_daemon.search import periods, spelling, terms
+from tallboy_daemon.search import periods
 from tallboy_daemon.search.candidates import SCREENED
 from tallboy_daemon.search.matching import FEW_ITEMS
+from tallboy_daemon.search.query import MAX_TERMS, corrections, weighted
 
 NOW = "2026-04-15T12:00:00Z"  # A Wednesday.
 
@@ -139,6 +140,6 @@ def test_what_names_no_period(query):
 
 @given(st.text())
 def test_any_query_has_bounded_terms(query):
-    found = terms.weighted(query)
-    assert len(found) <= terms.MAX_TERMS
-    assert all(term.text and len(spelling.corrections(term.text)) < 200 for term in found)
+    found = weighted(query)
+    assert len(found) <= MAX_TERMS
+    assert all(term.text and len(corrections(term.text)) < 200 for term in found)

@@ -4,7 +4,8 @@ import unicodedata
 
 from tallboy_daemon.context.substance import telling
 from tallboy_daemon.runtime.times import now
-from tallboy_daemon.search import periods, terms
+from tallboy_daemon.search import periods
+from tallboy_daemon.search.query import ASIDE, Term, weighted
 
 HASH = "4821937be05c6f1ad3e29b7740cd58a1f6e3b2ed"
 FOUND = {
@@ -49,11 +50,11 @@ def test_a_word_is_found_in_any_form_and_stored_as_it_came(daemon):
 def test_an_amount_is_no_year():
     for query in ("a limit of 2000", "done in 2000 ms", "in 2000 rows", "from 1920 to 1280"):
         assert periods.named(query, now()) == []
-        assert {term.weight for term in terms.weighted(query)} == {1}
-    assert terms.Term("2096") in terms.weighted("stored in 2096")
+        assert {term.weight for term in weighted(query)} == {1}
+    assert Term("2096") in weighted("stored in 2096")
     for query in ("what broke in 2021", "the summer of 2021", "in 2021 was it slow"):
         assert len(periods.named(query, now())) == 1
-        assert terms.Term("2021", terms.ASIDE) in terms.weighted(query)
+        assert Term("2021", ASIDE) in weighted(query)
 
 
 def test_copies_of_a_template_leave_room_for_another_text(daemon):

@@ -8,15 +8,18 @@ import pytest
 
 from tallboy import paths
 from tallboy.errors import StoreError
+from tallboy.methods.base import Filtered, Method
 from tallboy.methods.memories import Context
 from tallboy.methods.reading import Search
+from tallboy.words import MEMORY_TYPES
+from tallboy_cli.commands.search import search
 from tallboy_daemon.context.recipient import Recipient
 from tallboy_daemon.store.access import filters
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.cache import SearchCache, columns, postings
 from tallboy_daemon.store.engine import opening
 from tallboy_daemon.store.engine.database import in_turn
-from tallboy_daemon.store.engine.revisions import BLOCK
+from tallboy_daemon.store.engine.revisions import BLOCK, Version
 from tallboy_daemon.store.engine.sql import column
 
 OWNER = Visibility(user="default", owner="default")
@@ -31,6 +34,11 @@ FILTERS = [
     {"kind": "drawer"},
     {"agent": "pi"},
     {"scope": "user"},
+    {"type": MEMORY_TYPES[0]},
+    {"session": "short"},
+    {"source": "recipes"},
+    {"since": "2025-02-02"},
+    {"until": "2025-02-02"},
     {"tag": "pots"},
     {"contains": "yard"},
     {"archived": True},
@@ -74,12 +82,12 @@ def changes(daemon):
 
 def view(db, cache, query):
     with db:
-        cards = cache.columns.at(db)
-        everything = np.ones(len(cards.shelf), bool)
+        held = cache.columns.at(db)
+        everything = np.ones(len(held.wing), bool)
         return [
-            *(getattr(cards, name).copy() for name in cards.__struct_fields__[1:]),
-            *cache.postings.holding(db, cards.version, SOUGHT),
-            cache.signs.cosines(db, cards.version, query, everything),
+            *(getattr(held, name).copy() for name in held.__struct_fields__[1:]),
+            *cache.postings.holding(db, held.version, SOUGHT),
+            cache.signs.cosines(db, held.version, query, everything),
         ]
 
 
@@ -89,19 +97,36 @@ def db(embedding_daemon):
         yield db
 
 
-def test_a_kept_catalogue_follows_every_change(embedding_daemon, db, monkeypatch):
+def test_no_filter_is_left_out():
+    parameters = set(Filtered.__struct_fields__) - set(Method.__struct_fields__)
+    assert parameters == {*filters.FILTERS, "wing", "archived"}, "give it a meaning in `filters.FILTERS`"
+    assert parameters <= {option.name for option in search.params}, (
+        "add it to the command's `options.filters`"
+    )
+    with_arrays = {name for name, each in filters.FILTERS.items() if each.array}
+    assert with_arrays <= {name for given in FILTERS for name in given}, "add a sample to `FILTERS` here"
+
+
+def test_only_the_changed_blocks_are_read_again():
+    older = Version(3, 5000, {0: 1, 1: 2})
+    assert older.since(older) == []
+    assert Version(3, 5002, older.blocks).since(older) == [range(5001, 5003)]
+    assert Version(6, 6000, {0: 1, 1: 3, 2: 1, 4: 1}).since(older) == [range(1024, 3072), range(4096, 6001)]
+
+
+def test_a_kept_cache_follows_every_change(embedding_daemon, db, monkeypatch):
     monkeypatch.setattr(postings, "KEPT_FROM", 0)
     kept, query = SearchCache(in_turn), np.random.default_rng(0).normal(size=384).astype(np.float32)
     for _ in changes(embedding_daemon):
         embedding_daemon("sync", embeddings=True)
         np.testing.assert_equal(view(db, kept, query), view(db, SearchCache(in_turn), query))
-        for asked in FILTERS:
-            selection = filters.select(db, OWNER, Search(query="", **asked), with_shared=True)
+        for given in FILTERS:
+            selection = filters.select(db, OWNER, Search(query="", **given), with_shared=True)
             where = selection.where
             expected = column(db, f"SELECT id FROM items i WHERE {where.sql} ORDER BY id", where.params)
             assert (
                 np.flatnonzero(columns.filter_mask(db, kept.columns.at(db), selection)).tolist() == expected
-            ), asked
+            ), given
         assert not column(
             db, "SELECT 1 FROM items i JOIN texts t ON t.id = i.text WHERE size <> octet_length(t.text)"
         )
@@ -133,9 +158,9 @@ def test_what_an_agent_has_before_its_eyes_is_left_out_before_any_cut(daemon, ho
     daemon.say("earlier", "said before")
     for name in ("loaded.md", "other.md"):
         daemon("chunk", text=f"written in {name}", source=str(home / name))
-    seen = Visibility(user="default", owner="default", session=1)
+    visibility = Visibility(user="default", owner="default", session=1)
     with closing(opening.for_reading(paths.store_file())) as db:
-        selection = Recipient(db, seen, Context(loaded=[str(home / "loaded.md")]), []).selection
+        selection = Recipient(db, visibility, Context(loaded=[str(home / "loaded.md")]), []).selection
         assert np.flatnonzero(
             columns.filter_mask(db, SearchCache(in_turn).columns.at(db), selection)
         ).tolist() == [
@@ -148,7 +173,7 @@ def test_a_damaged_vector_index_names_its_remedy(embedding_daemon):
     embedding_daemon("remember", text="The kiln is in the shed.")
     embedding_daemon("sync", embeddings=True)
     with closing(opening.connect(paths.store_file(), apsw.SQLITE_OPEN_READWRITE)) as db:
-        db.execute("UPDATE vector_bits_chunks SET rowids = substr(rowids, 1, 99)")
+        db.execute("UPDATE vector_bits_vector_chunks00 SET vectors = substr(vectors, 1, 9)")
     with pytest.raises(StoreError, match="tallboy reindex"):
         embedding_daemon.found("oven")
     embedding_daemon("reindex")

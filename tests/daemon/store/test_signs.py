@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tallboy_daemon.store.cache import signs
-from tallboy_daemon.store.engine import opening
+from tallboy_daemon.store.engine import opening, revisions
 from tallboy_daemon.store.engine.revisions import Version
 from tallboy_daemon.store.index import vectors
 
@@ -10,8 +11,8 @@ ITEMS = 7000
 
 
 @pytest.mark.parametrize("dimension", [384, 20])
-def test_the_chunks_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypatch, dimension):
-    monkeypatch.setattr(signs, "_AT_ONCE", 2)
+def test_the_kept_signs_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypatch, dimension):
+    monkeypatch.setattr(signs, "_RUN", 2 * revisions.BLOCK)
     db, kept = opening.for_writing(str(tmp_path / "tallboy.db")), signs.Signs()
     vectors.use_space(db, "invented", dimension)
     query, *stored = np.random.default_rng(0).normal(size=(ITEMS + 1, dimension)).astype(np.float32)
@@ -21,25 +22,29 @@ def test_the_chunks_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypatch, 
         rows = [(id, vectors.signs(stored[id])) for id in range(start, end)]
         with db:
             db.executemany("INSERT INTO vector_bits (rowid, bits) VALUES (?, vec_bit(?))", rows)
+            revisions.bump(db, range(start, end))
 
-    def compare(revision):
+    def compare():
         sql = """SELECT rowid, distance FROM vector_bits WHERE bits MATCH vec_bit(?) AND k = 4096
                  AND rowid IN (SELECT value FROM json_each(?))"""
         expected = np.full(ITEMS, np.nan)
         for id, distance in db.execute(sql, (vectors.signs(query), str(list(range(0, ITEMS, 2))))):
             expected[id] = np.cos(np.pi * distance / dimension)
         np.testing.assert_allclose(
-            kept.cosines(db, Version(revision, ITEMS), query, even), expected, atol=1e-5
+            kept.cosines(db, replace(revisions.current(db, Version()), newest=ITEMS), query, even),
+            expected,
+            atol=1e-5,
         )
         return np.count_nonzero(~np.isnan(expected))
 
-    assert compare(0) == 0
+    assert compare() == 0
     for start, end in ((2, 100), (100, 1500), (1500, 2500), (2500, 5200)):
         add(start, end)
-        assert compare(0) == end // 2 - 1
+        assert compare() == end // 2 - 1
     with db:
         db.executemany("DELETE FROM vector_bits WHERE rowid = ?", [(id,) for id in (8, *range(1020, 2100))])
-    assert compare(1) == 2058
+        revisions.bump(db, (8, *range(1020, 2100)))
+    assert compare() == 2058
     add(5200, ITEMS)
-    assert compare(1) == 2958
+    assert compare() == 2958
     db.close()

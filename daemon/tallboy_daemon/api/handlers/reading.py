@@ -37,14 +37,7 @@ async def search(call: Call, params: Search) -> Found:
         )
         degraded = embeddings.status.state != "ready"
     else:
-        vector, lookup = await asyncio.gather(
-            embeddings.query(params.query),
-            call.read(lambda db, visibility: searching.look_up(db, visibility, params, cache)),
-        )
-        hits = await call.read(
-            lambda db, visibility: searching.ranked(db, visibility, params, lookup, vector)
-        )
-        degraded = vector is None
+        hits, degraded = await searching.search(call.read, cache, params, embeddings.query(params.query))
     if not params.preview:
         await call.services.usage.note([id for id, hit in hits.items() if _is_use(hit)])
         await call.announce("served", hits.values())

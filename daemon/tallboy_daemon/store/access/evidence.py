@@ -1,15 +1,56 @@
-"""How rare a query's terms are, and which of them an item holds."""
+"""What a search asks of the store: how rare terms are, who holds them, and its candidates.
 
+FTS5's query syntax is written here, so that nobody's text ever is syntax.
+"""
+
+import re
 from collections.abc import Collection, Sequence
 
+import msgspec
 import numpy as np
+from msgspec import Struct
 
 from tallboy import matches
-from tallboy.words import Kind
-from tallboy_daemon.store.access.phrases import beginning, is_hash, phrase
+from tallboy.words import Kind, Role
+from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.engine.sql import EACH, Db, Ids, array, integers, one
-from tallboy_daemon.store.index import keywords
+from tallboy_daemon.store.index import keywords, vectors
+from tallboy_daemon.store.index.vectors import Vectors
 from tallboy_daemon.text.words import with_marks_as_letters
+
+_LIKE_A_WING_TOKEN = re.compile(r"(?<![a-z])w[0-9]", re.IGNORECASE)
+_HASH = re.compile(r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{6,64}")
+
+
+def phrase(text: str) -> str:
+    """Of a normalised text."""
+    return '"' + with_marks_as_letters(text).replace("\0", " ").replace('"', '""') + '"'
+
+
+def beginning(text: str) -> str:
+    """Matches every word that begins so."""
+    return f"{phrase(text)} *"
+
+
+def is_hash(term: str) -> bool:
+    """Such as a commit's, which is written at any length."""
+    return bool(_HASH.fullmatch(term))
+
+
+def in_wings(expression: str, selection: Selection) -> str:
+    """Naming a column makes FTS5 decode every position, so only a word like a wing's token gets one."""
+    sought = f"words: ({expression})" if _LIKE_A_WING_TOKEN.search(expression) else f"({expression})"
+    if selection.values.get("kind") == "memory":
+        return f"{sought} AND shelf: {keywords.wing_token(keywords.MEMORIES)}"
+    if not selection.one_wing:
+        return sought
+    tokens = " OR ".join(map(keywords.wing_token, (*selection.wings, keywords.MEMORIES)))
+    return f"{sought} AND shelf: ({tokens})"
+
+
+def is_indexed(db: Db, word: str) -> bool:
+    return one(db, "SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT 1", (phrase(word),)) is not None
+
 
 COUNTED = 500
 """A term's items are counted up to here; beyond, its share is estimated from how far back the count got."""
@@ -61,3 +102,46 @@ def held(
 def _best_stretch(text: str, terms: Sequence[str]) -> str:
     start = matches.focus(" ".join(terms), text, STRETCH // 2) if len(text) > STRETCH else 0
     return text[max(start - STRETCH // 4, 0) :][:STRETCH]
+
+
+class Candidate(Struct, array_like=True, gc=False):
+    id: int
+    session: int | None
+    role: Role | None
+    time: int
+    text: int
+    head: int
+    """The item whose result slot it shares; itself unless it is folded into a drawer that is not."""
+    cosine: float | None
+    """To the query, if both have a vector."""
+    score: float = 0
+    """From 0 to 1, once it is ranked."""
+
+
+def candidates(
+    db: Db, selection: Selection, items: Collection[int], query: Vectors | None
+) -> list[Candidate]:
+    """Only selected items are ever given, whatever the search cache proposed."""
+    sql = f"""SELECT json_group_array(json_array(
+                  i.id, i.session, i.role, i.time, i.text,
+                  iif(i.twin, coalesce((SELECT id FROM items WHERE id = i.twin AND twin IS NULL), i.id), i.id),
+                  (SELECT 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?1)) FROM vectors
+                   WHERE ?1 NOT NULL AND i.embedded NOT NULL AND text = i.text AND length(vector) = length(?1))))
+              FROM json_each(?2) j CROSS JOIN items i ON i.id = j.value WHERE {selection.where.sql}"""
+    quantised = None if query is None else vectors.quantise(query)
+    found = one(db, sql, (quantised, array(sorted(items)), *selection.where.params))
+    return msgspec.json.decode(found, type=list[Candidate])
+
+
+def during(db: Db, selection: Selection, start: int, end: int, limit: int) -> Ids:
+    """The latest memories, documents and conversation of a span of time."""
+    chosen = selection.where.also("i.time BETWEEN ? AND ?", start, end)
+    if selection.one_wing and len(selection.wings) == 1:
+        chosen = chosen.also("i.wing = ?", *selection.wings)
+    talk = chosen.also("coalesce(i.role, 'user') IN ('user', 'assistant')")
+    sql = f"SELECT group_concat(id) FROM (SELECT i.id FROM items i WHERE {talk.sql} ORDER BY i.time DESC LIMIT ?)"
+    return integers(one(db, sql, (*talk.params, limit)))
+
+
+def text_start(db: Db, text: int, characters: int) -> str:
+    return str(one(db, "SELECT substr(text, 1, ?) FROM texts WHERE id = ?", (characters, text)))

@@ -1,29 +1,37 @@
-"""The filters of a call, as a condition on items."""
+"""The filters of a call, as a condition on items. Each parameter of `Filtered` gets its meaning in `FILTERS`."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from tallboy.methods.base import Filtered
+from tallboy.words import ROLES, ROOMS
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access.visibility import Visibility
-from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one
+from tallboy_daemon.store.engine.sql import EACH, Db, Ids, Where, array, column, integers, one
 
 FEW = 5000
 """So many rows are quicker to fetch one by one than to look for among all."""
 
-_CONDITIONS = {
-    "room": "i.room = ?",
-    "role": "i.role = ?",
-    "scope": "i.scope = ?",
-    "type": "i.id IN (SELECT item FROM memories WHERE type = ?)",
-    "tag": "i.id IN (SELECT item FROM memories, json_each(tags) WHERE value = ?)",
-    "contains": """i.id IN (
-        SELECT m.item FROM (SELECT lower(?) AS part), memories m JOIN items o ON o.id = m.item
-        JOIN texts t ON t.id = o.text WHERE instr(lower(t.text), part) OR instr(lower(m.summary), part)
-        OR EXISTS (SELECT 1 FROM json_each(m.tags) WHERE instr(lower(value), part)))""",
-}
+Mask = NDArray[np.bool_]
+
+
+class Filter(Struct, frozen=True):
+    sql: str | Callable[[Db, Any], str]
+    """A condition on `items i`, in which each `?` is the value. It checks every candidate, whatever `array` said."""
+    array: Callable[[Db, dict[str, Any], Any], Mask] | None = None
+    """Optional, for speed: the same for all drawers at once, from the search cache's `Columns` by name."""
+    value: Callable[[Visibility, Any], Any] = lambda _, given: given
+    """What the caller's parameter stands for."""
+
+
+_CONTAINS = """i.id IN (
+    SELECT m.item FROM (SELECT lower(?) AS part), memories m JOIN items o ON o.id = m.item
+    JOIN texts t ON t.id = o.text WHERE instr(lower(t.text), part) OR instr(lower(m.summary), part)
+    OR EXISTS (SELECT 1 FROM json_each(m.tags) WHERE instr(lower(value), part)))"""
 _IN_SESSION = """i.id IN (
     SELECT d.id FROM turns t JOIN items d ON d.message = t.message WHERE t.session = ?
     UNION ALL SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = ?)"""
@@ -38,6 +46,43 @@ _IN_SOURCE = """i.id IN (
     UNION ALL SELECT d.id FROM items d JOIN sources f ON f.id = d.source WHERE d.message IS NULL AND f.path = ?)"""
 
 
+def _of_agent(db: Db, agent: str) -> str:
+    is_rare = one(db, "SELECT total(messages) FROM sessions WHERE agent = ?", (agent,)) < FEW
+    return f"{_OF_AGENT} AND {_OF_RARE_AGENT}" if is_rare else _OF_AGENT
+
+
+def _sessions_of(db: Db, agent: str) -> Ids:
+    return integers(one(db, "SELECT group_concat(id) FROM sessions WHERE agent = ?", (agent,)))
+
+
+FILTERS = {
+    "room": Filter("i.room = ?", lambda _, columns, room: columns["room"] == ROOMS.index(room)),
+    "role": Filter("i.role = ?", lambda _, columns, role: columns["role"] == ROLES.index(role)),
+    "scope": Filter("i.scope = ?"),
+    "type": Filter("i.id IN (SELECT item FROM memories WHERE type = ?)"),
+    "tag": Filter("i.id IN (SELECT item FROM memories, json_each(tags) WHERE value = ?)"),
+    "contains": Filter(_CONTAINS),
+    "agent": Filter(_of_agent, lambda db, columns, agent: among(columns["session"], _sessions_of(db, agent))),
+    "kind": Filter(
+        lambda _, kind: "i.message IS NULL" if kind == "memory" else "+i.message IS NOT NULL",
+        lambda _, columns, kind: np.full(len(columns["wing"]), kind == "drawer"),
+    ),
+    "session": Filter(_IN_SESSION, value=lambda visibility, _: visibility.session),
+    "source": Filter(_IN_SOURCE),
+    "since": Filter(
+        "i.time >= ?",
+        lambda _, columns, time: columns["time"] >= time,
+        lambda _, given: times.parse(given, "since"),
+    ),
+    "until": Filter(
+        "i.time <= ?",
+        lambda _, columns, time: columns["time"] <= time,
+        lambda _, given: times.parse(given, "until", whole_day=True),
+    ),
+}
+"""All but `wing` and `archived`, which say where to look even when they are not given."""
+
+
 class InContext(Struct, frozen=True):
     """What an agent has before its eyes: its session's drawers since a time, and the files that it loads."""
 
@@ -49,75 +94,53 @@ class InContext(Struct, frozen=True):
 class Selection(Struct, frozen=True, kw_only=True):
     """The items that a caller may see and has asked for."""
 
-    filters: Filtered[Any]
+    values: dict[str, Any]
+    """Of the `FILTERS` that were given."""
+    archived: bool
     where: Where
     anywhere: Where
     """The same without the wing, for the far end of a tunnel."""
     wings: tuple[int, ...]
     """The wings that its drawers can be in."""
     one_wing: bool
-    narrowed: bool
-    """Whether anything besides `wings` decides which drawers belong."""
-    known: InContext = InContext()
+    in_context: InContext = InContext()
     """Left out, as `where` says too."""
 
+    @property
+    def narrowed(self) -> bool:
+        """Whether anything besides `wings` decides which drawers belong."""
+        return self.archived or bool(self.values)
 
-def select(db: Db, visibility: Visibility, filters: Filtered[Any], *, with_shared: bool = False) -> Selection:
+
+def select(db: Db, visibility: Visibility, params: Filtered[Any], *, with_shared: bool = False) -> Selection:
     """`with_shared` adds wingless and global memories to a named wing."""
-    plain = visibility.items().also("i.archived = 0")
-    anywhere = _narrow(
-        db, visibility.items().also("i.archived = 1") if filters.archived else plain, visibility, filters
-    )
-    if filters.wing is None:
-        where = anywhere
-        own = set(column(db, "SELECT id FROM wings WHERE user = ?", (visibility.user,))) - set(
-            visibility.hidden
-        )
-    else:
-        named = visibility.wings_named(db, filters.wing)
+    anywhere, values = visibility.items().also(f"i.archived = {params.archived:d}"), {}
+    for name, each in FILTERS.items():
+        if (given := getattr(params, name)) is not None:
+            values[name] = value = each.value(visibility, given)
+            sql = each.sql if isinstance(each.sql, str) else each.sql(db, value)
+            anywhere = anywhere.also(sql, *[value] * sql.count("?"))
+    where, own = anywhere, Where("user = ?", (visibility.user,))
+    if params.wing is not None:
+        named = visibility.wings_named(db, params.wing)
         within = f"i.wing = {named[0]:d}" if len(named) == 1 else f"i.wing IN ({', '.join(map(str, named))})"
         shared = " OR i.message IS NULL AND (i.wing IS NULL OR i.scope = 'global')" if with_shared else ""
-        where = anywhere.also(within + shared)
-        own = set(
-            column(
-                db, f"SELECT id FROM wings WHERE user = ? AND id IN {EACH}", (visibility.user, array(named))
-            )
-        )
+        where, own = anywhere.also(within + shared), own.also(f"id IN {EACH}", array(named))
+    wings = set(column(db, f"SELECT id FROM wings WHERE {own.sql}", own.params)) - set(visibility.hidden)
     return Selection(
-        filters=filters,
+        values=values,
+        archived=params.archived,
         where=where,
         anywhere=anywhere,
-        wings=tuple(sorted(own)),
-        one_wing=filters.wing is not None,
-        narrowed=anywhere != plain,
+        wings=tuple(sorted(wings)),
+        one_wing=params.wing is not None,
     )
 
 
-def _narrow(db: Db, where: Where, visibility: Visibility, filters: Filtered[Any]) -> Where:
-    for name, condition in _CONDITIONS.items():
-        if (value := getattr(filters, name)) is not None:
-            where = where.also(condition, value)
-    if filters.agent:
-        where = where.also(_OF_AGENT, filters.agent)
-        if one(db, "SELECT total(messages) FROM sessions WHERE agent = ?", (filters.agent,)) < FEW:
-            where = where.also(_OF_RARE_AGENT, filters.agent)
-    if filters.kind:
-        where = where.also("i.message IS NULL" if filters.kind == "memory" else "+i.message IS NOT NULL")
-    if filters.session:
-        where = where.also(_IN_SESSION, visibility.session, visibility.session)
-    if filters.source:
-        where = where.also(_IN_SOURCE, filters.source, filters.source)
-    since, until = span(filters)
-    if since is not None:
-        where = where.also("i.time >= ?", since)
-    if until is not None:
-        where = where.also("i.time <= ?", until)
-    return where
-
-
-def span(filters: Filtered[Any]) -> tuple[int | None, int | None]:
-    """The first and the last time that they admit."""
-    return (
-        times.parse(filters.since, "since") if filters.since else None,
-        times.parse(filters.until, "until", whole_day=True) if filters.until else None,
-    )
+def among(values: NDArray[np.int32], wanted: Ids) -> Mask:
+    """`np.isin`, several times as fast."""
+    if len(wanted) <= 1:
+        return np.equal(values, int(wanted[0]) if len(wanted) else -1)
+    table = np.zeros(wanted.max() + 2, bool)
+    table[wanted] = True
+    return table.take(values, mode="clip")

@@ -7,8 +7,8 @@ from itertools import chain
 from msgspec import Struct
 
 from tallboy.settings import MIN_OVERLAP
+from tallboy_daemon.store.access.evidence import in_wings, phrase
 from tallboy_daemon.store.access.filters import FEW, Selection
-from tallboy_daemon.store.access.phrases import in_wings, phrase
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.tables import messages
 

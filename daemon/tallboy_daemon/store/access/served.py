@@ -97,6 +97,6 @@ def _prune(db: Db) -> None:
 
 
 def forget_identity(db: Db, user: str) -> None:
-    """A changed identity is news to every session."""
+    """A changed identity is served to every session again."""
     sql = "DELETE FROM served WHERE item IS NULL AND session IN (SELECT id FROM sessions WHERE user = ?)"
     db.execute(sql, (user,))

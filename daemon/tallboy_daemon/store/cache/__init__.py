@@ -3,7 +3,7 @@
 The search cache only proposes. Every candidate is then read from the store, behind the caller's walls.
 """
 
-from tallboy_daemon.store.cache.columns import CardFile
+from tallboy_daemon.store.cache.columns import ColumnCache
 from tallboy_daemon.store.cache.postings import Postings, Share
 from tallboy_daemon.store.cache.signs import Signs
 from tallboy_daemon.store.engine.sql import Db
@@ -13,7 +13,7 @@ class SearchCache:
     """Of one store, shared by its readers. Each part catches up with the snapshot of whoever asks."""
 
     def __init__(self, share: Share) -> None:
-        self.columns, self.postings, self.signs = CardFile(), Postings(share), Signs()
+        self.columns, self.postings, self.signs = ColumnCache(), Postings(share), Signs()
 
     def load(self, db: Db) -> None:
         """Spares the first search the wait."""

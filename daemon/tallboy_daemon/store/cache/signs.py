@@ -1,60 +1,62 @@
-"""Estimates the cosine of every item at once, from the chunks in which sqlite-vec keeps their vectors' signs.
+"""Estimates the cosine of every item at once, from a copy of the signs that sqlite-vec keeps.
 
 Its own search gives only the k nearest, at a cost that grows with k, so keywords could not have a say in which.
-The chunks' layout is sqlite-vec 0.1's; tests/daemon/store/test_signs.py checks it against that search.
 """
 
 import threading
 
+import apsw
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from tallboy.errors import StoreError
-from tallboy_daemon.store.engine.revisions import Version
-from tallboy_daemon.store.engine.sql import Db, Ids, one
+from tallboy_daemon.store.engine.revisions import BLOCK, Version
+from tallboy_daemon.store.engine.sql import Db, Ids, array, integers, one
 from tallboy_daemon.store.index import vectors
 from tallboy_daemon.store.index.vectors import Vectors
 
-_AT_ONCE = 32
-_CHUNKS = """
-    SELECT CAST(group_concat(validity, '') AS BLOB), CAST(group_concat(rowids, '') AS BLOB),
-           CAST(group_concat(vectors, '') AS BLOB)
-    FROM vector_bits_chunks c JOIN vector_bits_vector_chunks00 v ON v.rowid = +c.chunk_id
-    WHERE chunk_id >= ? AND chunk_id < ?"""
+_RUN = 64 * BLOCK
+"""So many ids are compared at once, and their signs copied when one of them changes."""
+_READ = """SELECT group_concat(b.rowid), CAST(group_concat(b.bits, '') AS BLOB)
+           FROM json_each(?) j CROSS JOIN vector_bits b ON b.rowid = j.value"""
 
-
-class _Run(Struct):
-    """The vectors of the chunks from `start` up to `end`."""
-
-    start: int
-    end: int
-    items: Ids
-    words: NDArray[np.uint64]
-    """A column of signs for each item."""
+Run = tuple[Ids, NDArray[np.uint64]]
+"""Items, and a column of signs for each. It is replaced and never changed, since other searches may be looking."""
 
 
 class Signs:
-    """sqlite-vec adds only to its last chunk, so the others stay as they are until the revision changes."""
-
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._revision = 0
-        self._runs: list[_Run] = []
+        self._lock, self._version = threading.Lock(), Version()
+        self._runs: dict[int, Run] = {}
 
-    def load(self, db: Db, version: Version) -> list[_Run]:
-        last = one(db, "SELECT max(chunk_id) FROM vector_bits_chunks") if vectors.space(db) else None
-        if last is None:
-            return []
+    def load(self, db: Db, version: Version) -> list[Run]:
         with self._lock:
-            runs = self._runs if version.revision == self._revision else []
-            start = runs[-1].end if runs else 0
-            if runs and start < last and start - runs[-1].start < _AT_ONCE:
-                runs, start = runs[:-1], runs[-1].start
-            runs = runs + [_read(db, at, min(at + _AT_ONCE, last)) for at in range(start, last, _AT_ONCE)]
-            if version.revision >= self._revision:
-                self._revision, self._runs = version.revision, runs
-        return [*runs, _read(db, last, last + 1)]
+            if version.is_after(self._version):
+                if not vectors.space(db):
+                    self._runs = {}
+                else:
+                    for span in version.since(self._version):
+                        for run in range(span.start // _RUN, span[-1] // _RUN + 1):
+                            self._refresh(
+                                db, run, max(span.start, run * _RUN), min(span.stop, (run + 1) * _RUN)
+                            )
+                self._version = version
+            return list(self._runs.values())
+
+    def _refresh(self, db: Db, run: int, start: int, end: int) -> None:
+        try:
+            joined, bits = one(db, _READ, (array(range(start, end)),))
+        except apsw.SQLError as error:
+            raise StoreError("the vector index is damaged; `tallboy reindex` rebuilds it") from error
+        parts = [(ids := integers(joined), _words(bits, len(ids)))] if joined else []
+        if run in self._runs:
+            items, words = self._runs.pop(run)
+            kept = np.flatnonzero((items < start) | (items >= end))
+            parts += [(items.take(kept), words.take(kept, axis=1))] if len(kept) else []
+        # Signs of another length are of the previous embedder, and are about to be read again.
+        if parts := [part for part in parts if len(part[1]) == len(parts[0][1])]:
+            ids, words = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+            self._runs[run] = ids, np.ascontiguousarray(words)
 
     def cosines(self, db: Db, version: Version, query: Vectors | None, among: NDArray[np.bool_]) -> Vectors:
         """Indexed by item, like `among`: about its cosine to the query, or NaN if it is left out or has no vector."""
@@ -63,23 +65,12 @@ class Signs:
             return cosines
         wanted = _words(vectors.signs(query), 1)
         by_distance = np.cos(np.arange(64 * len(wanted) + 1) * np.pi / len(query)).astype(np.float32)
-        for run in self.load(db, version):
-            slots = np.flatnonzero(among.take(run.items, mode="clip") & (run.items < len(among)))
-            if len(slots) and len(run.words) == len(wanted):
-                distances = np.bitwise_count(run.words.take(slots, axis=1) ^ wanted).sum(0, np.uint16)
-                cosines[run.items.take(slots)] = by_distance.take(distances)
+        for items, words in self.load(db, version):
+            slots = np.flatnonzero(among.take(items, mode="clip") & (items < len(among)))
+            if len(slots) and len(words) == len(wanted):
+                distances = np.bitwise_count(words.take(slots, axis=1) ^ wanted).sum(0, np.uint16)
+                cosines[items.take(slots)] = by_distance.take(distances)
         return cosines
-
-
-def _read(db: Db, start: int, end: int) -> _Run:
-    validity, rowids, bits = one(db, _CHUNKS, (start, end))
-    if not validity:
-        return _Run(start, end, np.empty(0, np.int64), np.empty((0, 0), np.uint64))
-    if len(rowids) != 64 * len(validity) or not bits or len(bits) % (8 * len(validity)):
-        raise StoreError("the vector index is damaged; `tallboy reindex` rebuilds it")
-    slots = np.flatnonzero(np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little"))
-    items = np.frombuffer(rowids, np.int64)
-    return _Run(start, end, items.take(slots), _words(bits, len(items)).take(slots, axis=1))
 
 
 def _words(bits: bytes, count: int) -> NDArray[np.uint64]:

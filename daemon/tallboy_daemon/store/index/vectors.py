@@ -116,6 +116,7 @@ def index(db: Db, items: Collection[int]) -> None:
             "INSERT INTO vector_bits (rowid, bits) VALUES (?, vec_bit(?))",
             [(item, signs(np.frombuffer(vector, np.int8))) for item, vector in found],
         )
+        revisions.bump(db, [item for item, _ in found])
 
 
 def unindex(db: Db, items: Collection[int]) -> None:

@@ -1,4 +1,4 @@
-"""The terms of a query, and how much each says about what is sought."""
+"""Reads a query: its terms, how much each says about what is sought, and their other spellings. It needs no store."""
 
 import re
 from itertools import pairwise
@@ -9,7 +9,10 @@ from tallboy import normal
 from tallboy_daemon.search import periods
 from tallboy_daemon.text import words
 
+MAX_CHARACTERS = 20_000
+"""Only a query's first terms count, and finding those of a megabyte takes seconds."""
 MAX_TERMS = 48
+MAX_PERIODS = 3
 MAX_SIGNED = 3
 MAX_QUOTED_WORDS = 16
 MAX_GAP = 1
@@ -49,6 +52,20 @@ class Term(Struct, frozen=True):
     """It stands for every word that begins so."""
 
 
+class ParsedQuery(Struct, frozen=True):
+    terms: list[Term]
+    pairs: list[str]
+    quoted: str
+    """The query as one phrase, since it may be an error message or a command."""
+    periods: list[periods.Period]
+
+
+def parse(query: str, now: int) -> ParsedQuery:
+    query = query[:MAX_CHARACTERS]
+    quoted = " ".join(_spoken(query)[:MAX_QUOTED_WORDS])
+    return ParsedQuery(weighted(query), pairs(query), quoted, periods.named(query, now)[:MAX_PERIODS])
+
+
 def terms(query: str) -> list[str]:
     """Words and phrases, any of which makes an item a candidate. `main.py` gives both its parts and itself."""
     return list(_weights(query))
@@ -76,11 +93,6 @@ def pairs(query: str) -> list[str]:
     return list(dict.fromkeys(" ".join(said[start : end + 1]) for start, end in spans))
 
 
-def quoted(query: str) -> str:
-    """The query as one phrase, since it may be an error message or a command."""
-    return " ".join(_spoken(query)[:MAX_QUOTED_WORDS])
-
-
 def _spoken(query: str) -> list[str]:
     return _WORD.findall(_UNSPACED_RUN.sub(" ", normal.normalised(query)).lower())
 
@@ -100,3 +112,43 @@ def _weights(query: str) -> dict[str, float]:
             found.setdefault(part.lower(), PART)
     telling = {text: weight for text, weight in found.items() if text not in STOP_WORDS} or found
     return dict(list(telling.items())[:MAX_TERMS])
+
+
+# The English forms that a stemmer misses.
+_IRREGULAR = """
+    begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught choose/chose/chosen
+    come/came draw/drew/drawn drink/drank drive/drove/driven eat/ate/eaten fall/fell/fallen feel/felt
+    fight/fought find/found fly/flew/flown forget/forgot/forgotten freeze/froze/frozen get/got give/gave/given
+    go/went/gone grow/grew/grown hang/hung hear/heard hide/hid/hidden hold/held keep/kept know/knew/known
+    lead/led leave/left lose/lost make/made mean/meant meet/met pay/paid ride/rode run/ran say/said
+    see/saw/seen sell/sold send/sent show/shown sing/sang/sung sit/sat sleep/slept speak/spoke/spoken
+    spend/spent stand/stood steal/stole/stolen stick/stuck swim/swam take/took/taken teach/taught tell/told
+    think/thought throw/threw/thrown understand/understood wake/woke wear/wore/worn win/won
+    write/wrote/written child/children person/people man/men woman/women
+"""
+_FORMS = {word: tuple(group.split("/")) for group in _IRREGULAR.split() for word in group.split("/")}
+
+_VOWELS = "aeiou"
+_CORRECTED = range(5, 21)
+"""The lengths of words worth correcting. Nearly any change to a shorter one makes another word."""
+
+
+def word_forms(word: str) -> tuple[str, ...]:
+    return _FORMS.get(word, (word,))
+
+
+def corrections(word: str) -> list[str]:
+    """The word with one common slip undone. Every edit would be five times as many to look up."""
+    if not (word.isascii() and word.isalpha() and len(word) in _CORRECTED):
+        return []
+    found = set()
+    for at in range(1, len(word)):
+        before, letter, after = word[:at], word[at], word[at + 1 :]
+        found |= {before[:-1] + letter + before[-1] + after, before + letter * 2 + after}
+        if len(word) > _CORRECTED.start:
+            found.add(before + after)
+            if letter in _VOWELS:
+                found |= {before + vowel + after for vowel in _VOWELS}
+            elif before[-1] not in _VOWELS:
+                found |= {before + vowel + letter + after for vowel in _VOWELS}
+    return sorted(found - {word})
