@@ -1,6 +1,6 @@
 """Turns the candidates' evidence into points, by item and by session. docs/search.md explains the sum."""
 
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -70,7 +70,6 @@ ANSWERED = 0.5
 """A session is about what its user said: a term that only others used counts this much of its coverage."""
 
 Scores = NDArray[np.float32]
-T = TypeVar("T", Scores, Floats)
 
 _ROLE_WEIGHTS = np.array([BY_ROLE.get(role, TRAFFIC) for role in (*ROLES, None)], np.float32)
 
@@ -89,7 +88,7 @@ def estimate(
     """About the points that `of_items` would give, less what a cosine adds. `sums` and `cosines` are by item."""
     weight = sums.take(items)
     share = np.minimum(weight / np.float32(_weights(matches)[1].sum() or 1), 1)
-    points: Scores = _for_keywords(columns, items, weight, share.astype(np.float32, copy=False))
+    points: Scores = _for_keywords(columns, items, weight, share)
     trust = TRUSTED + np.float32(1 - TRUSTED) * np.isnan(cosines.take(items))
     points += MEANING * USUAL_MEANING * share * share * share * trust
     if named:
@@ -97,14 +96,14 @@ def estimate(
     return points
 
 
-def _for_keywords(columns: Columns, items: Ids, weight: T, share: T) -> T:
+def _for_keywords(columns: Columns, items: Ids, weight: NDArray[Any], share: NDArray[Any]) -> NDArray[Any]:
     """The points for matching so much `weight`, which is this `share` of the query's terms."""
     roles = columns.role.take(items)
     continued = columns.continues.take(items) & (roles != NO_ROLE)
     fullness = np.minimum(columns.size.take(items) / np.float32(FULL_BYTES), 1)
     weights = _ROLE_WEIGHTS.take(roles) * (1 - np.float32(1 - CONTINUED) * continued)
     prominence = weights / (1 + LENGTH * (2 * fullness - 1))
-    points: T = KEYWORDS * weight * prominence * (1 - TOGETHER + TOGETHER * share)
+    points: NDArray[Any] = KEYWORDS * weight * prominence * (1 - TOGETHER + TOGETHER * share)
     return points
 
 
