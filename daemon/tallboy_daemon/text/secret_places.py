@@ -213,7 +213,7 @@ def _flag(match: re.Match[str]) -> Found:
 def _user_and_password(match: re.Match[str]) -> Found:
     text = match["value"]
     if is_literal(text) and (
-        re.search(r"\b(?:curl|https?|smbclient) ", _command(match)) or is_generated(text)
+        re.search(r"\b(?:curl|https?|smbclient|lftp) ", _command(match)) or is_generated(text)
     ):
         yield *match.span("value"), "password"
 
@@ -282,7 +282,7 @@ PLACES = (
     ),
     _place(
         " -u| -a |-user|-auth",
-        r"""(?: -[uUa] ?|-(?:user|auth)[ =])["']?[\w.@\\-]{0,100}+[:%](?![/\\])(?P<value>[^\s"'`]{1,200}+)""",
+        r"""(?: -[uUa] ?|-(?:user|auth)[ =])["']?[\w.@\\-]{0,100}+[:%,](?![/\\])(?P<value>[^\s"'`]{1,200}+)""",
         _user_and_password,
     ),
     _place(
@@ -296,6 +296,11 @@ PLACES = (
         r"[^\n|]{0,120}?(?:sudo -S|passwd|-stdin|with-token)",
         _when("password"),
     ),
+    _place("sqlplus |sqlldr |expdp |impdp |:thin:|:oci:",
+           r"""(?:\w{5,7} (?:-\w{1,8} )?|:\w{3,4}:)["']?\w{1,40}+/(?P<value>[^\s@/"']{3,200}+)(?:@|\s|\Z)""",
+           _when("password")),
+    # A line of .pgpass.
+    _place(":5432:", r":5432:[\w*-]{1,64}+:[\w*.@-]{1,64}+:(?P<value>[^\s:]{3,200}+)", _when("password")),
     _place("htpasswd ", r"htpasswd -\w{0,5}b\w{0,5} (?:\S{1,200}+ ){1,2}" + _ARGUMENT, _when("password")),
     _place("identified ", r"(?i)identified (?:with \w{1,40} )?by " + _ARGUMENT.replace("`", "`;"),
            _when("password", is_mixed)),

@@ -55,6 +55,10 @@ TOKENS = [
 ]
 # The secret stands in place of the `§`.
 PLACED = [
+    ("password", "sqlplus -S mara/§@kiln", "wren4sky"),
+    ("password", "jdbc:oracle:thin:mara/§@kiln:1521:shop", "wren4sky"),
+    ("password", "kiln:5432:*:mara:§", "wren4sky"),
+    ("password", "lftp -u mara,§ kiln", "wren4sky"),
     ("webhook", "https://hooks.slack.com/services/§", "T01/B02/" + mixed(24)),
     ("webhook", "https://discord.com/api/webhooks/123456789012345678/§", mixed(68)),
     ("telegram-token", "bot123456789:§", "AA" + mixed(33)),
@@ -231,3 +235,10 @@ def test_redaction_can_be_turned_off():
 def test_redacting_twice_changes_nothing_more(pieces, joint):
     once = redact(joint.join(pieces))
     assert redact(once) == once
+
+
+@pytest.mark.parametrize(
+    "text", ["sqlplus / as sysdba", "sqlplus mara/$PW@kiln", "ps -u root,mara", "-p 127.0.0.1:5432:5432"]
+)
+def test_a_user_without_a_password_is_kept(text):
+    assert redact(text) == text
