@@ -98,6 +98,8 @@ class GenericParser(RecordParser):
         content = _first(record, _CONTENT_FIELDS)
         if name in _NOISE_ROLES:
             self.noise += 1
+        elif content is None and _first(record, _ROLE_FIELDS) is None:
+            self.skip_unknown(record)
         elif name not in _ROLES or (content is None and not record.get("tool_calls")):
             self.unparsed += 1
         else:
@@ -111,8 +113,10 @@ class GenericParser(RecordParser):
     def _loosened(self, said: Message, record: dict[str, Any]) -> Message:
         message, identifier = loosened(said), _first(record, _ID_FIELDS)
         message.label = message.key
-        message.counted = str(identifier).isdecimal()
         message.unique = len(str(identifier)) >= UNIQUE_ID_CHARACTERS
+        message.counted = str(identifier).isdecimal() or (
+            not message.unique and str(identifier)[-1:].isdecimal()
+        )
         message.stamp = str(identifier if message.unique else epoch_ms(_first(record, _TIME_FIELDS)) or "")
         message.dated = bool(message.stamp)
         message.origin = "" if self.session.startswith(self._file_session) else self.session

@@ -110,6 +110,8 @@ def _is_header(lines: list[str], markers: dict[int, re.Match[str]], dialogue: in
     """Whether these markers are only settings above the dialogue that begins on that line."""
     if max(markers) > dialogue:
         return not _is_dialogue(markers) and _role(markers[min(markers)]) != "user"
+    if lines[0].strip() == "---" and "---" in map(str.strip, lines[max(markers) : dialogue]):  # Front matter.
+        return all(map(_is_setting, (lines[number] for number in markers)))
     if any(marker["name"].lower() == "assistant" for marker in markers.values()) and _is_dialogue(markers):
         return False
     return all(_is_setting(line) or not line.strip(" -+=") for line in lines[min(markers) : dialogue])

@@ -31,7 +31,7 @@ def test_usual_field_names_sessions_and_updates(tmp_path):
         "a": "/srv/kiln",
         "b": None,
     }
-    assert (found.messages[0].time, found.noise, found.unparsed) == (1767225600000, 1, 1)
+    assert (found.messages[0].time, found.noise, found.unparsed) == (1767225600000, 2, 0)
     assert_same_in_pieces(source, log)
 
 
