@@ -9,15 +9,19 @@ from tallboy_daemon.text import blanking
 
 RUN = 6
 """So many words in a row are a quotation, however the rest was shortened or escaped."""
+FEWEST = 3
+"""Fewer words than this may stand in an unrelated session by chance."""
+OBSERVED_WITHIN = 3_600_000
+"""Milliseconds after a session's end in which an observer may still begin."""
 
 
 def of(db: Db, allowed: Where, erased: Collection[int], rewritten: Mapping[int, str]) -> set[int]:
     """The messages that must go too. `rewritten` gives what is left of those that stay in part."""
     found: set[int] = set()
     losing = {*erased, *rewritten}
-    while parents := _parents(db, losing):
-        quoting = set[int]()
-        for parent in parents:
+    while losing:
+        quoting = _observed(db, allowed, losing, rewritten)
+        for parent in _parents(db, losing):
             turns = set(column(db, "SELECT message FROM turns WHERE session = ?", (parent,)))
             if turns.issubset(erased):
                 family = automatic.with_descendants(db, [parent]) - {parent}
@@ -28,6 +32,15 @@ def of(db: Db, allowed: Where, erased: Collection[int], rewritten: Mapping[int, 
         losing = quoting.difference(found, erased, rewritten)
         found |= losing
     return found
+
+
+def _observed(db: Db, allowed: Where, losing: set[int], rewritten: Mapping[int, str]) -> set[int]:
+    """An observer's log does not name the session that it watches, so any that ran meanwhile is searched."""
+    sql = f"""SELECT DISTINCT o.id FROM sessions p JOIN sessions o ON o.user = p.user AND o.ended >= p.started
+              WHERE p.id IN (SELECT session FROM turns WHERE message IN {EACH}) AND p.automatic IS NOT 1
+              AND o.automatic AND o.parent IS NULL AND o.started <= p.ended + ?"""
+    said = _said_in(db, allowed, column(db, sql, (array(losing), OBSERVED_WITHIN)))
+    return _quoting(db, said, losing, rewritten, fewest=FEWEST) if said else set()
 
 
 def _parents(db: Db, losing: set[int]) -> list[int]:
@@ -52,14 +65,14 @@ def _said_in(db: Db, allowed: Where, sessions: Collection[int]) -> list[tuple[in
 
 
 def _quoting(
-    db: Db, said: list[tuple[int, str]], losing: Iterable[int], rewritten: Mapping[int, str]
+    db: Db, said: list[tuple[int, str]], losing: Iterable[int], rewritten: Mapping[int, str], fewest: int = 1
 ) -> set[int]:
     runs, short = set[int](), set[str]()
     for message in losing:
         words = blanking.words(messages.text(db, message))
         if len(words) >= RUN:
             runs |= _runs(words) - _runs(blanking.words(rewritten.get(message, "")))
-        elif words:
+        elif len(words) >= fewest:
             short.add(f" {' '.join(words)} ")
     found = set()
     for message, role in said:

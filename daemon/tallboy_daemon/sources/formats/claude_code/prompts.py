@@ -47,6 +47,10 @@ _ABOUT_A_SESSION = re.compile(
     re.IGNORECASE,
 )
 _QUOTES_A_SESSION = re.compile(r"^<(observ\w*|\w*(?:transcript|conversation|session)\w*)[ >]", re.MULTILINE)
+_HANDS_OVER_A_SESSION = re.compile(
+    r"(?i)\s*(?:summari[sz]e|generate|write|extract|analy[sz]e|read|given)\b[^\n]{0,120}?"
+    r"\b(?:this|following) (?:\w+ ){0,2}(?:conversation|transcript)(?:[.:,]| in | into | and )[^\n]*\n\s*\S"
+)
 _OPENING_CHARACTERS = 400
 
 
@@ -59,6 +63,7 @@ def is_from_observer(prompt: str, *, by_program: bool) -> bool:
     told = gives_role and _ABOUT_A_SESSION.search(prompt[:_OPENING_CHARACTERS]) is not None
     quoted = _QUOTES_A_SESSION.search(prompt)
     if by_program:
+        told = told or _HANDS_OVER_A_SESSION.match(prompt) is not None
         return told or (quoted is not None and (gives_role or quoted.start() == 0))
     return quoted is not None and (told or prompt.startswith("<observ"))
 
