@@ -15,9 +15,10 @@ from msgspec import Struct
 from tallboy.settings import Settings
 from tallboy_daemon.runtime import projects, times
 from tallboy_daemon.runtime.projects import Project
+from tallboy_daemon.store.access import wing_admin
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import lineages, marks, pauses, tombstones, wings
+from tallboy_daemon.store.tables import lineages, logs, marks, pauses, readings, sessions, tombstones, wings
 from tallboy_daemon.store.tables.messages import StoredMessage
 from tallboy_daemon.store.tables.tombstones import Cutoff
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 WORST_CLOCK = times.DAY
 """In a log that has just appeared, an older message is taken for a copy, and not for the work of a slow clock."""
+COARSEST_FILE_TIME = 5000
+"""Milliseconds. Some file systems round a file's time."""
 UNTITLED = "untitled"
 """The key is the name of a session with a gap. An agent's later titles may tell of what was left out."""
 
@@ -35,6 +38,8 @@ class Reading(Struct):
 
     after: int
     """What is new in the log was not there at this time."""
+    modified: int
+    """The file's own time. One that is moved here, or synchronised, or newly watched, keeps an earlier one."""
     appended: bool = True
     """If not, the file is new or was written anew, and may be a copy that brings older talk."""
     first: bool = False
@@ -77,6 +82,10 @@ def admit(
     grown = {
         a.uid for a in prepared.arrivals if paused and a.uid in known and a.body.hash != known[a.uid].hash
     }
+    if prepared.source and not (reading or prepared.log_pass):
+        doubtful = _perhaps_erased(db, prepared, prepared.source)
+        cut |= {a.uid for a in doubtful if a.uid not in known} - tombstoned
+        grown |= {a.uid for a in doubtful if a.uid in known and a.body.length > known[a.uid].length}
     # On its next reading, a message may have another time, and nothing will tell when it was written.
     tombstones.add_now(db, user, cut | grown, "skipped")
     tombstoned |= grown
@@ -107,6 +116,31 @@ def place(db: Db, prepared: Prepared) -> str | Project:
     return prepared.place
 
 
+def follow_marks(db: Db, settings: Settings, user: str) -> None:
+    """Move the sessions that a source's `wing` took in before their folder was private."""
+    named = [wings.named(db, user, source.wing) for source in settings.recording.sources if source.wing]
+    for session, cwd in logs.sessions_in(db, [wing for wing in named if wing]):
+        take_out(db, user, session, projects.locate(cwd))
+
+
+def take_out(db: Db, user: str, session: int, project: Project) -> None:
+    """Out of an open wing, if it began in a private folder."""
+    wing = sessions.wing_of(db, session)
+    if wing and not wings.is_private(db, wing) and wings.is_private_project(db, user, project):
+        wing_admin.move_session(db, session, wings.ensure(db, user, project))
+
+
+def _perhaps_erased(db: Db, prepared: Prepared, path: str) -> list[PreparedMessage]:
+    """What the log held when format 1 read it, if an erasure may have covered the parts that it passed over."""
+    until = readings.read_by_format_1(db, path)
+    if until and (
+        readings.format_1_erased_a_text(db)
+        or tombstones.is_tombstoned(db, prepared.user, keys.TITLE, prepared.session)
+    ):
+        return [arrival for arrival in prepared.arrivals if arrival.message.time <= until]
+    return []
+
+
 def _amid_erased(
     db: Db, prepared: Prepared, known: dict[int, StoredMessage], tombstoned: set[int]
 ) -> set[int]:
@@ -134,6 +168,8 @@ def _judge(
         time = arrival.message.time
         by_its_clock = any(cutoff.covers(time) for cutoff in cutoffs)
         if not reading or arrival.message.inherited or (reading.first and time < now - WORST_CLOCK):
+            return by_its_clock
+        if not reading.appended and reading.modified + COARSEST_FILE_TIME < reading.after:
             return by_its_clock
         born = max(time, reading.after)
         if reading.appended or (time in repeated and not reading.first):

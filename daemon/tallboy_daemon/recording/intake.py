@@ -111,6 +111,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     user = prepared.user
     outcome = Outcome(user=user, session=prepared.session)
     session = sessions.named(db, user, prepared.session)
+    if session and prepared.project and prepared.project != prepared.place:
+        admission.take_out(db, user, session, prepared.project)
     wing = sessions.wing_of(db, session)
     known, tombstoned = _identify(db, prepared)
     automatic.recast(db, prepared, session)
@@ -162,7 +164,8 @@ def _identify(db: Db, prepared: Prepared) -> tuple[dict[int, StoredMessage], set
         [arrival.uid]
         if prepared.log_pass
         else [
-            keys.uid(seed, kind, arrival.message.key, secret)
+            keys.uid(seed, kind, key, secret)
+            for key in filter(None, (arrival.message.key, arrival.message.former_key))
             for seed in seeds
             for secret in (secrets if arrival.message.key_from_text else [b""])
         ]

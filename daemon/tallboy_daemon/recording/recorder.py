@@ -255,12 +255,13 @@ class Recorder:
 
 
 def _reading(job: Job, has_cursor: bool, db: Db) -> Reading | None:
+    modified = job.stamp.modified // 1_000_000
     if not (noted := readings.caught_up(db, job.log.path)):
         missed = job.missed or readings.all_found(db)
-        return Reading(missed, appended=False, first=True) if missed else None
+        return Reading(missed, modified, appended=False, first=True) if missed else None
     # A source that has improved, or a last line that has settled, gives messages that were there before.
     unchanged = (job.log.read or "").rstrip("~") == job.stamp.text.rstrip("~")
-    return Reading(noted[0]) if noted[0] and has_cursor and not unchanged else None
+    return Reading(noted[0], modified) if noted[0] and has_cursor and not unchanged else None
 
 
 def _finish(job: Job, db: Db) -> None:

@@ -46,6 +46,8 @@ class Message(Struct, gc=False):
     changes: tuple[FileChange, ...] = ()
     lineage: str | None = None
     """Where `key` depends on the log's path: what names this message in any copy of the log."""
+    former_key: str | None = None
+    """An earlier release may have stored or erased it under this key."""
 
 
 class Conversation(Struct, kw_only=True):

@@ -9,6 +9,7 @@ from tallboy.methods.organising import MergeWings, RenameWing, SetWing, Wing, Wi
 from tallboy.records import Page
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.api.handlers.privacy import CATCH_UP_SECONDS
+from tallboy_daemon.recording import admission
 from tallboy_daemon.runtime import projects
 from tallboy_daemon.store.access import wing_admin
 from tallboy_daemon.store.access.visibility import Visibility
@@ -67,6 +68,8 @@ async def set_wing(call: Call, params: SetWing) -> Wing:
         if wing in visibility.hidden:
             raise NotFound(f"no wing has the folder {params.path}")
         wing_admin.mark(db, wing, private=params.private, excluded=params.excluded)
+        if params.private:
+            admission.follow_marks(db, call.settings, visibility.user)
         return wing
 
     if params.excluded is False:  # What was said meanwhile is tombstoned first.

@@ -86,7 +86,14 @@ class LineParser(ABC):
         """Adds a message, unless it is blank. `flags` are those of `Message`."""
         if text and not text.isspace():
             message = Message(
-                key, role, without_data_urls(text), self.time, changes=changes, lineage=None, **flags
+                key,
+                role,
+                without_data_urls(text),
+                self.time,
+                changes=changes,
+                lineage=None,
+                former_key=None,
+                **flags,
             )
             self.conversation.messages.append(message)
 

@@ -81,6 +81,13 @@ def merge(db: Db, wing: int, into: int) -> None:
     marks.settle(db, one(db, "DELETE FROM wings WHERE id = ? RETURNING user", (wing,)))
 
 
+def move_session(db: Db, session: int, into: int) -> None:
+    """With its memories and its summary."""
+    sql = "SELECT i.id FROM sessions s JOIN items i ON i.session = s.id AND i.wing = s.wing WHERE s.id = ?"
+    items.move(db, column(db, sql, (session,)), into)
+    db.execute("UPDATE sessions SET wing = ? WHERE id = ?", (into, session))
+
+
 def mark(db: Db, wing: int, *, private: bool | None, excluded: bool | None) -> None:
     sql = "UPDATE wings SET private = coalesce(?, private), excluded = coalesce(?, excluded) WHERE id = ?"
     user = one(db, f"{sql} RETURNING user", (private, excluded, wing))

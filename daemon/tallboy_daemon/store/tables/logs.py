@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tallboy_daemon.store.engine.sql import Db, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, one, rows
 
 UNPARSED_RUN = 3
 """So many records in a row that make no sense suggest that the format has changed."""
@@ -63,6 +63,14 @@ def advance(
 def finish(db: Db, log: Log, stamp: str, size: int) -> None:
     _ensure(db, log)
     db.execute("UPDATE logs SET stamp = ?, bytes = ? WHERE path = ?", (stamp, size, log.path))
+
+
+def sessions_in(db: Db, wings: list[int]) -> list[tuple[int, str]]:
+    """The wings' sessions, each with the folder in which it began, as far as cursors say."""
+    sql = f"""SELECT DISTINCT s.id, json_extract(cursor, '$.cwd') AS cwd
+              FROM logs CROSS JOIN sessions s ON s.name = json_extract(cursor, '$.session')
+              WHERE +s.wing IN {EACH} AND length(cwd)"""
+    return rows(db, sql, (array(wings),)) if wings else []
 
 
 def any_from_format_1(db: Db) -> bool:

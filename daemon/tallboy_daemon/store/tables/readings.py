@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, set_meta
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, one, set_meta
 
 
 def caught_up(db: Db, path: str) -> list[int | None]:
@@ -22,3 +22,13 @@ def all_found(db: Db) -> int | None:
 
 def note_all_found(db: Db, time: int) -> None:
     set_meta(db, "logs_found", time)
+
+
+def read_by_format_1(db: Db, path: str) -> int | None:
+    """The file's time when that release last read it to its end."""
+    time: int | None = one(db, "SELECT first_read_until FROM logs WHERE path = ?", (path,))
+    return time
+
+
+def format_1_erased_a_text(db: Db) -> bool:
+    return bool(get_meta(db, "first_erased_text"))

@@ -35,6 +35,7 @@ class Turn(Struct):
     time: int | None = None
     key: str = ""
     inherited: bool = False
+    lineage: str | None = None
 
 
 class Run(Struct, kw_only=True):
@@ -47,6 +48,7 @@ class Run(Struct, kw_only=True):
     title: str | None
     started: int | None
     subagent: bool
+    copy_of: str | None
 
 
 class Runs:
@@ -68,11 +70,13 @@ class Runs:
             title=string(details.get("task")),
             started=epoch_ms(details.get("started_at")) or epoch_ms(_started(session)),
             subagent=bool(details.get("depth")) and not any(turn.inherited for turn in turns),
+            copy_of=self._original(session),
         )
 
     def _turns(self, session: str, descendants: tuple[str, ...]) -> list[Turn]:
         turns = _merged(self._trace(session), self._rows(session))
-        parent = string(self._details(session).get("parent_session_id")) or self._resumed(session)
+        parent = string(self._details(session).get("parent_session_id"))
+        parent = parent or self._original(session) or self._resumed(session)
         if parent and parent not in descendants and len(descendants) < MAX_RESUMED_DEPTH:
             _inherit(turns, self._turns(parent, (*descendants, session)))
         seen: Counter[str] = Counter()
@@ -80,7 +84,23 @@ class Runs:
             if not turn.inherited:
                 seen[name := digest(f"{turn.role}:{turn.text.strip()}")] += 1
                 turn.key = f"{session}:{name}:{seen[name]}"
+        # A task may be given again, but with the same first reply it is this run under another name.
+        opening = _opening_of(trace) if len(trace := self._trace(session)) > 1 else None
+        for turn in turns if opening else ():
+            turn.lineage = ":".join([str(opening), *turn.key.rsplit(":", 2)[1:]])
         return turns
+
+    def _original(self, session: str) -> str | None:
+        """If the name is no run's id, the run whose trace this is a copy of."""
+        if _started(session) or self._details(session) or len(said := self._trace(session)) < 2:
+            return None
+        for path in sorted(self._traces.glob(f"*{TRACE}")):
+            name = path.name.removesuffix(TRACE)
+            if _started(name) and _opening(path) == _opening_of(said):
+                theirs = self._trace(name)
+                if said[: len(theirs)] == theirs[: len(said)]:
+                    return name
+        return None
 
     def _resumed(self, session: str) -> str | None:
         """The latest earlier run whose whole trace this one begins with."""

@@ -31,7 +31,12 @@ class VibeParser(RecordParser):
             if index == last and turn.role == "assistant":
                 self._steps(record.steps)
             self.set_time(turn.time)
+            before = len(self.conversation.messages)
             self._turn(turn, record.subagent)
+            for message in self.conversation.messages[before:]:
+                message.lineage = turn.lineage and turn.lineage + message.key.removeprefix(turn.key)
+                if record.copy_of and turn.inherited:
+                    message.former_key = f"{record.session}:{message.key.partition(':')[2]}"
         if not record.turns or record.turns[-1].role != "assistant":
             self._steps(record.steps)
 
