@@ -180,9 +180,8 @@ def _service() -> Check:
     installed, remedy = service.of_this_system(), "Run `tallboy daemon install`."
     if not installed.file.is_file():
         return Check("service", "warning", "not installed, so recording stops at a reboot", remedy)
-    if set(installed.file.read_text(errors="replace").splitlines()) != set(
-        installed.definition().splitlines()
-    ):
+    written = installed.file.read_text(errors="replace").splitlines()
+    if set(written) != set(installed.definition().splitlines()):  # The variables' order does not matter.
         detail = f"{installed.file} names another program, or other folders or network settings"
         return Check("service", "warning", detail, remedy)
     if lifecycle.running_pid() not in (None, installed.pid()):

@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from tallboy_agents import launcher
-from tallboy_agents.hosts.documents import lookup
-from tallboy_agents.hosts.files import SettingsFile
+from tallboy_agents.hosts.files import SettingsFile, lookup
 from tallboy_agents.hosts.host import Host
 from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer, ReadingPermitted
 from tallboy_agents.instructions import personal_folder

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from tallboy_agents.hosts.documents import Document
-from tallboy_agents.hosts.files import SettingsFile
+from tallboy_agents.hosts.files import Document, SettingsFile
 from tallboy_agents.hosts.wiring import Wiring
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from tallboy import paths
 from tallboy_agents import launcher
-from tallboy_agents.hosts.documents import Document, array, lookup, remove, table
-from tallboy_agents.hosts.files import SettingsFile
+from tallboy_agents.hosts.files import Document, SettingsFile, array, lookup, remove, table
 from tallboy_agents.hosts.host import Host
 from tallboy_agents.hosts.wiring import NAME
 

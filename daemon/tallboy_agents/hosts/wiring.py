@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
 from tallboy_agents import hook, launcher
-from tallboy_agents.hosts.documents import Document, array, lookup, remove, table
+from tallboy_agents.hosts.files import Document, array, lookup, remove, table
 from tallboy_agents.mcp_server.declared import DECLARED
 
 NAME = "tallboy"

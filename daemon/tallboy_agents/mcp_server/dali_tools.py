@@ -1,26 +1,62 @@
-"""Dali's tools for memories, with its arguments, defaults and results. Its projects are our wings."""
+"""Dali's tools, with its arguments, defaults and results. Its projects are our wings."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
 from tallboy.errors import NotFound
 from tallboy.methods.memories import Remember
-from tallboy.methods.privacy import Archive, Forget
+from tallboy.methods.privacy import Archive, Audit, AuditEntry, Forget
 from tallboy.methods.reading import Get, List, Search, Sessions
 from tallboy.records import Hit, Item
 from tallboy.wire import MAX_LIMIT
 from tallboy.words import MemoryType
-from tallboy_agents.mcp_server.dali_text import entry, indented, preview, record, timestamp
-from tallboy_agents.mcp_server.link import Link
+from tallboy_agents.mcp_server.link import CLIENT, Link
 from tallboy_agents.mcp_server.tool import Tool, about
 
 OWN_PROJECT_BOOST = 1.15
 NO_CONTENT = "(empty)"
+FORGET_ACTIONS = {"archive": "archive_memory", "forget": "permanent_delete"}
 
 Type = Annotated[MemoryType, about("What kind of memory it is.")]
 Project = Annotated[str | None, about("Only this project. The default is every project.")]
 Limit = Annotated[int, about("The most results to return.")]
+
+
+def timestamp(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def preview(memory: Item, characters: int = 200) -> str:
+    return memory.summary or memory.text[:characters]
+
+
+def _entry(number: int, label: str, memory: Item) -> str:
+    tags = f" | Tags: {', '.join(memory.tags)}" if memory.tags else ""
+    return (
+        f"[{number}] {label}{preview(memory)}\n    ID: {memory.id} | Created: {timestamp(memory.time)}{tags}"
+    )
+
+
+def record(memory: Item) -> dict[str, Any]:
+    return {
+        "id": memory.id,
+        "type": memory.type,
+        "content": memory.text,
+        "summary": memory.summary,
+        "session_id": memory.session,
+        "project": memory.wing,
+        "tags": memory.tags or [],
+        "metadata": memory.metadata or {},
+        "created_at": timestamp(memory.time),
+        "archived": memory.archived,
+    }
+
+
+def indented(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
 
 
 class StoreMemory(Tool, kw_only=True):
@@ -98,7 +134,9 @@ class SearchMemory(Tool, kw_only=True):
             if (relevance := _relevance(hit)) >= self.min_relevance
         ]
         scored.sort(key=lambda pair: -pair[0])
-        entries = (entry(n, f"(relevance: {r:g}) [{hit.type}] ", hit) for n, (r, hit) in enumerate(scored, 1))
+        entries = (
+            _entry(n, f"(relevance: {r:g}) [{hit.type}] ", hit) for n, (r, hit) in enumerate(scored, 1)
+        )
         return "\n\n".join(entries) or "No relevant memories found."
 
     async def _hits(self, link: Link) -> list[Hit]:
@@ -133,7 +171,7 @@ class SearchByType(Tool, kw_only=True):
     async def run(self, link: Link) -> str:
         wanted = List(kind="memory", type=self.type, wing=self.project or None, contains=self.query or None)
         memories = await link.collect(wanted, self.limit)
-        entries = (entry(number, "", memory) for number, memory in enumerate(memories, 1))
+        entries = (_entry(number, "", memory) for number, memory in enumerate(memories, 1))
         return "\n\n".join(entries) or f"No {self.type} memories found."
 
 
@@ -149,7 +187,7 @@ class ListRecentMemories(Tool, kw_only=True):
         memories = await link.collect(
             List(kind="memory", type=self.type, wing=self.project or None), self.limit
         )
-        entries = (entry(number, f"[{memory.type}] ", memory) for number, memory in enumerate(memories, 1))
+        entries = (_entry(number, f"[{memory.type}] ", memory) for number, memory in enumerate(memories, 1))
         return "\n\n".join(entries) or "No memories found."
 
 
@@ -213,3 +251,48 @@ class ForgetMemory(Tool, kw_only=True):
         if self.permanent:
             return (await link.call(Forget(ids=[self.id]))).memories > 0
         return (await link.call(Archive(ids=[self.id]))).changed > 0
+
+
+class GetAuditLog(Tool, kw_only=True):
+    """List past uses of these tools, newest first: when, which, and how long each took."""
+
+    name = "get_audit_log"
+    action_type: Annotated[str | None, about("A tool's name, archive_memory or permanent_delete.")] = None
+    tool_name: Annotated[str | None, about("Only uses of this tool.")] = None
+    session_id: Annotated[str | None, about("Only this session.")] = None
+    since: Annotated[str | None, about("An ISO 8601 date or time.")] = None
+    until: Annotated[str | None, about("An ISO 8601 date or time, inclusive.")] = None
+    limit: Annotated[int, about("The most entries to return.")] = 50
+    offset: Annotated[int, Meta(ge=0), about("How many entries to skip.")] = 0
+
+    async def run(self, link: Link) -> str:
+        wanted = Audit(session=self.session_id or None, since=self.since or None, until=self.until or None)
+        entries = await link.aside.collect(wanted)
+        matching = [entry for entry in entries if self._matches(entry)]
+        shown = matching[self.offset :][: self.limit if self.limit >= 0 else None]
+        if not shown:
+            return "No audit log entries found."
+        head = f"Showing {len(shown)} of {len(matching)} entries (offset {self.offset}):\n\n"
+        return head + "\n".join(map(_line, shown))
+
+    def _matches(self, entry: AuditEntry) -> bool:
+        tool = _tool(entry)
+        return (
+            bool(tool)
+            and self.tool_name in (None, "", tool)
+            and self.action_type in (None, "", _action(entry))
+        )
+
+
+def _tool(entry: AuditEntry) -> str:
+    program, _, tool = (entry.client or "").partition(":")
+    return tool if program == CLIENT else ""
+
+
+def _action(entry: AuditEntry) -> str:
+    return FORGET_ACTIONS.get(entry.method, _tool(entry)) + ("_error" if entry.error else "")
+
+
+def _line(entry: AuditEntry) -> str:
+    session = f" session:{entry.session}" if entry.session else ""
+    return f"[{timestamp(entry.time)}] {_action(entry)} ({_tool(entry)}) {entry.duration_ms:.0f}ms{session}"

@@ -1,13 +1,13 @@
 """Every tool. Apart from the server, so that `setup` can name them without loading the MCP SDK."""
 
-from tallboy_agents.mcp_server import dali_audit, dali_tools, history_tools
+from tallboy_agents.mcp_server import dali_tools, history_tools
 from tallboy_agents.mcp_server.tool import Tool
 
 DECLARED: tuple[type[Tool], ...] = (
     dali_tools.StoreMemory,
     dali_tools.SearchMemory,
     dali_tools.SearchByType,
-    dali_audit.GetAuditLog,
+    dali_tools.GetAuditLog,
     dali_tools.GetSessionSummary,
     dali_tools.ListRecentMemories,
     dali_tools.ForgetMemory,

@@ -1,7 +1,9 @@
 """The protocol side: lists the tools and resources, and turns their failures into MCP's errors."""
 
 import asyncio
+import os
 import re
+import sys
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -12,11 +14,34 @@ from mcp.server.stdio import stdio_server
 from tallboy import __version__
 from tallboy.errors import InvalidParams, TallboyError
 from tallboy.methods.reading import List
-from tallboy_agents.mcp_server import dali_text, dali_tools
+from tallboy.methods.transfer import Import
+from tallboy_agents.mcp_server import dali_tools
 from tallboy_agents.mcp_server.declared import DECLARED
 from tallboy_agents.mcp_server.link import Link
-from tallboy_agents.mcp_server.takeover import take_over
 from tallboy_agents.mcp_server.tool import Tool
+
+DEFAULT_DATABASE = "~/.claude/dali/dali.db"
+
+
+def databases(link: Link) -> list[str]:
+    # The database in the default place is the owner's, so another user gets it only by naming it.
+    path = os.environ.get("DALI_DB_PATH") or (None if link.user else DEFAULT_DATABASE)
+    if not path:
+        return []
+    # Dali does not expand `~`: given one, it makes a folder of that name inside the project.
+    places = {os.path.abspath(os.path.expanduser(path)), os.path.abspath(path)}
+    return sorted(filter(os.path.isfile, places))
+
+
+async def take_over(link: Link) -> None:
+    """Imports the memories of the Dali that this replaces. Each comes once, so it is safe at every start."""
+    for path in databases(link):
+        try:
+            await link.start_daemon()
+            await link.call(Import(path=path, format="dali"))
+        except TallboyError as error:
+            print(f"tallboy mcp: Dali's memories in {path} were not taken over: {error}", file=sys.stderr)
+
 
 TOOLS = {tool.name: tool for tool in DECLARED}
 
@@ -87,7 +112,7 @@ class Handlers:
                 memories = await self.link.collect(List(kind="memory"), 10)
         except TallboyError as error:
             raise MCPError(error.code, str(error)) from error
-        text = dali_text.indented([dali_text.record(memory) for memory in memories])
+        text = dali_tools.indented([dali_tools.record(memory) for memory in memories])
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=params.uri, mime_type=JSON, text=text)]
         )
