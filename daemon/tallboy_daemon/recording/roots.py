@@ -86,7 +86,7 @@ def profiles(known: Iterable[Root]) -> list[Root]:
 def _variants(usual: Path, listing: Callable[[Path], list[str]]) -> Iterator[Path]:
     """`usual` with a suffix to one of its folders, which is then a profile or a folder of profiles."""
     above = Path.home()
-    parts = usual.relative_to(above).parts
+    parts = usual.relative_to(above).parts if usual.is_relative_to(above) else ()
     for index, part in enumerate(parts):
         for name in listing(above):
             suffix = name.removeprefix(part)

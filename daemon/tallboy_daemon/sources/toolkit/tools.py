@@ -15,9 +15,31 @@ _OWN_TOOL = re.compile(
 )
 _PATCHED_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _PATCH_CHANGES = {"Add": "create", "Update": "modify", "Delete": "delete"}
-_WRITING_TOOLS = {"write", "writefile", "create", "createfile"}
-_EDITING_TOOLS = {"edit", "multiedit", "editfile", "replace", "strreplace", "notebookedit"}
-_PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path")
+_WRITING_TOOLS = {
+    "write",
+    "writefile",
+    "create",
+    "createfile",
+    "createnewfile",
+    "newfilecreated",
+    "writetofile",
+    "fswrite",
+}
+_EDITING_TOOLS = {
+    "edit", "multiedit", "editfile", "replace", "strreplace", "notebookedit", "editor", "editfilev2",
+    "searchreplace", "searchandreplace", "replaceinfile", "replacestringinfile", "inserteditintofile",
+    "insertcontent", "applydiff", "applieddiff", "editexistingfile", "editedexistingfile",
+    "singlefindandreplace", "fsappend",
+}  # fmt: skip
+_PATH_FIELDS = (
+    "file_path",
+    "filePath",
+    "path",
+    "notebook_path",
+    "filepath",
+    "relativeWorkspacePath",
+    "target_file",
+)
 _OLD_FIELDS = ("old_string", "oldString", "oldText", "old_str", "old_text")
 _NEW_FIELDS = ("new_string", "newString", "newText", "new_str", "new_text", "new_source")
 
@@ -46,15 +68,19 @@ def file_changes(name: str, arguments: object) -> tuple[FileChange, ...]:
     """The files that a call to an editing tool, or any call that carries a patch, asks to change."""
     tool = name.lower().replace("_", "")
     if isinstance(arguments, dict) and (path := _first(arguments, _PATH_FIELDS)):
-        if tool in _WRITING_TOOLS:
-            content = _first(arguments, ("content", "file_text"))
+        if tool in _WRITING_TOOLS and arguments.get("command", "create") == "create":
+            content = _first(arguments, ("content", "file_text", "contents"))
             return (FileChange(path, "create", len(content.splitlines())),)
-        if tool in _EDITING_TOOLS:
+        unwrapped_patch = tool == "applypatch" and not any(_patches(arguments))
+        if tool in _EDITING_TOOLS or tool in _WRITING_TOOLS or unwrapped_patch:
             edits = arguments.get("edits")
             counts = [_edited_lines(edit) for edit in (edits if isinstance(edits, list) else [arguments])]
             return (FileChange(path, "modify", sum(c[0] for c in counts), sum(c[1] for c in counts)),)
-    patches = (text for text in _strings(arguments) if "*** Begin Patch" in text)
-    return tuple(change for patch in patches for change in _patch_changes(patch))
+    return tuple(change for patch in _patches(arguments) for change in _patch_changes(patch))
+
+
+def _patches(arguments: object) -> Iterator[str]:
+    return (text for text in _strings(arguments) if "*** Begin Patch" in text)
 
 
 def _argument_lines(label: str, value: object) -> Iterator[str]:
