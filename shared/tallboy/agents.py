@@ -52,6 +52,16 @@ AGENTS = (
     ),
     Agent("openclaw", "openclaw.OpenClaw", ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR")),
     Agent("pi", "pi.Pi", ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")),
+    Agent("cursor", "cursor.CursorEditor", ("CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME")),
+    Agent("copilot-chat", "copilot_chat.CopilotChat", ("XDG_CONFIG_HOME",)),
+    Agent("roo-code", "roo_code.RooCode", ("XDG_CONFIG_HOME",)),
+    Agent("kilo-code", "kilo_code.KiloCode", ("KILO_DB", "XDG_DATA_HOME", "XDG_CONFIG_HOME")),
+    Agent(
+        "cline", "cline.Cline", ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR", "XDG_CONFIG_HOME")
+    ),
+    Agent("kiro", "kiro.Kiro", ("KIRO_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")),
+    Agent("continue", "continue_dev.Continue", ("CONTINUE_GLOBAL_DIR",)),
+    Agent("zed", "zed.Zed", ("XDG_DATA_HOME",)),
     Agent("copilot-cli", "copilot_cli.Copilot", ("COPILOT_HOME",)),
     Agent("opencode", "opencode.OpenCode", ("XDG_DATA_HOME", "OPENCODE_DB")),
     Agent("chatgpt-export", "chatgpt_export.ChatGptExport"),
