@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 import msgspec
 
@@ -24,20 +24,32 @@ R = TypeVar("R")
 MAX_REPLY_BYTES = 1 << 31
 
 
-def _blocking(declared: Callable[P, Method[R]]) -> Callable[Concatenate["Client", P], R]:
-    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.call(declared(*args, **kwargs))
+class _Declared(Generic[P, R]):
+    """A method of both clients. It takes a line in `_Caller`, since type checkers see none that a loop adds."""
 
-    method.__doc__ = declared.__doc__
-    return method
+    def __init__(self, declared: Callable[P, Method[R]]) -> None:
+        def blocking(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
+            return client.call(declared(*args, **kwargs))
 
+        async def awaitable(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> R:
+            return await client.call(declared(*args, **kwargs))
 
-def _awaitable(declared: Callable[P, Method[R]]) -> Callable[Concatenate["AsyncClient", P], Awaitable[R]]:
-    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await self.call(declared(*args, **kwargs))
+        blocking.__doc__ = awaitable.__doc__ = declared.__doc__
+        self._blocking, self._awaitable = blocking, awaitable
 
-    method.__doc__ = declared.__doc__
-    return method
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[P, R]: ...
+    @overload
+    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Awaitable[R]]: ...
+    @overload
+    def __get__(self, client: None, owner: type["Client"]) -> Callable[Concatenate["Client", P], R]: ...
+    @overload
+    def __get__(
+        self, client: None, owner: type["AsyncClient"]
+    ) -> Callable[Concatenate["AsyncClient", P], Awaitable[R]]: ...
+    def __get__(self, client: Any, owner: type) -> Any:
+        function: Any = self._awaitable if issubclass(owner, AsyncClient) else self._blocking
+        return function.__get__(client, owner)
 
 
 def _event(line: bytes) -> Event:
@@ -64,6 +76,44 @@ class _Caller:
         common = {"user": self.user, "cwd": self.cwd, "client": self.client}
         given: dict[str, Any] = msgspec.to_builtins(call, enc_hook=os.fspath)
         return {name: value for name, value in common.items() if value is not None} | given
+
+    status = _Declared(recording.Status)
+    sync = _Declared(recording.Sync)
+    record = _Declared(recording.Record)
+    chunk = _Declared(recording.Chunk)
+    search = _Declared(reading.Search)
+    get = _Declared(reading.Get)
+    list = _Declared(reading.List)
+    sessions = _Declared(reading.Sessions)
+    transcript = _Declared(reading.Transcript)
+    stats = _Declared(reading.Stats)
+    remember = _Declared(memories.Remember)
+    update = _Declared(memories.Update)
+    context = _Declared(memories.Context)
+    identity = _Declared(memories.Identity)
+    compact = _Declared(memories.Compact)
+    file_changes = _Declared(memories.FileChanges)
+    wings = _Declared(organising.Wings)
+    rename_wing = _Declared(organising.RenameWing)
+    merge_wings = _Declared(organising.MergeWings)
+    set_wing = _Declared(organising.SetWing)
+    tunnel = _Declared(organising.Tunnel)
+    tunnels = _Declared(organising.Tunnels)
+    untunnel = _Declared(organising.Untunnel)
+    auto_tunnel = _Declared(organising.AutoTunnel)
+    archive = _Declared(privacy.Archive)
+    restore = _Declared(privacy.Restore)
+    forget = _Declared(privacy.Forget)
+    flush = _Declared(privacy.Flush)
+    pause = _Declared(privacy.Pause)
+    resume = _Declared(privacy.Resume)
+    audit = _Declared(privacy.Audit)
+    users = _Declared(privacy.Users)
+    import_ = _Declared(transfer.Import)
+    export = _Declared(transfer.Export)
+    backup = _Declared(transfer.Backup)
+    reindex = _Declared(transfer.Reindex)
+    verify = _Declared(transfer.Verify)
 
 
 class Client(_Caller):
@@ -110,44 +160,6 @@ class Client(_Caller):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    status = _blocking(recording.Status)
-    sync = _blocking(recording.Sync)
-    record = _blocking(recording.Record)
-    chunk = _blocking(recording.Chunk)
-    search = _blocking(reading.Search)
-    get = _blocking(reading.Get)
-    list = _blocking(reading.List)
-    sessions = _blocking(reading.Sessions)
-    transcript = _blocking(reading.Transcript)
-    stats = _blocking(reading.Stats)
-    remember = _blocking(memories.Remember)
-    update = _blocking(memories.Update)
-    context = _blocking(memories.Context)
-    identity = _blocking(memories.Identity)
-    compact = _blocking(memories.Compact)
-    file_changes = _blocking(memories.FileChanges)
-    wings = _blocking(organising.Wings)
-    rename_wing = _blocking(organising.RenameWing)
-    merge_wings = _blocking(organising.MergeWings)
-    set_wing = _blocking(organising.SetWing)
-    tunnel = _blocking(organising.Tunnel)
-    tunnels = _blocking(organising.Tunnels)
-    untunnel = _blocking(organising.Untunnel)
-    auto_tunnel = _blocking(organising.AutoTunnel)
-    archive = _blocking(privacy.Archive)
-    restore = _blocking(privacy.Restore)
-    forget = _blocking(privacy.Forget)
-    flush = _blocking(privacy.Flush)
-    pause = _blocking(privacy.Pause)
-    resume = _blocking(privacy.Resume)
-    audit = _blocking(privacy.Audit)
-    users = _blocking(privacy.Users)
-    import_ = _blocking(transfer.Import)
-    export = _blocking(transfer.Export)
-    backup = _blocking(transfer.Backup)
-    reindex = _blocking(transfer.Reindex)
-    verify = _blocking(transfer.Verify)
-
 
 class AsyncClient(_Caller):
     """An asyncio client. Each call has its own connection, so calls may overlap and be cancelled."""
@@ -193,41 +205,3 @@ class AsyncClient(_Caller):
 
     async def __aexit__(self, *_: object) -> None:
         """There is nothing to close; this only mirrors the blocking client."""
-
-    status = _awaitable(recording.Status)
-    sync = _awaitable(recording.Sync)
-    record = _awaitable(recording.Record)
-    chunk = _awaitable(recording.Chunk)
-    search = _awaitable(reading.Search)
-    get = _awaitable(reading.Get)
-    list = _awaitable(reading.List)
-    sessions = _awaitable(reading.Sessions)
-    transcript = _awaitable(reading.Transcript)
-    stats = _awaitable(reading.Stats)
-    remember = _awaitable(memories.Remember)
-    update = _awaitable(memories.Update)
-    context = _awaitable(memories.Context)
-    identity = _awaitable(memories.Identity)
-    compact = _awaitable(memories.Compact)
-    file_changes = _awaitable(memories.FileChanges)
-    wings = _awaitable(organising.Wings)
-    rename_wing = _awaitable(organising.RenameWing)
-    merge_wings = _awaitable(organising.MergeWings)
-    set_wing = _awaitable(organising.SetWing)
-    tunnel = _awaitable(organising.Tunnel)
-    tunnels = _awaitable(organising.Tunnels)
-    untunnel = _awaitable(organising.Untunnel)
-    auto_tunnel = _awaitable(organising.AutoTunnel)
-    archive = _awaitable(privacy.Archive)
-    restore = _awaitable(privacy.Restore)
-    forget = _awaitable(privacy.Forget)
-    flush = _awaitable(privacy.Flush)
-    pause = _awaitable(privacy.Pause)
-    resume = _awaitable(privacy.Resume)
-    audit = _awaitable(privacy.Audit)
-    users = _awaitable(privacy.Users)
-    import_ = _awaitable(transfer.Import)
-    export = _awaitable(transfer.Export)
-    backup = _awaitable(transfer.Backup)
-    reindex = _awaitable(transfer.Reindex)
-    verify = _awaitable(transfer.Verify)

@@ -1,25 +1,85 @@
 """Lines to and from one client, in bounded memory."""
 
 import asyncio
+import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from tallboy import errors, wire
 from tallboy_daemon.api import rpc
-from tallboy_daemon.api.memory_budget import MemoryBudget, Share
+
+FREE_BYTES = 256 << 10
+"""A request or reply up to this size takes no share, so it never waits and its client is never dropped."""
+SHARED_BYTES = 64 << 20
+STALLED_SECONDS = 1
+POLL_SECONDS = 0.02
+
+
+class MemoryBudget:
+    """The memory that all connections share for large requests and replies."""
+
+    def __init__(self) -> None:
+        self.shares: dict[Share, int] = {}  # The oldest first.
+        self._relief: asyncio.Task[None] | None = None
+
+    def exceeded(self) -> bool:
+        return sum(self.shares.values()) > SHARED_BYTES
+
+    def relieve(self) -> None:
+        if self.exceeded() and (not self._relief or self._relief.done()):
+            self._relief = asyncio.create_task(self._drop_stalled())
+
+    async def _drop_stalled(self) -> None:
+        while len(self.shares) > 1 and self.exceeded():
+            if stalled := next((share for share in self.shares if share.seconds_left <= 0), None):
+                del self.shares[stalled]
+                stalled.drop()
+                continue
+            await asyncio.sleep(POLL_SECONDS)
+            for share in self.shares:  # Counted in polls, since our own delays are not a client's fault.
+                share.seconds_left -= POLL_SECONDS if share.awaits_client else 0
+
+
+class Share:
+    """One connection's part. `drop` disconnects its client, if that stalls while others need the room."""
+
+    def __init__(self, budget: MemoryBudget, drop: Callable[[], None]) -> None:
+        self._budget, self.drop = budget, drop
+        self.awaits_client = 0  # A count, since an event may go out while a request comes in.
+        self.seconds_left: float = STALLED_SECONDS
+
+    def hold(self, size: int) -> None:
+        if size > FREE_BYTES:
+            self._budget.shares[self] = size
+            self._budget.relieve()
+        else:
+            self._budget.shares.pop(self, None)
+
+    async def room(self) -> None:
+        """Wait until the share may grow. The oldest always may, so one of them always finishes."""
+        shares = self._budget.shares
+        while self in shares and self is not next(iter(shares)) and self._budget.exceeded():
+            await asyncio.sleep(POLL_SECONDS)
+
+    @contextlib.contextmanager
+    def awaiting_client(self) -> Iterator[None]:
+        self.awaits_client += 1
+        try:
+            yield
+        finally:
+            self.awaits_client -= 1
+            self.seconds_left = STALLED_SECONDS
+
 
 PIECE_BYTES = 64 << 10
 
 
 class Channel:
     def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, memory_budget: MemoryBudget
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, budget: MemoryBudget
     ) -> None:
         self._reader, self._writer = reader, writer
-        self._incoming, self._outgoing = (
-            Share(memory_budget, self._drop_sender),
-            Share(memory_budget, self.abort),
-        )
+        self._incoming, self._outgoing = Share(budget, self._drop_sender), Share(budget, self.abort)
 
     async def lines(self) -> AsyncIterator[bytearray]:
         """Each is emptied when the next is asked for. An oversized one is refused, and skipped as it arrives."""

@@ -1,19 +1,96 @@
-"""Runs each call's handler, and notes the call in the audit log."""
+"""Runs each call's handler, and notes the call in the audit log.
+
+What the log says follows from the declaration, the parameters and the result, so that no handler can forget it.
+"""
 
 import importlib
 import pkgutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
+from tallboy import errors
 from tallboy.errors import InvalidParams
-from tallboy_daemon.api import auditing, handlers, rpc
+from tallboy.methods.base import Method
+from tallboy.methods.memories import FileChange
+from tallboy.methods.privacy import AuditEntry
+from tallboy.records import Item, Message, Tunnel
+from tallboy_daemon.api import handlers, rpc
 from tallboy_daemon.api.call import HANDLERS, Call
+from tallboy_daemon.privacy.audit_log import PendingEntry, shortened
 from tallboy_daemon.runtime import times
 from tallboy_daemon.services import Services
+from tallboy_daemon.store.access.audit import NewEntry
 from tallboy_daemon.store.tables import sources
+
+MAX_IDS = 200
+
+DASHBOARD = "dashboard"
+
+_OUTCOMES: dict[type, str] = {
+    errors.InvalidParams: "invalid parameters",
+    errors.NotFound: "not found",
+    errors.Forbidden: "forbidden",
+    errors.StoreError: "the store failed",
+    errors.Unavailable: "unavailable",
+}
+
+
+def is_logged(params: Method[Any]) -> bool:
+    if params.audited == "never" or getattr(params, "preview", False) or getattr(params, "dry_run", False):
+        return False
+    return params.audited == "always" or not (params.only_reads() and params.client == DASHBOARD)
+
+
+def caller_of(params: Any) -> Method[Any]:
+    """Who made a call that was refused, as far as its parameters say."""
+    common = Method.__struct_fields__ if isinstance(params, dict) else ()
+    try:
+        caller = msgspec.convert({name: params[name] for name in common if name in params}, Method[Any])
+    except msgspec.ValidationError:
+        return Method()
+    return msgspec.structs.replace(caller, session_keys=None) if caller.user else caller
+
+
+def describe(
+    method: str, call: Call, time: int, duration_ms: float, result: Any, error: BaseException | None
+) -> PendingEntry:
+    params = call.params
+    named = [name for field in ("wing", "into") if (name := getattr(params, field, None)) not in (None, ".")]
+    entry = NewEntry(
+        time=time,
+        method=method,
+        client=params.client,
+        user=call.user,
+        wing=named[0] if named else None,
+        session=getattr(params, "session", None),
+        query=shortened(call.services.reader.chunker, getattr(params, "query", None)),
+        ids=[] if error else list(dict.fromkeys([*_ids(params), *_ids(result)]))[:MAX_IDS],
+        duration_ms=round(duration_ms, 2),
+        # An error's own message may repeat a parameter, and so what someone said.
+        error=_OUTCOMES.get(type(error), "failed") if error else None,
+    )
+    # A flush of everything must not write the caller's wing down again.
+    home = None if getattr(params, "all", False) else call.home
+    return PendingEntry(entry, home, named)
+
+
+def _ids(value: Any) -> Iterator[str]:
+    """The items and messages that parameters or a result name."""
+    if isinstance(value, list):
+        for each in value:
+            yield from _ids(each)
+    elif isinstance(value, Tunnel):
+        yield from (value.a, value.b)
+    elif isinstance(value, Struct) and not isinstance(value, AuditEntry):
+        if isinstance(value, Item | Message | FileChange):
+            yield value.id
+        yield from getattr(value, "ids", None) or ()
+        for field in ("hits", "items", "before", "after", "created"):
+            yield from _ids(getattr(value, field, None))
 
 
 class Dispatcher:
@@ -28,20 +105,20 @@ class Dispatcher:
         try:
             call = Call(self._services, rpc.validated(name, params), subscribe, is_heard)
         except InvalidParams as error:
-            refused = Call(self._services, auditing.caller_of(params), subscribe, is_heard)
-            self._services.audit.add(auditing.describe(name, refused, times.now(), 0, None, error), epoch=0)
+            refused = Call(self._services, caller_of(params), subscribe, is_heard)
+            self._services.audit.add(describe(name, refused, times.now(), 0, None, error), epoch=0)
             raise
         return await self._run(name, call)
 
     async def _run(self, name: str, call: Call) -> Any:
         handler, log = HANDLERS[name], self._services.audit
-        if not auditing.is_logged(call.params):
+        if not is_logged(call.params):
             return await handler(call, await _with_clean_source(call))
         began, clock, epoch = times.now(), time.perf_counter(), log.epoch
 
         def note(result: Any, error: BaseException | None) -> None:
             log.add(
-                auditing.describe(name, call, began, 1000 * (time.perf_counter() - clock), result, error),
+                describe(name, call, began, 1000 * (time.perf_counter() - clock), result, error),
                 epoch,
             )
             self._services.events.publish("activity", call.user, [])

@@ -25,7 +25,7 @@ QUERY_LENGTH = 200
 REDACTED_LENGTH = 20_000
 """More than the kept part is redacted, so that a secret which begins in it is still recognised."""
 DELAY_SECONDS = 1
-MOST_WAITING = 10_000
+MOST_PENDING = 10_000
 """While the store cannot be written, older entries than these are lost."""
 MOST_ERASED_WORDS = 100_000
 
@@ -51,17 +51,17 @@ def shortened(chunker: Chunker, query: str | None) -> str | None:
 class AuditLog:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._waiting: deque[PendingEntry] = deque(maxlen=MOST_WAITING)
+        self._pending: deque[PendingEntry] = deque(maxlen=MOST_PENDING)
         self._added, self._flushing = asyncio.Event(), asyncio.Lock()
         self._erased_words: set[int] = set()
         self.epoch = 0
         """Rises when an erasure begins and when it ends, so it is odd during one."""
 
-    def add(self, waiting: PendingEntry, epoch: int) -> None:
+    def add(self, pending: PendingEntry, epoch: int) -> None:
         """`epoch` is that of the call's start. An erasure cannot see the query of a call that overlaps it."""
         if epoch != self.epoch or epoch % 2:
-            waiting.entry.query = None
-        self._waiting.append(waiting)
+            pending.entry.query = None
+        self._pending.append(pending)
         self._added.set()
 
     @asynccontextmanager
@@ -88,14 +88,14 @@ class AuditLog:
     async def flush(self) -> None:
         async with self._flushing:
             self._added.clear()
-            batch = list(self._waiting)
-            self._waiting.clear()
+            batch = list(self._pending)
+            self._pending.clear()
             try:
                 if batch:
                     # Shielded, since a write that is still queued would be cancelled with its caller.
                     await asyncio.shield(self._store.write(lambda db: self._write(db, batch), durable=False))
             except StoreError:
-                self._waiting = deque([*batch, *self._waiting], MOST_WAITING)
+                self._pending = deque([*batch, *self._pending], MOST_PENDING)
                 self._added.set()
                 raise
 
@@ -107,15 +107,15 @@ class AuditLog:
             failures.report("writing the audit log", error)
 
     def _write(self, db: Db, batch: list[PendingEntry]) -> None:
-        audit.add(db, [self._placed(db, waiting) for waiting in batch], self._settings.audit.max_entries)
+        audit.add(db, [self._placed(db, pending) for pending in batch], self._settings.audit.max_entries)
 
-    def _placed(self, db: Db, waiting: PendingEntry) -> NewEntry:
-        entry, user = waiting.entry, waiting.entry.user
-        home = wings.find(db, user, waiting.home) if waiting.home else None
+    def _placed(self, db: Db, pending: PendingEntry) -> NewEntry:
+        entry, user = pending.entry, pending.entry.user
+        home = wings.find(db, user, pending.home) if pending.home else None
         its_session = sessions.wing_of(db, sessions.named(db, user, entry.session)) if entry.session else None
-        named = [wings.named(db, user, name) for name in waiting.named]
+        named = [wings.named(db, user, name) for name in pending.named]
         query = entry.query
-        if query and (self._is_off_record(db, waiting, home, its_session) or self._quotes_erased(db, query)):
+        if query and (self._is_off_record(db, pending, home, its_session) or self._quotes_erased(db, query)):
             query = None
         return msgspec.structs.replace(
             entry,
@@ -124,9 +124,9 @@ class AuditLog:
             wings=set(filter(None, [home, its_session, *named, *audit.wings_of(db, entry.ids)])),
         )
 
-    def _is_off_record(self, db: Db, waiting: PendingEntry, *places: int | None) -> bool:
+    def _is_off_record(self, db: Db, pending: PendingEntry, *places: int | None) -> bool:
         """A hook's query is the user's prompt, so it is kept only where the prompt would be."""
-        entry, project = waiting.entry, waiting.home if isinstance(waiting.home, Project) else None
+        entry, project = pending.entry, pending.home if isinstance(pending.home, Project) else None
         # A hook is `hook:AGENT`, and a plugin bears its agent's name.
         agents = [(entry.client or "").removeprefix("hook:")]
         return admission.is_excluded(db, self._settings, entry.user, project, *places) or any(

@@ -1,4 +1,4 @@
-"""One erasure at a time: commit it, tell subscribers, and scrub the files before returning."""
+"""One erasure at a time: commit it, tell subscribers, and scrub the files before returning. Retention too."""
 
 import asyncio
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Eraser:
     async def preview(self, planner: Planner) -> Receipt:
         def account(db: Db) -> Receipt:
             plan = planner(db)
-            return receipts.receipt(db, plan, receipts.reach(db, plan), dry_run=True)
+            return receipts.receipt(db, plan, receipts.affected_by(db, plan), dry_run=True)
 
         await self._audit.try_flush()
         return await self._store.read(account)
@@ -47,22 +47,20 @@ class Eraser:
 
         def commit(db: Db) -> tuple[str, Receipt, dict[ErasedFrom, list[str]]]:
             plan = planner(db)
-            affected = receipts.reach(db, plan)
-            receipt, losses = (
-                receipts.receipt(db, plan, affected, dry_run=False),
-                receipts.losses(db, affected),
-            )
+            affected = receipts.affected_by(db, plan)
+            receipt = receipts.receipt(db, plan, affected, dry_run=False)
+            erased = receipts.erased_ids(db, affected)
             self._audit.suppress_words(removal.carry_out(db, plan, affected))
-            return plan.visibility.user, receipt, losses
+            return plan.visibility.user, receipt, erased
 
         async with self._busy:
             await _remove_abandoned_exports()
             self._unfinished.set()
             async with self._audit.erasing():
-                user, receipt, losses = await self._store.write(commit)
-            for loss, ids in losses.items():
-                wings = (loss.wing,) if loss.wing else ()
-                self._events.publish("erased", user, ids, wing=loss.name, wings=wings, everyone=loss.shared)
+                user, receipt, erased = await self._store.write(commit)
+            for each, ids in erased.items():
+                wings = (each.wing,) if each.wing else ()
+                self._events.publish("erased", user, ids, wing=each.name, wings=wings, everyone=each.shared)
             await self._scrub()
         self._on_text()  # What was rewritten needs new vectors.
         return receipt

@@ -1,10 +1,10 @@
 """What every method shares.
 
-A method is declared once, as a struct of its parameters. The daemon's validation and dispatch, the
-clients' signatures and the reference page all follow from that declaration.
+A method is declared once, as a struct of its parameters. The daemon's validation, dispatch and audit
+log, the clients' signatures and the reference page all follow from that declaration.
 """
 
-from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
@@ -27,6 +27,10 @@ class Method(Struct, Generic[R_co], kw_only=True, forbid_unknown_fields=True, om
     """The parameters that every method takes."""
 
     method_name: ClassVar[str]
+    effect: ClassVar[Literal["reads", "writes"]]
+    """It writes if it changes what is stored, or makes a file. Noting what was served does not count."""
+    audited: ClassVar[Literal["always", "never", "as usual"]] = "as usual"
+    """As usual, every call is in the audit log but previews, dry runs and the dashboard's reads."""
 
     user: Name | None = None
     """Whose items the call sees, besides global ones. The default is the owner."""
@@ -36,6 +40,9 @@ class Method(Struct, Generic[R_co], kw_only=True, forbid_unknown_fields=True, om
     """A name for the audit log."""
     session_keys: Annotated[list[Name], Meta(max_length=64)] | None = None
     """In place of `user`, from OpenClaw: the session's key, then that of each session that spawned it."""
+
+    def only_reads(self) -> bool:
+        return self.effect == "reads"
 
     @classmethod
     def result_type(cls) -> Any:

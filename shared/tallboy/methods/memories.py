@@ -17,6 +17,7 @@ class Remember(Method[Item], kw_only=True):
     """Store a memory."""
 
     method_name = "remember"
+    effect = "writes"
     text: MemoryText
     type: MemoryType = "conversation"
     summary: MemoryText | None = None
@@ -43,6 +44,7 @@ class Update(Method[Item], kw_only=True):
     """Edit or pin a memory, or move any item to another room. What is left out stays as it is."""
 
     method_name = "update"
+    effect = "writes"
     id: Name
     text: MemoryText | None = None
     type: MemoryType | None = None
@@ -76,6 +78,7 @@ class Context(Method[ContextBlock], kw_only=True):
     """The block of memory to put before a prompt: identity, essential story, memories, drawers."""
 
     method_name = "context"
+    effect = "reads"
     query: Query | None = None
     """The prompt. Without one there are no layers L2 and L3."""
     wing: Name | None = None
@@ -104,14 +107,19 @@ class Identity(Method[IdentityText], kw_only=True):
     """Read or set layer L0: who the user is, in at most 100 tokens."""
 
     method_name = "identity"
+    effect = "writes"
     text: str | None = None
     """The new identity; an empty string removes it."""
+
+    def only_reads(self) -> bool:
+        return self.text is None
 
 
 class Compact(Method[Item], kw_only=True):
     """Summarise a session into a memory made of its most central sentences."""
 
     method_name = "compact"
+    effect = "writes"
     session: Name
     delete_turns: bool = False
     """Then erase the session's turns, keeping the summary and promoted memories."""
@@ -133,6 +141,7 @@ class FileChanges(Paged[Page[FileChange]], kw_only=True):
     """Which sessions changed a file, newest first."""
 
     method_name = "file_changes"
+    effect = "reads"
     path: FilePath | None = None
     """A whole path, or its last parts."""
     wing: Name | None = None

@@ -24,6 +24,7 @@ class Wings(Paged[Page[Wing]], kw_only=True):
     """List wings by name."""
 
     method_name = "wings"
+    effect = "reads"
     wing: Name | None = None
     """Only this one; `.` is the wing of `cwd`."""
 
@@ -32,6 +33,7 @@ class RenameWing(Method[Wing], kw_only=True):
     """Rename a wing. The old name stays as an alias."""
 
     method_name = "rename_wing"
+    effect = "writes"
     wing: Name
     name: Name
 
@@ -40,6 +42,7 @@ class MergeWings(Method[Wing], kw_only=True):
     """Move everything of one wing into another. Its name becomes an alias."""
 
     method_name = "merge_wings"
+    effect = "writes"
     wing: Name
     into: Name
 
@@ -48,6 +51,7 @@ class SetWing(Method[Wing], kw_only=True):
     """Mark a wing private, or exclude it from recording."""
 
     method_name = "set_wing"
+    effect = "writes"
     wing: Name | None = None
     path: FilePath | None = None
     """Name the wing by a project's folder, also one that was never recorded."""
@@ -61,6 +65,7 @@ class Tunnel(Method[records.Tunnel], kw_only=True):
     """Link two items, or change the weight of their link."""
 
     method_name = "tunnel"
+    effect = "writes"
     a: Name
     b: Name
     weight: Fraction = 0.8
@@ -70,6 +75,7 @@ class Tunnels(Paged[Page[records.Tunnel]], kw_only=True):
     """List tunnels, newest first."""
 
     method_name = "tunnels"
+    effect = "reads"
     wing: Name | None = None
 
 
@@ -81,6 +87,7 @@ class Untunnel(Method[Removed], kw_only=True):
     """Remove a tunnel."""
 
     method_name = "untunnel"
+    effect = "writes"
     id: Name
 
 
@@ -96,6 +103,7 @@ class AutoTunnel(Method[AutoTunnelled], kw_only=True):
     """Link similar items of different wings."""
 
     method_name = "auto_tunnel"
+    effect = "writes"
     threshold: Fraction = 0.75
     """The least cosine."""
     dry_run: bool = False

@@ -14,6 +14,7 @@ class Archive(Method[Changed], kw_only=True):
     """Hide items from search, lists and context."""
 
     method_name = "archive"
+    effect = "writes"
     ids: Ids
     session: Name | None = None
     """Needed for a note of scope `session`."""
@@ -23,6 +24,7 @@ class Restore(Method[Changed], kw_only=True):
     """Bring archived items back."""
 
     method_name = "restore"
+    effect = "writes"
     ids: Ids
     session: Name | None = None
     """Needed for a note of scope `session`."""
@@ -32,6 +34,7 @@ class Forget(Method[Receipt], kw_only=True):
     """Erase for good what exactly one of `ids`, `session`, `agent`, `source`, `text` and `before` selects."""
 
     method_name = "forget"
+    effect = "writes"
     ids: Ids | None = None
     """Drawers, memories or whole messages."""
     session: Name | None = None
@@ -52,6 +55,7 @@ class Flush(Method[Receipt], kw_only=True):
     """Erase for good one wing, one scope, or everything of the user."""
 
     method_name = "flush"
+    effect = "writes"
     wing: Name | None = None
     scope: Scope | None = None
     all: bool = False
@@ -66,6 +70,7 @@ class Pause(Method[Paused], kw_only=True):
     """Stop recording. What is said until `resume` is never recorded."""
 
     method_name = "pause"
+    effect = "writes"
     agent: Name | None = None
     """Only this agent's conversations. For the owner only."""
 
@@ -74,6 +79,7 @@ class Resume(Method[Paused], kw_only=True):
     """Record again."""
 
     method_name = "resume"
+    effect = "writes"
     agent: Name | None = None
     """Only this agent's conversations. For the owner only."""
 
@@ -96,6 +102,7 @@ class Audit(Paged[Page[AuditEntry]], kw_only=True):
     """List past calls, newest first."""
 
     method_name = "audit"
+    effect = "reads"
     method: Name | None = None
     """Only calls of this method."""
     session: Name | None = None
@@ -113,3 +120,4 @@ class Users(Paged[Page[User]]):
     """List the users. For the owner only."""
 
     method_name = "users"
+    effect = "reads"

@@ -23,6 +23,7 @@ class Search(Filtered[Found], kw_only=True):
     """
 
     method_name = "search"
+    effect = "reads"
     query: Query
     """Plain text; nothing in it is syntax."""
     limit: Limit = 10
@@ -52,6 +53,7 @@ class Get(Method[ItemInContext], kw_only=True):
     """Read one item. A message's id gives its first drawer."""
 
     method_name = "get"
+    effect = "reads"
     id: Name
     around: Annotated[int, Meta(ge=0, le=100)] = 0
     """How many neighbouring drawers to add on each side."""
@@ -70,6 +72,7 @@ class List(FilteredPage[ItemPage], kw_only=True):
     """List items, newest first."""
 
     method_name = "list"
+    effect = "reads"
     framed: bool = False
     """Also return the items as one bounded block of untrusted history, for a model."""
 
@@ -78,6 +81,7 @@ class Sessions(FilteredPage[Page[Session]]):
     """List the sessions that hold an item matching the filters, latest first."""
 
     method_name = "sessions"
+    effect = "reads"
 
 
 class TranscriptPage(Struct):
@@ -93,6 +97,7 @@ class Transcript(Paged[TranscriptPage], kw_only=True):
     """Read a session's whole messages in order. A fork's includes the history it inherited."""
 
     method_name = "transcript"
+    effect = "reads"
     session: Name
     at: Name | None = None
     """Start at this message, or at the message of this drawer."""
@@ -121,4 +126,5 @@ class Stats(Method[Statistics], kw_only=True):
     """Count what is stored."""
 
     method_name = "stats"
+    effect = "reads"
     wing: Name | None = None

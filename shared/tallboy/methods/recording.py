@@ -63,6 +63,8 @@ class Status(Method[DaemonStatus]):
     """How the daemon, its embedder and each source are doing."""
 
     method_name = "status"
+    effect = "reads"
+    audited = "never"
 
 
 class Synced(Struct):
@@ -73,6 +75,7 @@ class Sync(Method[Synced], kw_only=True):
     """Wait until every complete record now on disk is searchable."""
 
     method_name = "sync"
+    effect = "reads"
     embeddings: bool = False
     """Wait for the vectors too."""
 
@@ -93,6 +96,7 @@ class Record(Method[Recorded], kw_only=True):
     """Append messages to a session. One whose `id` the session has seen before is skipped."""
 
     method_name = "record"
+    effect = "writes"
     session: Name
     messages: list[NewMessage]
     wing: Name | None = None
@@ -116,6 +120,7 @@ class Chunk(Method[Chunked], kw_only=True):
     """Store a text or a file as verbatim drawers, replacing an earlier version of the same source."""
 
     method_name = "chunk"
+    effect = "writes"
     text: Annotated[str, Meta(min_length=1)] | None = None
     path: FilePath | None = None
     wing: Name | None = None
@@ -134,5 +139,7 @@ class Subscribe(Method[Subscribed], kw_only=True):
     """Receive `event` notifications on this connection as things are recorded, served or erased."""
 
     method_name = "subscribe"
+    effect = "reads"
+    audited = "never"
     activity: bool = False
     """Also an empty `activity` event for each audited call and each log read, to keep a display current."""

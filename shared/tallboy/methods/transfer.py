@@ -22,6 +22,7 @@ class Import(Method[Imported], kw_only=True):
     """Read a log, a folder, a chat export, a Dali database or a Tallboy export, once."""
 
     method_name = "import"
+    effect = "writes"
     path: FilePath
     format: ImportFormat = "auto"
     wing: Name | None = None
@@ -42,6 +43,7 @@ class Export(Method[Exported], kw_only=True):
     """Write the user's own items to a new file."""
 
     method_name = "export"
+    effect = "writes"
     path: FilePath
     format: Literal["jsonl", "markdown"] = "jsonl"
     wing: Name | None = None
@@ -56,6 +58,7 @@ class Backup(Method[Written], kw_only=True):
     """Copy the running store to a new file. For the owner only."""
 
     method_name = "backup"
+    effect = "writes"
     path: FilePath
 
 
@@ -67,6 +70,7 @@ class Reindex(Method[Reindexed], kw_only=True):
     """Rebuild every index from the stored text. For the owner only."""
 
     method_name = "reindex"
+    effect = "writes"
     embeddings: bool = False
     """Compute the vectors again too."""
 
@@ -81,3 +85,5 @@ class Verify(Method[Verified]):
     """Check the database, the indexes against the text, and each message against its hash. Owner only."""
 
     method_name = "verify"
+    effect = "reads"
+    audited = "always"

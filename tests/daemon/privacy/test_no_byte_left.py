@@ -105,8 +105,8 @@ def everything(daemon):
     return {item["id"]: item["text"] for page in pages for item in page}
 
 
-def test_each_selector_leaves_no_byte_and_all_else_intact(unstarted, home, subtests):
-    daemon = unstarted.start("")
+def test_each_selector_leaves_no_byte_and_all_else_intact(on_each_route, home, subtests):
+    daemon = on_each_route.start("")
     logged = {
         name: Victim(daemon, name).in_log(home) for name in ("ids", "session", "source", "wing", "turns")
     }

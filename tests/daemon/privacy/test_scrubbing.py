@@ -20,8 +20,9 @@ from tests.support.embedding_server import EmbeddingServer
 from tests.support.remnants import opened, planted, words_left
 
 
-def test_many_erasures_leave_no_term_or_page_key_and_a_sound_index(daemon):
+def test_many_erasures_leave_no_term_or_page_key_and_a_sound_index(on_each_route):
     """Erasing in rounds makes SQLite rebalance pages, and the index delete term by term, then merge."""
+    daemon = on_each_route.start()
     chance, words = random.Random(1), iter(planted("many", 23_000))
     for batch in range(4):
         texts = [" ".join(next(words) for _ in range(chance.randint(1, 40))) for _ in range(250)]
@@ -49,8 +50,12 @@ def test_a_merge_that_would_keep_deleted_terms_is_noticed(daemon):
     assert all(daemon.found(word, exact=True) == daemon.found(word) == [word] for _, word in said)
 
 
-async def test_the_middle_of_a_page_is_zeroed_and_not_written_back_from_the_cache(home):
+@pytest.mark.parametrize("tested", [True, False])
+async def test_the_middle_of_a_page_is_zeroed_and_not_written_back_from_the_cache(home, monkeypatch, tested):
     """Only some versions of SQLite leave a copy there, so the test puts one there itself."""
+    version = apsw.sqlite_lib_version().rpartition(".")[0]
+    monkeypatch.setattr(scrub, "TESTED_SQLITE", {version} if tested else set())
+    assert scrub.may_edit_internals() == tested
     file, remnant = home / "store.db", b"zqremnant"
     store = Store(str(file))
     page = await store.read(

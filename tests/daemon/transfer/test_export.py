@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tallboy.errors import Forbidden, InvalidParams, NotFound
-from tallboy_daemon.store.exchange.pager import PAGE_ROWS
+from tallboy_daemon.store.exchange.pages import PAGE_ROWS
 from tests.support.claude import session_id
 from tests.support.transfer import added, empty, export, fill, lines_of, texts, view
 

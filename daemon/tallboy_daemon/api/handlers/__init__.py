@@ -1,1 +1,1 @@
-"""The handler of each method. Every module here is loaded, and registers its own with `@handles`."""
+"""A module for each one of tallboy/methods. All are loaded, and register their handlers with `@handles`."""

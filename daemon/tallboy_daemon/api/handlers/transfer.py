@@ -1,12 +1,24 @@
-"""`import`, `export` and `backup`."""
+"""`import`, `export`, `backup`, `reindex` and `verify`."""
 
 import os
 
 from tallboy.errors import Forbidden, InvalidParams
-from tallboy.methods.transfer import Backup, Export, Exported, Import, Imported, Written
+from tallboy.methods.transfer import (
+    Backup,
+    Export,
+    Exported,
+    Import,
+    Imported,
+    Reindex,
+    Reindexed,
+    Verified,
+    Verify,
+    Written,
+)
 from tallboy_daemon.api.call import Call, handles, wing_to_write
-from tallboy_daemon.store.exchange import extent
+from tallboy_daemon.store.exchange import scope
 from tallboy_daemon.store.tables import wings
+from tallboy_daemon.store.upkeep import checks, rebuilding
 from tallboy_daemon.transfer import copies, importing
 from tallboy_daemon.transfer.job import Job
 
@@ -37,7 +49,7 @@ async def export(call: Call, params: Export) -> Exported:
         raise InvalidParams("`salvage` writes only the format `jsonl`")
     path = call.path(params.path)
     chosen = await call.read(
-        lambda db, visibility: extent.choose(
+        lambda db, visibility: scope.choose(
             db, visibility, all_users=params.all_users, wing=params.wing, session=params.session
         )
     )
@@ -56,3 +68,25 @@ async def backup(call: Call, params: Backup) -> Written:
         async with services.eraser.postponed():
             await copies.back_up(services.store, path, meter)
     return Written(path=path, bytes=os.path.getsize(path))
+
+
+@handles(Reindex)
+async def reindex(call: Call, params: Reindex) -> Reindexed:
+    call.require_owner("reindex the store")
+    services = call.services
+    with call.meter() as meter:
+        items = await services.store.write(
+            lambda db: rebuilding.rebuild(db, meter.report, embeddings=params.embeddings)
+        )
+    services.embeddings.wake()
+    return Reindexed(items)
+
+
+@handles(Verify)
+async def verify(call: Call, params: Verify) -> Verified:
+    call.require_owner("verify the store")
+    services = call.services
+    with call.meter() as meter:
+        async with services.eraser.postponed():
+            problems, messages = await services.store.read_apart(lambda db: checks.run(db, meter.report))
+    return Verified(ok=not problems, problems=problems, messages=messages)

@@ -77,6 +77,7 @@ def _prepared(db: Db) -> Iterator[None]:
 
 
 def for_reading(path: str) -> Db:
+    """The file is not mapped into memory: that gained 5%, and a disk error would then kill the daemon."""
     with _prepared(db := connect(path, apsw.SQLITE_OPEN_READONLY)):
         return db
 
@@ -142,7 +143,6 @@ def _create(path: str) -> None:
 
 
 def _refuse_emptied(path: str) -> None:
-    if (
-        os.path.getsize(path) < PAGE_BYTES // 16
-    ):  # SQLite's smallest page. It takes a byte or none for a new store.
+    """SQLite takes a file of one byte or none for a new store."""
+    if os.path.getsize(path) < PAGE_BYTES // 16:  # Its smallest page.
         raise Damaged(path, "the file is empty or cut short")

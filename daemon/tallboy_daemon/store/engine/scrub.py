@@ -4,7 +4,7 @@ Old pages stay in the WAL until it is truncated. And `secure_delete` zeroes a de
 SQLite leave copies in the unallocated middle of a page when they move rows: 3.40 does, 3.55 was not seen to.
 VACUUM would cure that by writing the whole store twice; zeroing those bytes in place writes little, and is as
 safe, because SQLite never reads them.
-The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages.
+The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages. An untested SQLite gets the VACUUM.
 """
 
 from collections.abc import Iterator
@@ -15,19 +15,26 @@ from tallboy.errors import StoreError
 from tallboy_daemon.store.engine import wal
 from tallboy_daemon.store.engine.sql import Db, get_meta, set_meta
 
-_OWED = "scrub_owed"
+TESTED_SQLITE = {"3.51", "3.53", "3.54", "3.55"}
+"""The versions whose pages and keyword index we edit. Add one if tests/daemon/{privacy,store} pass on it."""
+
+_PENDING = "scrub_owed"
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 """By a b-tree page's first byte. Any other page starts with a page number, so with 0 or 1."""
 _MOST_PAGES = 2 << 24
 _PAGES_AT_ONCE = 256
 
 
+def may_edit_internals() -> bool:
+    return apsw.sqlite_lib_version().rpartition(".")[0] in TESTED_SQLITE
+
+
 def mark_pending(db: Db) -> None:
-    set_meta(db, _OWED, 1)
+    set_meta(db, _PENDING, 1)
 
 
 def is_pending(db: Db) -> bool:
-    return bool(get_meta(db, _OWED))
+    return bool(get_meta(db, _PENDING))
 
 
 def attempt(db: Db, wait_ms: int) -> bool:
@@ -35,13 +42,18 @@ def attempt(db: Db, wait_ms: int) -> bool:
     db.pragma("synchronous", "full")
     if not wal.empty(db, wait_ms):
         return False
+    if not may_edit_internals():
+        db.execute("VACUUM")
+        if done := wal.empty(db, wait_ms):  # Until then, the file itself has its old pages.
+            set_meta(db, _PENDING, None)
+        return done
     with db:
         db.execute("UPDATE meta SET value = value WHERE 0")  # Takes the write lock, and changes no page.
         if wal.size(db.filename):
             return False
         _zero_gaps(db)
         db.release_memory()  # Cached pages still have their old bytes, and would write them back.
-        set_meta(db, _OWED, None)
+        set_meta(db, _PENDING, None)
     return True
 
 

@@ -37,7 +37,7 @@ def empty(db: Db, wait_ms: int) -> bool:
 
 
 class Trimmer:
-    """Behind a reader that outlasts its patience, it waits for the WAL to double: each try holds up the writer."""
+    """Behind a reader that outlasts `WAITS_MS`, it waits for the WAL to double: each try holds up the writer."""
 
     def __init__(self) -> None:
         self._failed_at = 0

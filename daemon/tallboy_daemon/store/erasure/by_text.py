@@ -10,10 +10,10 @@ import msgspec
 
 from tallboy_daemon.store.access import audit
 from tallboy_daemon.store.access.visibility import Visibility
-from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one
 from tallboy_daemon.store.erasure import plans, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.tables import memories, messages, texts
+from tallboy_daemon.store.tables import memories, messages, text_columns, texts
 from tallboy_daemon.store.tables.items import Chunk
 from tallboy_daemon.text import blanking
 from tallboy_daemon.text.spellings import Spellings
@@ -68,7 +68,7 @@ def plan(
 
 
 def apply(db: Db, made: Plan, literal: str) -> None:
-    """Blank it in memories and in the paths of file changes."""
+    """Blank it in memories and in the details of messages."""
     sought = Spellings(literal) if made.any_spelling else literal
     for item in made.edited:
         stored = one(db, f"{_FIELDS} WHERE i.id = ?", (item,))[1:]
@@ -78,11 +78,7 @@ def apply(db: Db, made: Plan, literal: str) -> None:
         memories.edit(
             db, item, chunk, type=type, summary=summary, tags=list(dict.fromkeys(tags)), metadata=metadata
         )
-    changes = rows(db, f"SELECT id, path FROM file_changes WHERE message IN {EACH}", (array(made.rewrites),))
-    db.executemany(
-        "UPDATE file_changes SET path = ? WHERE id = ?",
-        [(blanking.without(path, sought), id) for id, path in changes],
-    )
+    text_columns.edit_details(db, made.rewrites, lambda detail: blanking.without(detail, sought))
 
 
 def _decoded(stored: Sequence[Any]) -> list[Any]:
@@ -91,19 +87,19 @@ def _decoded(stored: Sequence[Any]) -> list[Any]:
 
 
 def _messages(db: Db, where: Where, spellings: Spellings) -> Iterator[tuple[int, int, list[str]]]:
-    """Each message that has some spelling of it: its wing, and its text with the paths of its file changes."""
-    paths = defaultdict(list)
-    for message, path in db.execute("SELECT message, path FROM file_changes"):
-        if blanking.occurrences(path, spellings):
-            paths[message].append(path)
+    """Each message that has some spelling of it: its wing, and its text with those details that do."""
+    details = defaultdict(list)
+    for message, detail in text_columns.details(db):
+        if blanking.occurrences(detail, spellings):
+            details[message].append(detail)
     # Whole messages, since an escaped spelling may be longer than the overlap of two drawers.
     sql = f"""SELECT i.message, i.wing, i.start, t.text
               FROM items i INDEXED BY items_by_message CROSS JOIN texts t ON t.id = i.text
               WHERE i.message IS NOT NULL AND {where.sql} ORDER BY i.message, i.start"""
     for (message, wing), drawers in groupby(db.execute(sql, where.params), key=itemgetter(0, 1)):
         text = messages.joined(drawer[2:] for drawer in drawers)
-        if message in paths or spellings.literal in text or spellings.find(text):
-            yield message, wing, [text, *paths.get(message, ())]
+        if message in details or spellings.literal in text or spellings.find(text):
+            yield message, wing, [text, *details.get(message, ())]
 
 
 def _titles(

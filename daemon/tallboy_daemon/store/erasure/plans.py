@@ -108,14 +108,14 @@ def by_session(db: Db, visibility: Visibility, name: str, wing: str | None) -> P
         plan.sessions = _sessions(
             db, own_sessions(db, visibility, wing).also(f"s.id IN {EACH}", array(family))
         )
-    return _ruled(db, plan, [("session", name)], wing)
+    return _with_rules(db, plan, [("session", name)], wing)
 
 
 def by_agent(db: Db, visibility: Visibility, agent: str, wing: str | None) -> Plan:
     theirs = _sessions(db, own_sessions(db, visibility, wing).also("s.agent = ?", agent))
     plan = _of_sessions(db, visibility, theirs, wing)
     plan.sessions = theirs
-    return _ruled(db, plan, [("agent", agent)], wing)
+    return _with_rules(db, plan, [("agent", agent)], wing)
 
 
 def _of_sessions(db: Db, visibility: Visibility, ids: set[int], wing: str | None) -> Plan:
@@ -130,7 +130,7 @@ def by_source(db: Db, visibility: Visibility, names: Collection[str], wing: str 
     where, sources = erasable(db, visibility, wing), array(column(db, sql, (visibility.user, array(names))))
     sighted = where.also(f"i.message IN (SELECT message FROM sightings WHERE source IN {EACH})", sources)
     plan = _of(db, visibility, sighted, where.also(f"i.message IS NULL AND i.source IN {EACH}", sources))
-    return with_derived(db, _ruled(db, plan, [("source", name) for name in names], wing))
+    return with_derived(db, _with_rules(db, plan, [("source", name) for name in names], wing))
 
 
 def by_age(db: Db, visibility: Visibility, before: int, wing: str | None) -> Plan:
@@ -139,7 +139,7 @@ def by_age(db: Db, visibility: Visibility, before: int, wing: str | None) -> Pla
         db, visibility, (visibility.own_wing(db, wing) or 0) if wing else None, before
     )
     plan.cutoffs = _cutoffs(db, visibility, wing, before)
-    return with_derived(db, _ruled(db, plan, [rules.ALL], wing, before))
+    return with_derived(db, _with_rules(db, plan, [rules.ALL], wing, before))
 
 
 def by_wing(db: Db, visibility: Visibility, wing: str) -> Plan:
@@ -157,7 +157,7 @@ def by_wing(db: Db, visibility: Visibility, wing: str) -> Plan:
     plan.sessions = _sessions(db, within)
     plan.queries = audit.with_queries(db, visibility, wing=visibility.own_wing(db, wing) or 0)
     plan.cutoffs = _cutoffs(db, visibility, wing, times.LATEST)
-    return with_derived(db, _ruled(db, plan, [rules.ALL], wing))
+    return with_derived(db, _with_rules(db, plan, [rules.ALL], wing))
 
 
 def by_scope(db: Db, visibility: Visibility, scope: Scope) -> Plan:
@@ -165,7 +165,7 @@ def by_scope(db: Db, visibility: Visibility, scope: Scope) -> Plan:
     plan = _of(db, visibility, where.also("i.scope = ?", scope))
     if scope == "turns":
         plan.cutoffs, plan.turns_only = _cutoffs(db, visibility, None, times.LATEST), True
-    return with_derived(db, _ruled(db, plan, [("scope", scope)], None))
+    return with_derived(db, _with_rules(db, plan, [("scope", scope)], None))
 
 
 def of_user(db: Db, visibility: Visibility) -> Plan:
@@ -174,7 +174,7 @@ def of_user(db: Db, visibility: Visibility) -> Plan:
     plan.identity = "" if one(db, "SELECT 1 FROM identities WHERE user = ?", (visibility.user,)) else None
     plan.queries, plan.everything = audit.with_queries(db, visibility), True
     plan.cutoffs = _cutoffs(db, visibility, None, times.LATEST)
-    return with_derived(db, _ruled(db, plan, [rules.ALL], None))
+    return with_derived(db, _with_rules(db, plan, [rules.ALL], None))
 
 
 def of_turns(
@@ -227,9 +227,11 @@ def _sessions(db: Db, where: Where) -> set[int]:
     return set(column(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params))
 
 
-def _ruled(db: Db, plan: Plan, choices: list[Choice], wing: str | None, before: int = times.LATEST) -> Plan:
+def _with_rules(
+    db: Db, plan: Plan, choices: list[Choice], wing: str | None, before: int = times.LATEST
+) -> Plan:
     plan.rules = [
-        (choice, *reach) for reach in _cutoffs(db, plan.visibility, wing, before) for choice in choices
+        (choice, *cutoff) for cutoff in _cutoffs(db, plan.visibility, wing, before) for choice in choices
     ]
     return plan
 

@@ -36,7 +36,7 @@ class Affected(Struct, kw_only=True):
         return self.removed + self.changed
 
 
-def reach(db: Db, plan: Plan) -> Affected:
+def affected_by(db: Db, plan: Plan) -> Affected:
     touched = [*plan.messages, *plan.rewrites]
     removed, changed = [*messages.drawers(db, plan.messages), *plan.memories], list(plan.edited)
     for rewrite in plan.rewrites.values():
@@ -71,7 +71,7 @@ def receipt(db: Db, plan: Plan, affected: Affected, *, dry_run: bool) -> Receipt
     )
 
 
-def losses(db: Db, affected: Affected) -> dict[ErasedFrom, list[str]]:
+def erased_ids(db: Db, affected: Affected) -> dict[ErasedFrom, list[str]]:
     """The public ids, by wing. A session's own notes are not named."""
     found: dict[ErasedFrom, list[str]] = defaultdict(list)
     for wing, name, scope, memory, message, number in db.execute(

@@ -1,5 +1,6 @@
-"""Carries out a plan in one transaction, with its tombstones and the note that a scrub is owed."""
+"""Carries out a plan in one transaction, with its tombstones and the note that a scrub is pending."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -7,23 +8,83 @@ from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import audit
 from tallboy_daemon.store.engine import keys, scrub
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
-from tallboy_daemon.store.erasure import by_text, rewriting, tidying
+from tallboy_daemon.store.erasure import by_text, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Affected
 from tallboy_daemon.store.index import fts_pages
 from tallboy_daemon.store.tables import (
-    clock,
     items,
     lineages,
     messages,
     rules,
     stamps,
+    text_columns,
     tombstones,
     versions,
     wings,
 )
 from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
 from tallboy_daemon.text import blanking
+
+
+def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
+    """Drop the names and counts that nothing refers to any more. `sessions` and `sources` lost something."""
+    _drop_sessions(db, sessions)
+    if plan.everything:
+        sources = column(db, "SELECT id FROM sources WHERE user = ?", (plan.visibility.user,))
+        _drop_wings(db, plan)
+        audit.drop_names(db, plan.visibility)
+    _drop_sources(db, sources)
+    _drop_counts(db, plan.visibility.user)
+
+
+def _drop_sessions(db: Db, sessions: set[int]) -> None:
+    db.execute(
+        f"""DELETE FROM sessions WHERE id IN {EACH} AND messages = 0 AND NOT EXISTS (
+                SELECT 1 FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = sessions.id)""",
+        (array(sessions),),
+    )
+
+
+def _drop_sources(db: Db, sources: list[int]) -> None:
+    dropped = rows(
+        db,
+        f"""DELETE FROM sources WHERE id IN {EACH} AND NOT EXISTS (SELECT 1 FROM sightings WHERE source = sources.id)
+            AND id NOT IN (SELECT source FROM items WHERE message IS NULL AND source IS NOT NULL) RETURNING path""",
+        (array(sources),),
+    )
+    # While a log exists, the place where reading stopped must stay.
+    db.executemany("DELETE FROM logs WHERE path = ?", [row for row in dropped if not os.path.exists(row[0])])
+    db.executemany("UPDATE logs SET cursor = json_remove(cursor, '$.state.remote') WHERE path = ?", dropped)
+
+
+def _drop_counts(db: Db, user: str) -> None:
+    db.execute(
+        "DELETE FROM tallies WHERE wing AND NOT EXISTS (SELECT 1 FROM items WHERE wing = tallies.wing)"
+    )
+    db.execute("DELETE FROM tallies WHERE NOT wing AND memories = 0")
+    db.execute("DELETE FROM activity WHERE drawers = 0")
+    db.execute(
+        """UPDATE wings SET exact_refused = 0, near_refused = 0
+           WHERE user = ? AND NOT EXISTS (SELECT 1 FROM items WHERE wing = wings.id)""",
+        (user,),
+    )
+
+
+def _drop_wings(db: Db, plan: Plan) -> None:
+    """A mark stays, or the project would be recorded or served again. So does a wing with a cut-off of its own."""
+    user = plan.visibility.user
+    db.execute(
+        f"UPDATE sessions SET wing = NULL WHERE id IN {EACH} AND messages = 0", (array(plan.sessions),)
+    )
+    db.execute(
+        """DELETE FROM wings WHERE user = ? AND NOT private AND NOT excluded
+           AND NOT EXISTS (SELECT 1 FROM items WHERE wing = wings.id)
+           AND NOT EXISTS (SELECT 1 FROM sessions WHERE wing = wings.id)
+           AND NOT EXISTS (SELECT 1 FROM cutoffs WHERE wing = wings.id)""",
+        (user,),
+    )
+
 
 MOST_TRACED = 20_000
 """An erasure of more items drops all of the user's audit queries, rather than look for its words in them."""
@@ -47,7 +108,7 @@ def carry_out(db: Db, plan: Plan, affected: Affected) -> set[str]:
     audit.drop_queries(
         db, audit.with_queries(db, plan.visibility) if said is None else audit.quoting(db, user, said)
     )
-    tidying.tidy(db, plan, sessions, affected.sources)
+    _tidy(db, plan, sessions, affected.sources)
     scrub.mark_pending(db)
     return said or set()
 
@@ -63,26 +124,14 @@ def _words(db: Db, plan: Plan, affected: Affected) -> set[str]:
     return said
 
 
-def _memory_ids(db: Db, plan: Plan) -> list[str]:
-    return column(db, f"SELECT uid FROM memories WHERE item IN {EACH}", (array(plan.memories | plan.edited),))
-
-
-def _message_uids(db: Db, affected: Affected) -> list[int]:
-    return column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(affected.messages),))
-
-
-def _session_names(db: Db, sessions: Iterable[int]) -> list[str]:
-    return column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(sessions),))
-
-
 def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
-    user, moment = plan.visibility.user, clock.tick(db)
-    graves = list(_tombstones(db, user, plan.messages, plan.memories, plan.kind, moment))
+    user, moment = plan.visibility.user, stamps.tick(db)
+    new_tombstones = list(_tombstones(db, user, plan.messages, plan.memories, plan.kind, moment))
     if not plan.merges:
         blanked = list(_tombstones(db, user, plan.rewrites, plan.edited, "blanked", moment))
         for each in blanked:  # It must be later than the last one, which may be another machine's.
             each.clock = max(moment, tombstones.kinds(db, [each.uid]).get("blanked", 0) + 1)
-        graves += blanked
+        new_tombstones += blanked
         sql = f"SELECT DISTINCT message FROM items WHERE message IN {EACH} AND role IS NULL"
         length = len(plan.literal or "")
         versions.note_blanking(db, "message", column(db, sql, (array(plan.rewrites),)), length)
@@ -91,8 +140,8 @@ def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
     sql = f"SELECT name, wing FROM sessions WHERE id IN {EACH}"
     for name, wing in rows(db, sql, (array({*affected.sessions, *plan.titles} - plan.retitled),)):
         uid = keys.uid(user, keys.TITLE, name)
-        graves.append(Tombstone(uid, kind, moment, wing, tombstones.session_hash(name)))
-    tombstones.add(db, user, graves)
+        new_tombstones.append(Tombstone(uid, kind, moment, wing, tombstones.session_hash(name)))
+    tombstones.add(db, user, new_tombstones)
     if not plan.keeps_derived:  # What only expired may be said again, word for word.
         lineages.tombstone(db, user, affected.messages)
     for wing, until in plan.cutoffs:
@@ -125,8 +174,10 @@ def _tombstones(
 
 
 def _drop_queries(db: Db, plan: Plan, affected: Affected) -> None:
-    ids = {*map(keys.message_id, _message_uids(db, affected)), *_memory_ids(db, plan)}
-    sessions = _session_names(db, affected.sessions)
+    uids = column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(affected.messages),))
+    sql = f"SELECT uid FROM memories WHERE item IN {EACH}"
+    ids = {*map(keys.message_id, uids), *column(db, sql, (array(plan.memories | plan.edited),))}
+    sessions = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(affected.sessions),))
     audit.drop_queries(db, plan.queries | audit.concerning(db, plan.visibility.user, sessions, ids))
 
 
@@ -150,7 +201,7 @@ def _remove(db: Db, plan: Plan, affected: Affected) -> None:
     if plan.literal:
         by_text.apply(db, plan, plan.literal)
     elif not plan.merges:
-        messages.set_changes(db, {message: [] for message in plan.rewrites})
+        text_columns.drop_details(db, plan.rewrites)
     for merge in plan.merges:
         merge(db)
     titles = plan.titles if plan.literal else dict.fromkeys(affected.sessions - plan.retitled)

@@ -12,15 +12,15 @@ from tallboy_daemon.store.access import automatic, derived, tunnels
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.exchange import records, selecting
-from tallboy_daemon.store.exchange.extent import ExportScope
 from tallboy_daemon.store.exchange.records import Change, Content, Drawer, Turn
+from tallboy_daemon.store.exchange.scope import ExportScope
 from tallboy_daemon.store.tables import items, messages, rules, stamps, tombstones, versions
 from tallboy_daemon.store.tables.versions import History
 
 
 class Loader:
-    def __init__(self, extent: ExportScope) -> None:
-        self._extent = extent
+    def __init__(self, scope: ExportScope) -> None:
+        self._scope = scope
         self.wing_names: dict[int, str] = {}
         """Each wing keeps the name that it first had here, even if it is renamed during the export."""
         self._rules: dict[str, rules.Rules] = {}
@@ -59,7 +59,7 @@ class Loader:
 
     def messages(self, db: Db, ids: list[int]) -> Iterator[Content]:
         drawers = _grouped(db, _DRAWERS, array(ids))
-        where = self._extent.conversations()
+        where = self._scope.conversations()
         turns = _grouped(db, f"{_TURNS} AND {where.sql} ORDER BY t.message, s.id", array(ids), *where.params)
         sightings, changes = _grouped(db, _SIGHTINGS, array(ids)), _grouped(db, _CHANGES, array(ids))
         aliases, clocks = (

@@ -6,7 +6,7 @@ from tallboy_daemon.runtime import times
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column
 from tallboy_daemon.store.exchange import records
-from tallboy_daemon.store.exchange.extent import ExportScope
+from tallboy_daemon.store.exchange.scope import ExportScope
 from tallboy_daemon.store.tables import rules
 from tallboy_daemon.store.tables.rules import ANY_WING, Choice, Rules
 
@@ -31,20 +31,20 @@ def _choices(record: records.Message | records.Memory) -> Iterator[Choice]:
     yield from (("source", name) for name in sources if name)
 
 
-def exported(db: Db, extent: ExportScope) -> Iterator[records.Rule]:
+def exported(db: Db, scope: ExportScope) -> Iterator[records.Rule]:
     """In an export of a part, a rule reaches only that part."""
-    for user in extent.users:
+    for user in scope.users:
         own = Rules(db, user)
         wings = own.wings(db)
-        hidden = {name for name, id in wings.items() if id in extent.visibility.hidden}
-        chosen = [name for name, id in wings.items() if id in (extent.wings or ())]
-        names = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(extent.sessions or ()),))
+        hidden = {name for name, id in wings.items() if id in scope.visibility.hidden}
+        chosen = [name for name, id in wings.items() if id in (scope.wings or ())]
+        names = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(scope.sessions or ()),))
         sessions = {own.new(("session", name), None, 0, 0).name for name in names}
         for rule in own.all:
-            if rule.wing in hidden or (extent.sessions is not None and rule.name not in sessions):
+            if rule.wing in hidden or (scope.sessions is not None and rule.name not in sessions):
                 continue
             for wing in (
-                [rule.wing] if extent.wings is None else [w for w in chosen if rule.wing in (ANY_WING, w)]
+                [rule.wing] if scope.wings is None else [w for w in chosen if rule.wing in (ANY_WING, w)]
             ):
                 yield records.Rule(
                     user=user,

@@ -2,12 +2,13 @@
 
 FTS5's `secure-delete` takes a term out of its page, but not out of `keywords_idx`, where each page has a
 key: the start of the term that came first on it. The formats read here are those of "FTS5 Data
-Structures", https://sqlite.org/fts5.html#fts5_data_structures.
+Structures", https://sqlite.org/fts5.html#fts5_data_structures. On an untested SQLite, the index is rebuilt.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tallboy_daemon.store.engine import scrub
 from tallboy_daemon.store.engine.sql import Db, column, one
 from tallboy_daemon.store.index import keywords
 
@@ -21,21 +22,29 @@ _REBUILT_AT_ONCE = 5000
 @contextmanager
 def erasing(db: Db, items: int) -> Iterator[None]:
     """Around the removal of so many items, within its transaction."""
+    if not scrub.may_edit_internals():
+        with _plain_deletes(db):
+            yield
+            _rebuild(db)
+        return
     if items < MERGE_FROM:
         yield
     else:
-        _secure_delete(db, False)
-        yield
-        db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
-        if not _merged_with_oldest(db):
-            _rebuild(db)
-        _secure_delete(db, True)
+        with _plain_deletes(db):
+            yield
+            db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
+            if not _merged_with_oldest(db):
+                _rebuild(db)
     db.execute("INSERT INTO keywords (keywords) VALUES ('flush')")
     _mend_page_keys(db)
 
 
-def _secure_delete(db: Db, on: bool) -> None:
-    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', ?)", (int(on),))
+@contextmanager
+def _plain_deletes(db: Db) -> Iterator[None]:
+    """After an error, the transaction's rollback turns `secure-delete` on again."""
+    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 0)")
+    yield
+    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 1)")
 
 
 def _merged_with_oldest(db: Db) -> bool:

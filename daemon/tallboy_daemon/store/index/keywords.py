@@ -12,7 +12,7 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, s
 from tallboy_daemon.text import words
 
 MEMORIES = 0
-"""The shelf of every memory. A drawer's shelf is its wing."""
+"""The index's column `shelf` holds a token of a drawer's wing, and of this for every memory."""
 _AT_ONCE = 200
 _BEHIND = "format_1_words_up_to"
 _DELETE = "INSERT INTO keywords (keywords, rowid, words, shelf) VALUES ('delete', ?, ?, ?)"
@@ -49,8 +49,8 @@ def entries(db: Db, items: Collection[int]) -> Iterator[Entry]:
         old = [text for item, text, _ in batch if item <= edge]
         indexed = words.as_in_format_1(old) if old else []
         indexed += words.all_indexed([text for _, text, _ in batch[len(old) :]])
-        for (item, _, its_shelf), each in zip(batch, indexed, strict=True):
-            yield item, each, its_shelf
+        for (item, _, wing), each in zip(batch, indexed, strict=True):
+            yield item, each, wing
 
 
 def tokens(db: Db, text: str) -> list[str]:

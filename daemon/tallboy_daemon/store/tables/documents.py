@@ -7,7 +7,7 @@ from msgspec import Struct
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
-from tallboy_daemon.store.tables import clock, items, messages, sources, stamps, versions
+from tallboy_daemon.store.tables import items, messages, sources, stamps, versions
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.messages import ChunkedText, NewMessage
 
@@ -40,7 +40,7 @@ def of_source(db: Db, wing: int | None, source: int | None) -> int:
 def store(db: Db, at: Placement, text: str, body: ChunkedText) -> Stored:
     digest = digest_of(db, text)
     same, previous = with_digest(db, at.wing, digest), of_source(db, at.wing, at.source)
-    claimed = max(clock.tick(db), claim(db, previous, at.source) + 1)
+    claimed = max(stamps.tick(db), claim(db, previous, at.source) + 1)
     added: list[int] = []
     removed: list[int] = []
     outdated = previous and previous != same and let_go(db, previous, at.source)

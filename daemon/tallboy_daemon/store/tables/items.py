@@ -73,8 +73,8 @@ def add(db: Db, at: Placement, new: Sequence[NewItem]) -> list[int]:
         ],
     )
     db.execute(_COUNT_IN, {"first": first})
-    shelf = keywords.wing_token(at.wing or keywords.MEMORIES)
-    keywords.insert(db, [(id, n.chunk.words, shelf) for id, n in zip(ids, new, strict=True) if n.message])
+    wing = keywords.wing_token(at.wing or keywords.MEMORIES)
+    keywords.insert(db, [(id, n.chunk.words, wing) for id, n in zip(ids, new, strict=True) if n.message])
     return ids
 
 
@@ -98,7 +98,7 @@ def reindexed(db: Db, items: Collection[int]) -> Iterator[None]:
 
 def move(db: Db, items: Collection[int], wing: int) -> None:
     moving = column(db, f"SELECT id FROM items WHERE id IN {EACH} AND wing IS NOT ?", (array(items), wing))
-    keywords.remove(db, moving)  # Their shelf changes.
+    keywords.remove(db, moving)  # Their wing's token changes.
     db.execute(f"UPDATE items SET wing = ? WHERE id IN {EACH}", (wing, array(moving)))
     keywords.add(db, moving)
 

@@ -1,10 +1,11 @@
 """When each field that a user can change last did so. The schema's triggers note most changes."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from tallboy_daemon.store.engine.sql import EACH, Db, array, one
+from tallboy_daemon.store.engine.sql import EACH, Db, array, get_meta, one, set_meta
 
 Subject = Literal["item", "message", "session", "wing", "user"]
 
@@ -51,3 +52,13 @@ def of_tunnel(db: Db, user: str, a: int, b: int) -> int:
 def put_tunnel(db: Db, user: str, a: int, b: int, clock: int) -> None:
     sql = "INSERT OR REPLACE INTO tunnel_stamps (user, a, b, clock) VALUES (?, ?, ?, ?)"
     db.execute(sql, (user, min(a, b), max(a, b), clock))
+
+
+_LATEST = "clock"
+
+
+def tick(db: Db) -> int:
+    """Orders changes across stores: microseconds, forced to rise."""
+    moment = max(time.time_ns() // 1000, int(get_meta(db, _LATEST) or 0) + 1)
+    set_meta(db, _LATEST, moment)
+    return moment

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column
-from tallboy_daemon.store.tables import clock
+from tallboy_daemon.store.tables import stamps
 
 Kind = Literal["erased", "compacted", "blanked", "skipped", "skipped_elsewhere", "expired", "unsure"]
 """A user asked for the first three, so only they erase in another store: all of it, a turn but not its summary, a part.
@@ -55,7 +55,7 @@ def is_tombstoned(db: Db, user: str, kind: str, key: str) -> bool:
 
 def add_now(db: Db, user: str, uids: Iterable[int], kind: Kind) -> None:
     if uids := list(uids):
-        moment = clock.tick(db)
+        moment = stamps.tick(db)
         add(db, user, [Tombstone(uid, kind, moment) for uid in uids])
 
 

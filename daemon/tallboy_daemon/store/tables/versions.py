@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db, column, rows
-from tallboy_daemon.store.tables import clock
+from tallboy_daemon.store.tables import stamps
 from tallboy_daemon.store.tables.stamps import Subject
 
 _RIVAL = "~"
@@ -44,11 +44,11 @@ def add(db: Db, subject: Subject, id: int, history: History) -> None:
 
 
 def note_edit(db: Db, subject: Subject, id: int) -> None:
-    add(db, subject, id, History(edits={max(clock.tick(db), of(db, subject, id).latest + 1)}))
+    add(db, subject, id, History(edits={max(stamps.tick(db), of(db, subject, id).latest + 1)}))
 
 
 def note_blanking(db: Db, subject: Subject, ids: Iterable[int], length: int) -> None:
-    history = History(blankings={clock.tick(db): length})
+    history = History(blankings={stamps.tick(db): length})
     for id in ids:
         add(db, subject, id, history)
 

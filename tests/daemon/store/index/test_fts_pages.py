@@ -2,11 +2,13 @@ import random
 
 import apsw
 
+from tallboy_daemon.store.engine import scrub
 from tallboy_daemon.store.index import fts_pages
 
 
-def test_page_keys_start_only_live_terms_and_still_find_them():
+def test_page_keys_start_only_live_terms_and_still_find_them(monkeypatch):
     """Tiny pages and a tiny alphabet make long keys, and merges that are still under way."""
+    monkeypatch.setattr(scrub, "may_edit_internals", lambda: True)
     chance, db, live = random.Random(0), apsw.Connection(":memory:"), {}
     db.execute(
         """CREATE VIRTUAL TABLE keywords USING fts5(words, content = '');
