@@ -1,20 +1,34 @@
-"""`wings`, `rename_wing`, `merge_wings` and `set_wing`."""
+"""The methods of wings and of tunnels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
+from tallboy import records
 from tallboy.errors import InvalidParams, NotFound
-from tallboy.methods.organising import MergeWings, RenameWing, SetWing, Wing, Wings
+from tallboy.methods.organising import (
+    AutoTunnel,
+    AutoTunnelled,
+    MergeWings,
+    Removed,
+    RenameWing,
+    SetWing,
+    Tunnel,
+    Tunnels,
+    Untunnel,
+    Wing,
+    Wings,
+)
 from tallboy.records import Page
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.api.handlers.privacy import CATCH_UP_SECONDS
 from tallboy_daemon.recording import admission
 from tallboy_daemon.runtime import projects
-from tallboy_daemon.store.access import wing_admin
+from tallboy_daemon.store.access import tunnels, wing_admin
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import wings
+from tallboy_daemon.tunnels import auto_tunnel
 
 
 @handles(Wings)
@@ -94,3 +108,47 @@ async def _change(call: Call, change: Callable[[Db, Visibility], int]) -> Wing:
     wing, described = await call.write(write)
     call.services.events.publish("changed", call.user, [], wing=described.name, wings=(wing,))
     return described
+
+
+@handles(Tunnel)
+async def tunnel(call: Call, params: Tunnel) -> records.Tunnel:
+    def link(db: Db, visibility: Visibility) -> records.Tunnel:
+        a, b = tunnels.end(db, visibility, params.a, "a"), tunnels.end(db, visibility, params.b, "b")
+        if a == b:
+            raise InvalidParams("`a` and `b` are the same item; a tunnel links two")
+        return tunnels.load(db, visibility, [tunnels.link(db, visibility.user, a, b, params.weight)])[0]
+
+    made = await call.write(link)
+    _announce(call, [made])
+    return made
+
+
+@handles(Tunnels)
+async def list_tunnels(call: Call, params: Tunnels) -> Page[records.Tunnel]:
+    return await call.read(
+        lambda db, visibility: tunnels.newest(db, visibility, params.wing, params.limit, params.cursor)
+    )
+
+
+@handles(Untunnel)
+async def untunnel(call: Call, params: Untunnel) -> Removed:
+    _announce(call, [await call.write(lambda db, visibility: tunnels.unlink(db, visibility, params.id))])
+    return Removed(1)
+
+
+@handles(AutoTunnel)
+async def link_similar(call: Call, params: AutoTunnel) -> AutoTunnelled:
+    services = call.services
+    waiting = services.embeddings.status.state == "off" or await services.embeddings.pending(call.user) > 0
+    with call.meter() as meter:
+        async with services.linking:
+            result = await auto_tunnel.run(services.store, await call.read_visibility(), params, meter)
+    result.degraded |= waiting
+    if not params.dry_run:
+        _announce(call, result.created)
+    return result
+
+
+def _announce(call: Call, changed: Sequence[records.Tunnel]) -> None:
+    if changed:
+        call.services.events.publish("changed", call.user, [each.id for each in changed])
