@@ -66,10 +66,12 @@ class Recorder:
         self.scanned = False
         self._last_scan: int | None = None
         # Apart, so that a huge folder of the user's cannot use up the watches that the agents' need.
-        trees = ([root.path for root in self._fixed if root.named is named] for named in (False, True))
+        deep = [root for root in self._fixed if not root.shallow]
+        shallow = [root.path for root in self._fixed if root.shallow]
+        trees = ([root.path for root in deep if root.named is named] for named in (False, True))
         self.watchers = (
             *(Watcher(paths.copy, self._hint, recursive=True) for paths in trees if paths),
-            Watcher(lambda: list(self._projects), self._hint, recursive=False),
+            Watcher(lambda: [*shallow, *self._projects], self._hint, recursive=False),
         )
 
     @property
@@ -179,9 +181,8 @@ class Recorder:
         """Whether there are new ones."""
         if not self._settings.recording.auto_record:
             return False
-        found = await self._store.read(
-            lambda db: roots.in_projects(wings.recorded_folders(db, self._settings.user))
-        )
+        folders = await self._store.read(lambda db: wings.recorded_folders(db, self._settings.user))
+        found = await asyncio.to_thread(roots.further, folders)
         found += await asyncio.to_thread(roots.profiles, self._fixed)  # Those made since the start.
         new = {root.path: root for root in found if root.path not in self._projects}
         self._projects = self._projects | new  # A new dictionary, as the watcher's thread reads it.

@@ -28,7 +28,7 @@ class Root(Struct, frozen=True):
     """By the user, who should hear of it if it is missing."""
     wing: str | None = None
     shallow: bool = False
-    """A project's own folder: only the files directly in it count."""
+    """Such as a project's own folder: only the files directly in it count."""
 
     @property
     def source(self) -> Source | None:
@@ -61,7 +61,10 @@ def configured(settings: Recording) -> list[Root]:
         return []
     roots = [Root(absolute(folder.path), folder.format, True, folder.wing) for folder in settings.sources]
     for format, source in SOURCES.items():
-        roots += [Root(absolute(str(path)), format) for path in source.roots(Path.home(), os.environ)]
+        roots += [
+            Root(absolute(str(path)), format, shallow=source.shallow)
+            for path in source.roots(Path.home(), os.environ)
+        ]
     roots += profiles(roots)
     return list({(root.path, root.format): root for root in reversed(roots)}.values())[::-1]
 
@@ -79,7 +82,7 @@ def profiles(known: Iterable[Root]) -> list[Root]:
                 exists = os.path.exists if path.name == usual.name else os.path.isdir  # A root may be a file.
                 if exists(path) and (place := (os.path.realpath(path), format)) not in seen:
                     seen.add(place)
-                    found.append(Root(str(path), format))
+                    found.append(Root(str(path), format, shallow=source.shallow))
     return found
 
 
@@ -105,10 +108,14 @@ def _names_in(folder: Path) -> list[str]:
     return sorted(os.listdir(folder)) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
 
 
-def in_projects(folders: Iterable[str]) -> list[Root]:
-    """Aider has no folder of its own: it writes into each project."""
+def further(folders: Iterable[str]) -> list[Root]:
+    """The roots that agents have by now in the projects' `folders`, or have listed."""
+    projects = [Path(folder) for folder in folders if os.path.isabs(folder)]
     return [
-        Root(path, "aider", shallow=True) for path in folders if os.path.isabs(path) and os.path.isdir(path)
+        Root(absolute(str(path)), format, shallow=True)
+        for format, source in SOURCES.items()
+        for path in source.further_roots(Path.home(), os.environ, projects)
+        if os.path.isdir(path)
     ]
 
 

@@ -13,6 +13,8 @@ from tallboy_daemon.runtime import projects
 from tallboy_daemon.sources import registry
 from tallboy_daemon.sources.base import Source, Unreadable, cause
 
+GENERIC = "jsonl"
+
 
 class Log(Struct):
     path: str
@@ -79,8 +81,12 @@ class Scanner:
         roots.stamp(path)  # Refuses a FIFO before anything opens it.
         if not (source := root.source or registry.detect(Path(path))):
             return None
-        log = self.logs[path] = Log(path, root, source)
         agent, version, read = self._saved.pop(path, (None, None, None))
+        if agent == GENERIC and not root.source:
+            source = registry.SOURCES[
+                GENERIC
+            ]  # Its format became known later, and would record it all again.
+        log = self.logs[path] = Log(path, root, source)
         if (agent, version) == (source.agent, source.version):
             log.read = read
             self._find_companions(log)

@@ -1,7 +1,7 @@
 """What a source is: it finds one agent's logs and turns them into messages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -108,9 +108,17 @@ class Source(ABC):
     """A log that is untouched for this long is `finished`, for now."""
     named_by_path: ClassVar[bool] = False
     """Its logs name no session, so the cursor, which holds the name made up for it, must follow a rename."""
+    shallow: ClassVar[bool] = False
+    """Its logs lie directly in its roots, so nothing below those is searched or watched."""
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         """The folders in which this agent keeps logs, whether or not they exist yet."""
+        return []
+
+    def further_roots(
+        self, home: Path, environment: Mapping[str, str], projects: Sequence[Path]
+    ) -> list[Path]:
+        """Folders that appear over time and hold logs directly, given the projects of all agents' sessions."""
         return []
 
     def descends(self, folder: Path) -> bool:

@@ -6,7 +6,7 @@ headings and quotations have none.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tallboy.textfiles import decode_utf8
@@ -181,6 +181,12 @@ class Aider(Source):
     def descends(self, folder: Path) -> bool:
         built = ("node_modules", "__pycache__", "venv", "site-packages", "target", "dist", "vendor")
         return not folder.name.startswith(".") and folder.name not in built
+
+    def further_roots(
+        self, home: Path, environment: Mapping[str, str], projects: Sequence[Path]
+    ) -> list[Path]:
+        """Aider has no folder of its own: it writes into each project."""
+        return list(projects)
 
     def matches(self, path: Path) -> bool:
         return path.name.endswith("aider.chat.history.md")

@@ -17,8 +17,11 @@ _SHELL_TOOL = re.compile(r"bash|shell|exec|terminal|command|container|^run|^sh$"
 _DISPATCHER = re.compile(r"mcp(_?tool|_?call)?$|tool_?call|call_?tool|tool_describe", re.IGNORECASE)
 _COMMAND_FIELD = re.compile(r"(shell_?)?command(s|_?line)?|cmd|script|chars", re.IGNORECASE)
 _JOB_FIELD = re.compile(r"(bash|shell|task|session|cell|process|terminal|command)_?id|pid", re.IGNORECASE)
-_PATH_FIELD = re.compile(r"(file_?|absolute_)?path", re.IGNORECASE)
+_PATH_FIELD = re.compile(r"(file_?|absolute_?)?path", re.IGNORECASE)
 _FIELD_IN_CODE = re.compile(r"""\b(\w+)["']?\s*[:=]\s*(?:(["'`])((?:\\.|(?!\2)[^\\])*)\2|(\d+))""")
+_CALL_IN_CODE = re.compile(r"\btools\.([\w.]+)\(")
+_CALLED = "()"
+"""Stands for the name of a field, beside the name of a tool that code calls."""
 _STILL_RUNNING = re.compile(r"running|background|started", re.IGNORECASE)
 _JOB = re.compile(r"(?:\b(?:session|shell|cell) ?id|\bp?id|\bsession)[:= ]+([\w-]+)", re.IGNORECASE)
 _OUTPUT_FILE = re.compile(
@@ -62,6 +65,8 @@ class OwnTraffic:
         """Whether the call is left out, and whether its result is."""
         if any(_addresses_us(name, field, value) for field, value in fields):
             return True, True
+        if any(field == _CALLED and is_own_tool(str(value)) for field, value in fields):
+            return False, True
         jobs = [_job(value) for field, value in fields if _JOB_FIELD.fullmatch(field)]
         files = [_file(value) for field, value in fields if _PATH_FIELD.fullmatch(field)]
         if any(file in self._places for file in files):
@@ -95,6 +100,7 @@ def _fields(name: str, arguments: object) -> Iterator[tuple[str, object]]:
     elif isinstance(arguments, str) and _SHELL_TOOL.search(name):
         if "tools." not in arguments:
             yield "command", arguments
+        yield from ((_CALLED, tool) for tool in _CALL_IN_CODE.findall(arguments))
         for field, _, text, number in _FIELD_IN_CODE.findall(arguments):
             yield field, number or text.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'")
 
@@ -105,7 +111,7 @@ def _addresses_us(name: str, field: str, value: object) -> bool:
         return False
     if field == "uri":
         return value.startswith(("dali://", "tallboy://"))
-    if field in ("server", "server_name", "serverName"):
+    if field in ("server", "server_name", "serverName", "ServerName"):
         is_mcp = re.search(r"mcp(?!__)|resource", name, re.IGNORECASE)
         return bool(is_mcp) and (value == "dali" or is_own_tool(value))
     is_target = field in ("id", "name", "tool", "tool_name", "toolName")

@@ -16,32 +16,24 @@ _OWN_TOOL = re.compile(
 _PATCHED_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _PATCH_CHANGES = {"Add": "create", "Update": "modify", "Delete": "delete"}
 _WRITING_TOOLS = {
-    "write",
-    "writefile",
-    "create",
-    "createfile",
-    "createnewfile",
-    "newfilecreated",
-    "writetofile",
-    "fswrite",
-}
+    "write", "writefile", "create", "createfile", "createnewfile", "newfilecreated", "writetofile", "fswrite",
+}  # fmt: skip
 _EDITING_TOOLS = {
     "edit", "multiedit", "editfile", "replace", "strreplace", "notebookedit", "editor", "editfilev2",
     "searchreplace", "searchandreplace", "replaceinfile", "replacestringinfile", "inserteditintofile",
     "insertcontent", "applydiff", "applieddiff", "editexistingfile", "editedexistingfile",
-    "singlefindandreplace", "fsappend",
+    "singlefindandreplace", "fsappend", "patch", "strreplacefile", "replacefilecontent",
+    "multireplacefilecontent",
 }  # fmt: skip
 _PATH_FIELDS = (
-    "file_path",
-    "filePath",
-    "path",
-    "notebook_path",
-    "filepath",
-    "relativeWorkspacePath",
-    "target_file",
-)
-_OLD_FIELDS = ("old_string", "oldString", "oldText", "old_str", "old_text")
-_NEW_FIELDS = ("new_string", "newString", "newText", "new_str", "new_text", "new_source")
+    "file_path", "filePath", "path", "notebook_path", "filepath", "relativeWorkspacePath", "target_file",
+    "TargetFile",
+)  # fmt: skip
+_OLD_FIELDS = ("old_string", "oldString", "oldText", "old_str", "old_text", "old", "before", "TargetContent")
+_NEW_FIELDS = (
+    "new_string", "newString", "newText", "new_str", "new_text", "new_source", "new", "after",
+    "ReplacementContent",
+)  # fmt: skip
 
 
 def is_own_tool(name: str) -> bool:
@@ -66,15 +58,16 @@ def render_call(name: str, arguments: object) -> str:
 
 def file_changes(name: str, arguments: object) -> tuple[FileChange, ...]:
     """The files that a call to an editing tool, or any call that carries a patch, asks to change."""
-    tool = name.lower().replace("_", "")
+    tool = name.removeprefix("file_system.").lower().replace("_", "")
     if isinstance(arguments, dict) and (path := _first(arguments, _PATH_FIELDS)):
         if tool in _WRITING_TOOLS and arguments.get("command", "create") == "create":
-            content = _first(arguments, ("content", "file_text", "contents"))
+            content = _first(arguments, ("content", "file_text", "CodeContent", "contents"))
             return (FileChange(path, "create", len(content.splitlines())),)
         unwrapped_patch = tool == "applypatch" and not any(_patches(arguments))
         if tool in _EDITING_TOOLS or tool in _WRITING_TOOLS or unwrapped_patch:
-            edits = arguments.get("edits")
-            counts = [_edited_lines(edit) for edit in (edits if isinstance(edits, list) else [arguments])]
+            edits = arguments.get("edits") or arguments.get("edit") or arguments.get("ReplacementChunks")
+            edits = edits if isinstance(edits, list | dict) else arguments
+            counts = [_edited_lines(edit) for edit in (edits if isinstance(edits, list) else [edits])]
             return (FileChange(path, "modify", sum(c[0] for c in counts), sum(c[1] for c in counts)),)
     return tuple(change for patch in _patches(arguments) for change in _patch_changes(patch))
 

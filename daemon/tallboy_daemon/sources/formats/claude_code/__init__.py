@@ -288,6 +288,8 @@ class ClaudeCode(LineSource):
 def _is_ours(record: dict[str, Any]) -> bool:
     kind = record.get("type")
     if kind in ("user", "assistant"):
+        if isinstance(message := record.get("message"), dict) and "parts" in message:
+            return False  # Qwen Code has the same envelope.
         return "uuid" in record and "message" in record and ("sessionId" in record or "parentUuid" in record)
     return kind in ("file-history-snapshot", "queue-operation", "permission-mode") or "leafUuid" in record
 
