@@ -36,10 +36,12 @@ def of(db: Db, allowed: Where, erased: Collection[int], rewritten: Mapping[int, 
 
 def _observed(db: Db, allowed: Where, losing: set[int], rewritten: Mapping[int, str]) -> set[int]:
     """An observer's log does not name the session that it watches, so any that ran meanwhile is searched."""
-    sql = f"""SELECT DISTINCT o.id FROM sessions p JOIN sessions o ON o.user = p.user AND o.ended >= p.started
-              WHERE p.id IN (SELECT session FROM turns WHERE message IN {EACH}) AND p.automatic IS NOT 1
-              AND o.automatic AND o.parent IS NULL AND o.started <= p.ended + ?"""
-    said = _said_in(db, allowed, column(db, sql, (array(losing), OBSERVED_WITHIN)))
+    sql = f"""WITH p AS MATERIALIZED (SELECT user, started, ended FROM sessions WHERE automatic IS NOT 1
+                  AND id IN (SELECT session FROM turns WHERE message IN {EACH}))
+              SELECT id FROM sessions o WHERE automatic AND parent IS NULL AND EXISTS (
+                  SELECT 1 FROM p WHERE p.user = o.user AND o.ended >= p.started AND o.started <= p.ended + ?)"""
+    observers = column(db, sql, (array(losing), OBSERVED_WITHIN))
+    said = [each for each in _said_in(db, allowed, observers) if each[0] not in losing]
     return _quoting(db, said, losing, rewritten, fewest=FEWEST) if said else set()
 
 
