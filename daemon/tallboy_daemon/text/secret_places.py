@@ -98,7 +98,9 @@ def _named(match: re.Match[str]) -> Found:
     if expect is Expect.GENERATED and match["second"]:
         expect = Expect.MIXED
     exported = name.isupper() and match["sign"] == "=" and len(text) >= 8
-    if not is_literal(text) or not (meets(text, expect) or (exported and expect is Expect.GENERATED)):
+    numeric = named.kind == "api-key" and text.isdigit() and len(text) >= 8
+    trusted = (exported or numeric) and expect is Expect.GENERATED
+    if not is_literal(text) or not (meets(text, expect) or trusted):
         return
     if match["sign"] or match["pair"] or match["block"]:
         given = value["bare"] is None or _is_data(match, value, name, before)

@@ -55,6 +55,7 @@ TOKENS = [
 ]
 # The secret stands in place of the `§`.
 PLACED = [
+    ("api-key", '{"api_key": §}', "480275193"),
     ("password", "sqlplus -S mara/§@kiln", "wren4sky"),
     ("password", "jdbc:oracle:thin:mara/§@kiln:1521:shop", "wren4sky"),
     ("password", "kiln:5432:*:mara:§", "wren4sky"),
