@@ -111,7 +111,9 @@ def _query(prompt: str) -> str:
         prompt = prompt.partition("</hook_context>")[2]
     prompt = prompt.strip()
     # Hosts pass on what a background task or a subagent reports as if it had been typed.
-    if (tag := re.match(r"<(\w+[-_]notification)>", prompt)) and f"</{tag[1]}>" in prompt:
+    if (
+        tag := re.match(r"(?:<system-reminder>[^<]*)?<(\w+[-_]notification)>", prompt)
+    ) and f"</{tag[1]}>" in prompt:
         return ""
     if len(prompt) > MAX_QUERY_CHARACTERS:  # The question comes before a long paste, or after it.
         half = MAX_QUERY_CHARACTERS // 2

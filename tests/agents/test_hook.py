@@ -190,4 +190,6 @@ def test_a_notification_is_no_question(project):
     for tag in ("task-notification", "bash-notification", "subagent_notification"):
         text = f"\n<{tag}>\n<summary>{QUESTION}</summary>\n</{tag}>\nRead its output."
         assert hook("claude-code", event=prompt(project, text)) == {}
+    wrapped = f"<system-reminder>\nNot from the user.{text}\n</system-reminder>"
+    assert hook("claude-code", event=prompt(project, wrapped)) == {}
     assert FACT in told(hook("claude-code", event=prompt(project, f"<task-notification> aside: {QUESTION}")))
