@@ -28,6 +28,12 @@ LOOKED_AT_SESSIONS, LOOKED_AT_REMARKS = 6, 30
 WITH_FORKS = 30
 """How many sessions are listed, of which some only repeat another."""
 
+LABELS: dict[Layer, str] = {"L0": "L0 identity", "L1": "L1 story", "L2": "L2 memories", "L3": "L3 drawers"}
+USUAL_TOKENS = 800
+"""The counts and lengths of the layers suit this budget, and grow with a larger one."""
+
+_LAYERS = {label: layer for layer, label in LABELS.items()}
+
 
 def _essentials(db: Db, recipient: Recipient, scale: float) -> tuple[list[Pick], list[Pick]]:
     """Layer L1: the pinned memories; and by priority the most salient, and where the latest sessions left off.
@@ -64,13 +70,6 @@ def _endings(db: Db, recipient: Recipient) -> list[int]:
         if len(found) == SESSIONS:
             break
     return [item for told in found for item in told]
-
-
-LABELS: dict[Layer, str] = {"L0": "L0 identity", "L1": "L1 story", "L2": "L2 memories", "L3": "L3 drawers"}
-USUAL_TOKENS = 800
-"""The counts and lengths of the layers suit this budget, and grow with a larger one."""
-
-_LAYERS = {label: layer for layer, label in LABELS.items()}
 
 
 class Built(Struct):

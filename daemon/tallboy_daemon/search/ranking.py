@@ -27,6 +27,27 @@ CLOSE = 0.75
 
 _WORD = re.compile(rf"[{normal.UNSPACED}]|(?:[^\W{normal.UNSPACED}]+[{normal.MARKS}]*)+")
 
+SHOWN = 3
+"""So many texts of a template keep their points."""
+DAMPED = 0.5
+"""What the others keep. They differ in something, so each is still a result of its own."""
+TEMPLATE_WORDS = 0.75
+"""The share of two texts' words that both have, leaving out those with a digit."""
+FEWEST_WORDS = 4
+TEMPLATE_CHARACTERS = 400
+
+_DIGIT = re.compile("[0-9]")
+
+HALF_SCORE = 6
+"""The points that make a score of 0.5."""
+
+BEHIND = 0.95
+"""Of the score of the item that another must rank behind."""
+SUMMARY_WEIGHT = 0.8
+
+Slot = list[Candidate]
+"""The best first."""
+
 
 def _newer_first(db: Db, found: Candidates, points: Floats, by_session: bool) -> Floats:
     """Of two statements that are nearly the same, the newer holds.
@@ -64,18 +85,6 @@ def _restates(one: set[str], other: set[str]) -> bool:
     return len(one & other) >= max(RESTATED_WORDS * fewer, more / 3)
 
 
-SHOWN = 3
-"""So many texts of a template keep their points."""
-DAMPED = 0.5
-"""What the others keep. They differ in something, so each is still a result of its own."""
-TEMPLATE_WORDS = 0.75
-"""The share of two texts' words that both have, leaving out those with a digit."""
-FEWEST_WORDS = 4
-TEMPLATE_CHARACTERS = 400
-
-_DIGIT = re.compile("[0-9]")
-
-
 def copies(db: Db, found: Candidates, points: Floats, results: int) -> list[int]:
     """Texts written from one template, such as a nightly job's prompt, must not crowd out all else.
 
@@ -103,10 +112,6 @@ def _share_template(one: set[str], other: set[str]) -> bool:
     return both >= max(FEWEST_WORDS, TEMPLATE_WORDS * (len(one) + len(other) - both))
 
 
-HALF_SCORE = 6
-"""The points that make a score of 0.5."""
-
-
 def in_order(db: Db, found: Candidates, points: Floats, by_session: bool) -> list[Candidate]:
     """With their scores: the best first, the newer on a tie. With `by_session`, a session's best has its score."""
     if not found.items:
@@ -115,14 +120,6 @@ def in_order(db: Db, found: Candidates, points: Floats, by_session: bool) -> lis
     for item, score in zip(found.items, (points / (points + HALF_SCORE)).round(6).tolist(), strict=True):
         item.score = score
     return sorted(found.items, key=lambda item: (item.score, item.time, item.id), reverse=True)
-
-
-BEHIND = 0.95
-"""Of the score of the item that another must rank behind."""
-SUMMARY_WEIGHT = 0.8
-
-Slot = list[Candidate]
-"""The best first."""
 
 
 class TunnelHit(Struct):

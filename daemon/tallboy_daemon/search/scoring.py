@@ -16,26 +16,6 @@ from tallboy_daemon.store.engine.sql import Ids
 
 Floats = NDArray[np.float64]
 
-
-class Candidates(Struct, kw_only=True):
-    """Each array has a value, or a column, for each of `items`."""
-
-    items: list[Candidate]
-    ids: Ids
-    columns: Columns
-    matches: list[Match]
-    held: NDArray[np.bool_]
-    """A row for each match."""
-    cosine: Floats
-    """NaN where the item or the query has no vector."""
-    timely: Floats
-    """From 0 to 1: how near it lies to a time that the query names."""
-
-
-def slot_of(item: Candidate, by_session: bool) -> int:
-    return (item.session or -item.id) if by_session else item.text
-
-
 KEYWORDS = 6
 """The points of a one-word query that is matched in full."""
 MEANING = 13
@@ -72,6 +52,25 @@ ANSWERED = 0.5
 Scores = NDArray[np.float32]
 
 _ROLE_WEIGHTS = np.array([BY_ROLE.get(role, TRAFFIC) for role in (*ROLES, None)], np.float32)
+
+
+class Candidates(Struct, kw_only=True):
+    """Each array has a value, or a column, for each of `items`."""
+
+    items: list[Candidate]
+    ids: Ids
+    columns: Columns
+    matches: list[Match]
+    held: NDArray[np.bool_]
+    """A row for each match."""
+    cosine: Floats
+    """NaN where the item or the query has no vector."""
+    timely: Floats
+    """From 0 to 1: how near it lies to a time that the query names."""
+
+
+def slot_of(item: Candidate, by_session: bool) -> int:
+    return (item.session or -item.id) if by_session else item.text
 
 
 def keyword_sums(matches: list[Match], items: int) -> Scores:

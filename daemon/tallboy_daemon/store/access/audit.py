@@ -10,7 +10,7 @@ from tallboy.records import Page
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys, paging
-from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column
 from tallboy_daemon.text import blanking, words
 
 
@@ -68,11 +68,8 @@ def newest(db: Db, visibility: Visibility, params: Audit) -> Page[AuditEntry]:
         "a.time <= ?": params.until and times.parse(params.until, "until", whole_day=True),
     }.items():
         where = where if value is None else where.also(condition, value)
-    if params.cursor:
-        where = where.also("(a.time, a.id) < (?, ?)", *paging.decode(params.cursor, 2))
-    sql = f"""SELECT time, id, method, client, user, wing, session, query, ids, duration_ms, error FROM audit a
-              WHERE {where.sql} ORDER BY time DESC, id DESC LIMIT ?"""
-    page, cursor = paging.cut(rows(db, sql, (*where.params, params.limit + 1)), params.limit, 2)
+    sql = "SELECT time, id, method, client, user, wing, session, query, ids, duration_ms, error FROM audit a"
+    page, cursor = paging.newest(db, ("a.time", "a.id"), sql, where, params.limit, params.cursor)
     entries = [
         AuditEntry(
             id=str(id),

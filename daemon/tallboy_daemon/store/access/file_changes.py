@@ -9,7 +9,7 @@ from tallboy_daemon.runtime import projects
 from tallboy_daemon.store.access import filters, reading
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import paging
-from tallboy_daemon.store.engine.sql import EACH, Db, array, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array
 
 _PATH = r"('/' || ltrim(replace('/' || replace(c.path, '\', '/'), '/./', '/'), '/'))"
 _ENDS_IN_ASKED = f"substr({_PATH}, -length(?)) = ?"
@@ -36,13 +36,10 @@ def newest(db: Db, visibility: Visibility, params: FileChanges) -> Page[FileChan
             where = where.also(either, ending, ending, ending, whole, project.root)
         else:
             where = where.also(_ENDS_IN_ASKED, ending, ending)
-    if params.cursor:
-        where = where.also("(i.time, c.id) < (?, ?)", *paging.decode(params.cursor, 2))
-    sql = f"""SELECT i.time, c.id, i.id, c.path, c.change_type, c.lines_added, c.lines_removed
+    sql = """SELECT i.time, c.id, i.id, c.path, c.change_type, c.lines_added, c.lines_removed
               FROM file_changes c CROSS JOIN items i
-              ON i.id = coalesce(c.memory, (SELECT id FROM items WHERE message = c.message ORDER BY start LIMIT 1))
-              WHERE {where.sql} ORDER BY i.time DESC, c.id DESC LIMIT ?"""
-    page, cursor = paging.cut(rows(db, sql, (*where.params, params.limit + 1)), params.limit, 2)
+              ON i.id = coalesce(c.memory, (SELECT id FROM items WHERE message = c.message ORDER BY start LIMIT 1))"""
+    page, cursor = paging.newest(db, ("i.time", "c.id"), sql, where, params.limit, params.cursor)
     items = reading.load(db, visibility, [row[2] for row in page])
     changes = [
         FileChange(

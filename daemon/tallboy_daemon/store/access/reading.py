@@ -98,10 +98,8 @@ def newest(db: Db, visibility: Visibility, where: Where, limit: int, cursor: str
         and one(db, "SELECT total(drawers) FROM tallies WHERE user = ?", (visibility.user,)) < FEW
     ):
         where = where.also(_OF_SMALL_USER, visibility.user)
-    if cursor:
-        where = where.also("(i.time, i.id) < (?, ?)", *paging.decode(cursor, 2))
-    sql = f"SELECT i.time, i.id FROM items i WHERE {where.sql} ORDER BY i.time DESC, i.id DESC LIMIT ?"
-    page, cursor = paging.cut(rows(db, sql, (*where.params, limit + 1)), limit, 2)
+    sql = "SELECT i.time, i.id FROM items i"
+    page, cursor = paging.newest(db, ("i.time", "i.id"), sql, where, limit, cursor)
     return Page(list(load(db, visibility, [id for _, id in page]).values()), cursor)
 
 

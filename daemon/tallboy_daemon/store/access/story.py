@@ -124,11 +124,11 @@ def reply(db: Db, where: Where, item: int) -> Remark | None:
     sql = """SELECT t.session, t.position FROM items i JOIN texts x ON x.id = i.text
              JOIN turns t ON t.message = i.message AND t.session = i.session
              WHERE i.id = ? AND i.role = 'user' AND (instr(x.text, '?') OR instr(x.text, '？'))"""
-    if not (asked := one(db, sql, (item,))):
+    if not (turn := one(db, sql, (item,))):
         return None
     turns = "SELECT position, message FROM turns WHERE session = ? AND position > ? ORDER BY position LIMIT ?"
     sql = f"{_REMARKS.format(turns=turns)} AND {where.sql} ORDER BY t.position"
-    remarks = (Remark(*row) for row in rows(db, sql, (*asked, _TURNS, *where.params)))
+    remarks = (Remark(*row) for row in rows(db, sql, (*turn, _TURNS, *where.params)))
     answers = list(takewhile(lambda remark: remark.role == "assistant", remarks))
     return answers[-1] if answers else None
 

@@ -32,13 +32,10 @@ def require(db: Db, visibility: Visibility, name: str) -> int:
 
 
 def latest(db: Db, visibility: Visibility, params: Sessions) -> Page[Session]:
-    where, limit = _matching(db, visibility, params), params.limit
-    if params.cursor:
-        where = where.also("(s.ended, s.id) < (?, ?)", *paging.decode(params.cursor, 2))
-    sql = f"""SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages, s.automatic, s.parent
-              FROM sessions s JOIN wings w ON w.id = s.wing WHERE {where.sql}
-              ORDER BY s.ended DESC, s.id DESC LIMIT ?"""
-    page, cursor = paging.cut(rows(db, sql, (*where.params, limit + 1)), limit, 2)
+    where = _matching(db, visibility, params)
+    sql = """SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages, s.automatic, s.parent
+              FROM sessions s JOIN wings w ON w.id = s.wing"""
+    page, cursor = paging.newest(db, ("s.ended", "s.id"), sql, where, params.limit, params.cursor)
     found = [
         Session(
             id=name,
@@ -64,12 +61,9 @@ def _matching(db: Db, visibility: Visibility, params: Sessions) -> Where:
         where = where.also(f"s.wing IN {EACH}", array(selection.wings))
     if params.agent:
         where = where.also("s.agent = ?", params.agent)
-    if params.session:
-        where = where.also("s.id = ?", visibility.session)
-    if params.since:
-        where = where.also("s.ended >= ?", times.parse(params.since, "since"))
-    if params.until:
-        where = where.also("s.started <= ?", times.parse(params.until, "until", whole_day=True))
+    for name, condition in (("session", "s.id = ?"), ("since", "s.ended >= ?"), ("until", "s.started <= ?")):
+        if name in selection.values:
+            where = where.also(condition, selection.values[name])
     if not selection.narrowed:
         return where
     chosen = selection.anywhere

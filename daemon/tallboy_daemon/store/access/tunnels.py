@@ -15,6 +15,7 @@ from tallboy_daemon.store.engine import paging
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 
 NOT_PRIVATE = "coalesce(i.wing, 0) NOT IN (SELECT id FROM wings WHERE private)"
+TEXT_CHARACTERS = 1000
 _PUBLIC_ID = re.compile(r"t([0-9]{1,18})")
 
 Link = tuple[int, int, float]
@@ -93,10 +94,8 @@ def load(db: Db, visibility: Visibility, tunnels: Collection[int]) -> list[Tunne
 
 def newest(db: Db, visibility: Visibility, wing: str | None, limit: int, cursor: str | None) -> Page[Tunnel]:
     where = visible(visibility, visibility.wings_named(db, wing) if wing else None)
-    if cursor:
-        where = where.also("t.id < ?", *paging.decode(cursor, 1))
-    sql = f"SELECT t.id, t.a, t.b, t.weight FROM tunnels t WHERE {where.sql} ORDER BY t.id DESC LIMIT ?"
-    page, cursor = paging.cut(rows(db, sql, (*where.params, limit + 1)), limit, 1)
+    sql = "SELECT t.id, t.a, t.b, t.weight FROM tunnels t"
+    page, cursor = paging.newest(db, ("t.id",), sql, where, limit, cursor)
     return Page(describe(db, visibility, page), cursor)
 
 
@@ -136,9 +135,6 @@ def hops(db: Db, visibility: Visibility, selection: Selection, items: Collection
     )
     beyond = set(column(db, f"SELECT i.id FROM items i WHERE {where.sql}", where.params))
     return [hop for hop in found if hop.far in beyond]
-
-
-TEXT_CHARACTERS = 1000
 
 
 def _eligible(visibility: Visibility) -> Where:
