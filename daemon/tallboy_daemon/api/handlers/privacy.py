@@ -23,7 +23,7 @@ from tallboy.records import Item, Page, Receipt
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.runtime import times
 from tallboy_daemon.sources.registry import SOURCES
-from tallboy_daemon.store.access import archive, audit, reading, users
+from tallboy_daemon.store.access import archive, audit, reading, statistics
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.erasure import by_text, plans
@@ -106,7 +106,9 @@ async def list_calls(call: Call, params: Audit) -> Page[AuditEntry]:
 @handles(Users)
 async def list_users(call: Call, params: Users) -> Page[User]:
     call.require_owner("list the users")
-    return await call.read(lambda db, visibility: users.listed(db, visibility, params.limit, params.cursor))
+    return await call.read(
+        lambda db, visibility: statistics.users(db, visibility, params.limit, params.cursor)
+    )
 
 
 @handles(Forget)
