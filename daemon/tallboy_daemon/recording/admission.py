@@ -4,26 +4,19 @@ A log's clock may be wrong, so what was read when counts too. A message is *born
 the last time that its log was seen without it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import takewhile
-from typing import TYPE_CHECKING
-
-from msgspec import Struct
 
 from tallboy.settings import Settings
+from tallboy_daemon.recording.preparing import Prepared, PreparedMessage
 from tallboy_daemon.runtime import projects, times
 from tallboy_daemon.runtime.projects import Project
-from tallboy_daemon.store.access import wing_admin
+from tallboy_daemon.store.access import automatic, wing_admin
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import lineages, logs, marks, pauses, readings, sessions, tombstones, wings
 from tallboy_daemon.store.tables.messages import StoredMessage
 from tallboy_daemon.store.tables.tombstones import Cutoff
-
-if TYPE_CHECKING:
-    from tallboy_daemon.recording.intake import Prepared, PreparedMessage
 
 WORST_CLOCK = times.DAY
 """In a log that has just appeared, an older message is taken for a copy, and not for the work of a slow clock."""
@@ -33,23 +26,11 @@ UNTITLED = "untitled"
 """The key is the name of a session with a gap. An agent's later titles may tell of what was left out."""
 
 
-class Reading(Struct):
-    """What the recorder knows of when a log was written."""
-
-    after: int
-    """What is new in the log was not there at this time."""
-    modified: int
-    """The file's own time. One that is moved here, or synchronised, or newly watched, keeps an earlier one."""
-    appended: bool = True
-    """If not, the file is new or was written anew, and may be a copy that brings older talk."""
-    first: bool = False
-    """The log has never been read before."""
-
-
 def admit(
     db: Db,
     settings: Settings,
     prepared: Prepared,
+    session: int | None,
     wing: int | None,
     known: dict[int, StoredMessage],
     tombstoned: set[int],
@@ -58,6 +39,8 @@ def admit(
 
     None if the project is excluded. `wing` is the session's, if it has one; `tombstoned` gains what may not change.
     """
+    _mark_briefs(db, prepared, session)
+    tombstoned |= _leave_out_quotations(db, prepared, known.keys() | tombstoned)
     user, reading = prepared.user, prepared.reading
     project = prepared.project or (prepared.place if isinstance(prepared.place, Project) else None)
     prepared.place = place(db, prepared)
@@ -68,7 +51,7 @@ def admit(
     spans = pauses.spans(db, user, [prepared.agent], places, project)
     paused = any(span.until is None for span in spans)
 
-    new = [a for a in prepared.arrivals if a.uid not in known and a.uid not in tombstoned]
+    new = [a for a in prepared.messages if a.uid not in known and a.uid not in tombstoned]
     if prepared.source:
         cutoffs = [each for wing in places for each in tombstones.cutoffs(db, user, wing)]
         is_cut = _judge(prepared, new, [*spans, *cutoffs])
@@ -80,7 +63,7 @@ def admit(
         cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
     # What a message gains now is said during the pause, whatever its time.
     grown = {
-        a.uid for a in prepared.arrivals if paused and a.uid in known and a.body.hash != known[a.uid].hash
+        a.uid for a in prepared.messages if paused and a.uid in known and a.body.hash != known[a.uid].hash
     }
     if prepared.source and not (reading or prepared.log_pass):
         doubtful = _perhaps_erased(db, prepared, prepared.source)
@@ -97,7 +80,7 @@ def admit(
         prepared.title = None
     if excluded:
         return None
-    return [a for a in prepared.arrivals if a.uid in known or not (a.uid in tombstoned or a.uid in cut)]
+    return [a for a in prepared.messages if a.uid in known or not (a.uid in tombstoned or a.uid in cut)]
 
 
 def is_excluded(db: Db, settings: Settings, user: str, project: Project | None, *places: int | None) -> bool:
@@ -137,7 +120,7 @@ def _perhaps_erased(db: Db, prepared: Prepared, path: str) -> list[PreparedMessa
         readings.format_1_erased_a_text(db)
         or tombstones.is_tombstoned(db, prepared.user, keys.TITLE, prepared.session)
     ):
-        return [arrival for arrival in prepared.arrivals if arrival.message.time <= until]
+        return [each for each in prepared.messages if each.message.time <= until]
     return []
 
 
@@ -147,7 +130,7 @@ def _amid_erased(
     """What a source has only now learnt to read, in a stretch of a session that was erased before."""
     if not tombstoned or not tombstones.is_tombstoned(db, prepared.user, keys.TITLE, prepared.session):
         return set()
-    stretch = list(takewhile(lambda arrival: arrival.uid not in known, prepared.arrivals))
+    stretch = list(takewhile(lambda each: each.uid not in known, prepared.messages))
     end = max((a.message.time for a in stretch if a.uid in tombstoned), default=-times.LATEST)
     return {a.uid for a in stretch if a.message.time < end} - tombstoned
 
@@ -159,15 +142,15 @@ def _judge(
     reading, now = prepared.reading, times.now()
     if not cutoffs:
         return lambda _: False
-    fresh = {arrival.uid for arrival in new}
+    fresh = {each.uid for each in new}
     # Some logs date only their first line, and the others repeat that time.
-    repeated = {arrival.message.time for arrival in prepared.arrivals if arrival.uid not in fresh}
+    repeated = {each.message.time for each in prepared.messages if each.uid not in fresh}
     spans = [cutoff for cutoff in cutoffs if cutoff.since is not None]
 
-    def is_cut(arrival: PreparedMessage) -> bool:
-        time = arrival.message.time
+    def is_cut(each: PreparedMessage) -> bool:
+        time = each.message.time
         by_its_clock = any(cutoff.covers(time) for cutoff in cutoffs)
-        if not reading or arrival.message.inherited or (reading.first and time < now - WORST_CLOCK):
+        if not reading or each.message.inherited or (reading.first and time < now - WORST_CLOCK):
             return by_its_clock
         if not reading.appended and reading.modified + COARSEST_FILE_TIME < reading.after:
             return by_its_clock
@@ -177,3 +160,35 @@ def _judge(
         return by_its_clock or any(span.covers(born) for span in spans)
 
     return is_cut
+
+
+def _mark_briefs(db: Db, prepared: Prepared, session: int | None) -> None:
+    """An automatic session's prompts are not the user's words. An earlier batch may have shown it to be one."""
+    stored, parent = automatic.of(db, session)
+    prepared.parent = parent or prepared.parent
+    if stored is False or prepared.automatic is None:
+        prepared.automatic = stored
+    for each in prepared.messages if prepared.automatic else ():
+        if each.message.role == "user" and not each.message.inherited:
+            each.message.role, each.statements = "brief", []
+
+
+def _leave_out_quotations(db: Db, prepared: Prepared, met: set[int]) -> set[int]:
+    """Tombstones those of the new messages that may quote what the parent has lost, and returns their uids.
+
+    The lost words are not there to compare, so all briefs and copies go; and all else, if the parent is gone.
+    """
+    user, parent = prepared.user, prepared.parent
+    new = [a for a in prepared.messages if a.uid not in met] if parent else []
+    # Every erasure tombstones the titles of the sessions that it touches.
+    if not (new and parent and tombstones.is_tombstoned(db, user, keys.TITLE, parent)):
+        return set()
+    orphaned = not sessions.has_messages(db, user, parent)
+    left_out = {
+        a.uid
+        for a in new
+        if a.message.copied or (prepared.automatic and (orphaned or a.message.role == "brief"))
+    }
+    if left_out:
+        tombstones.add_now(db, user, [*left_out, keys.uid(user, keys.TITLE, prepared.session)], "skipped")
+    return left_out

@@ -10,15 +10,15 @@ kept as a thread of hashes, and a log that is read from its start is laid beside
 A message that is known again has its old uid, and with it its tombstone. Any other gets one that no entry has.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tallboy_daemon.recording import admission, alignment
-from tallboy_daemon.recording.alignment import Run
-from tallboy_daemon.recording.intake import DEFAULT_WING, Prepared
+from tallboy_daemon.recording import admission
+from tallboy_daemon.recording.preparing import DEFAULT_WING, Prepared
 from tallboy_daemon.recording.uids import Issuer, Sighting
 from tallboy_daemon.runtime.projects import Project
 from tallboy_daemon.sources.base import Unreadable
@@ -32,9 +32,21 @@ from tallboy_daemon.store.tables.threads import Bookmark, Entry, Thread
 HEAD_BYTES = 4096
 LOOKAHEAD = 20_000
 """How many entries beyond a batch's own number are searched for its messages."""
+MOST_STARTS = 64
+"""How many of the places where the first message stood are tried, in a log that repeats itself."""
 
 
-class _Kin(NamedTuple):
+class Run(NamedTuple):
+    """Messages that agree, one after the other."""
+
+    old: int
+    new: int
+    size: int
+
+
+class _Match(NamedTuple):
+    """A thread, and where the log agrees with it."""
+
     thread: Thread
     entries: list[Entry]
     runs: list[Run]
@@ -51,10 +63,10 @@ def head_of(path: str) -> bytes:
 
 
 def identified(db: Db, batch: list[Prepared]) -> Iterator[Prepared]:
-    """Each conversation with its session and its arrivals' uids. Write one before asking for the next."""
+    """Each conversation with its session and its messages' uids. Write one before asking for the next."""
     parts: dict[str, list[Prepared]] = {}
     for prepared in batch:
-        if prepared.log_pass and prepared.arrivals:
+        if prepared.log_pass and prepared.messages:
             parts.setdefault(prepared.session, []).append(prepared)
         else:
             yield prepared
@@ -69,15 +81,15 @@ class _Follower:
         assert reading
         self.db, self.parts, self.prepared, self.reading = db, parts, prepared, reading
         self._secret = keys.secrets(db)[0]
-        self.visibility = [
-            Sighting(arrival, message, self._entry(message))
+        self.sightings = [
+            Sighting(each, message, self._entry(message))
             for part in parts
-            for arrival in part.arrivals
-            if isinstance(message := arrival.message, LooseMessage)
+            for each in part.messages
+            if isinstance(message := each.message, LooseMessage)
         ]
-        self.prints = [each.entry.print for each in self.visibility]
-        self.uids = Issuer(db, prepared, self.visibility)
-        origin, place = self.visibility[0].message.origin, prepared.project
+        self.prints = [each.entry.print for each in self.sightings]
+        self.uids = Issuer(db, prepared, self.sightings)
+        origin, place = self.sightings[0].message.origin, prepared.project
         self.here = Thread(
             None,
             log=self._hash(prepared.source or ""),
@@ -92,10 +104,10 @@ class _Follower:
         if mark := threads.bookmark(self.db, self.reading.id, self.here.proposed):
             thread = threads.get(self.db, mark.thread)
             thread.head, thread.head_bytes = self.here.head, self.here.head_bytes
-            old = threads.entries(self.db, mark.thread, mark.position, len(self.visibility) + LOOKAHEAD)
+            old = threads.entries(self.db, mark.thread, mark.position, len(self.sightings) + LOOKAHEAD)
             runs = self._compare(thread, old, 0).runs
             # What is appended to a log that was cut short may repeat a word of what it lost.
-            runs = [run for run in runs if run.size > 1 or run == (0, len(self.visibility) - 1, 1)]
+            runs = [run for run in runs if run.size > 1 or run == (0, len(self.sightings) - 1, 1)]
         else:
             thread, old, runs = self._find_thread()
             thread.start = runs[0].old if runs else 0
@@ -104,10 +116,10 @@ class _Follower:
             )
         self._take(mark, old, runs)
         thread.reached = mark.position
-        latest = {each.arrival.uid: each.arrival for each in self.visibility}
+        latest = {each.prepared.uid: each.prepared for each in self.sightings}
         for part in self.parts:
-            uids = dict.fromkeys(arrival.uid for arrival in part.arrivals)
-            part.arrivals = [latest.pop(uid) for uid in uids if uid in latest]
+            uids = dict.fromkeys(each.uid for each in part.messages)
+            part.messages = [latest.pop(uid) for uid in uids if uid in latest]
             name = threads.session_name(self.db, thread)
             if name and not self._has_moved(thread, part):
                 part.session = name
@@ -129,18 +141,20 @@ class _Follower:
             self._print(message), len(message.text), self._hash(first_words), message.role, self._hash(label)
         )
 
-    def _compare(self, thread: Thread, old: list[Entry], start: int) -> _Kin:
+    def _compare(self, thread: Thread, old: list[Entry], start: int) -> _Match:
         def has_grown(index: int) -> bool:
-            return self._print(self.visibility[index].message, old[-1].length) == old[-1].print
+            return self._print(self.sightings[index].message, old[-1].length) == old[-1].print
 
         prints = [entry.print for entry in old]
-        run = alignment.overlap(prints, self.prints, start, has_grown)
+        run = _overlap(prints, self.prints, start, has_grown)
         if run and run.size > 1:
-            return _Kin(thread, old, [run], True)
-        runs = alignment.common(prints, self.prints) if old else []
-        return _Kin(thread, old, [run], True) if run and _size(runs) <= 1 else _Kin(thread, old, runs, False)
+            return _Match(thread, old, [run], True)
+        runs = _common(prints, self.prints) if old else []
+        return (
+            _Match(thread, old, [run], True) if run and _size(runs) <= 1 else _Match(thread, old, runs, False)
+        )
 
-    def _as_kin(self, thread: Thread) -> _Kin:
+    def _match(self, thread: Thread) -> _Match:
         """Beside all that the thread has held, or only what its log held last, if this one carries on from there."""
         entries = threads.entries(self.db, thread.id)
         ever = self._compare(thread, entries, thread.start)
@@ -155,7 +169,7 @@ class _Follower:
 
     def _is_telling(self, run: Run) -> bool:
         """Whether so much is unlikely to be said again by chance."""
-        said = [each.message for each in self.visibility[run.new : run.new + run.size]]
+        said = [each.message for each in self.sightings[run.new : run.new + run.size]]
         return said[0].dated or sum(len(message.text) for message in said) >= LEAST_LINEAGE
 
     def _find_thread(self) -> tuple[Thread, list[Entry], list[Run]]:
@@ -163,42 +177,46 @@ class _Follower:
         found = threads.candidates(self.db, self.here, prints, self.reading.id)
         if self.uids.were_stored_without_thread:
             found = [thread for thread in found if thread.log == self.here.log]
-        kin = [self._as_kin(thread) for thread in found]
-        kin.sort(key=lambda each: (-_size(each.runs), not each.to_the_end, each.thread.log != self.here.log))
+        matches = [self._match(thread) for thread in found]
+        matches.sort(
+            key=lambda each: (-_size(each.runs), not each.to_the_end, each.thread.log != self.here.log)
+        )
         # A copy that was read first must not draw a log away from its own thread.
-        own = [each for each in kin if each.thread.log == self.here.log and each.whole]
-        for each in own + kin:
+        own = [each for each in matches if each.thread.log == self.here.log and each.whole]
+        for each in own + matches:
             if thread := self._continued(each):
                 if thread.id is None:
                     threads.write(self.db, threads.save(self.db, thread), 0, each.entries)
-                for other in kin:
+                for other in matches:
                     self._withhold(other, each.runs)
                 return thread, each.entries, each.runs
-        for each in kin:
+        for each in matches:
             self._withhold(each, [])
         return self.here, [], []
 
-    def _continued(self, kin: _Kin) -> Thread | None:
+    def _continued(self, match: _Match) -> Thread | None:
         """The thread itself if this log carries it on, or a new one if this log is a copy."""
-        if not kin.runs:
+        if not match.runs:
             return None
-        first, size, own = kin.runs[0], _size(kin.runs), kin.thread.log == self.here.log
-        same = replace(self.here, id=kin.thread.id, session=kin.thread.session)
-        if not kin.whole:
-            most = 2 * size > min(len(kin.entries) - kin.thread.start, len(self.visibility))
-            telling = any((run.size > 1 or own) and self._is_telling(run) for run in kin.runs)
+        first, size, own = match.runs[0], _size(match.runs), match.thread.log == self.here.log
+        same = replace(self.here, id=match.thread.id, session=match.thread.session)
+        if not match.whole:
+            most = 2 * size > min(len(match.entries) - match.thread.start, len(self.sightings))
+            telling = any((run.size > 1 or own) and self._is_telling(run) for run in match.runs)
             return (same if own else self.here) if most and size > 1 and telling else None
-        several = size > 1 or self.visibility[0].message.dated
+        several = size > 1 or self.sightings[0].message.dated
         if own:
-            return same if several or kin.to_the_end or self._begins(kin.thread, self.reading.head) else None
+            return (
+                same if several or match.to_the_end or self._begins(match.thread, self.reading.head) else None
+            )
         convincing = several and self._is_telling(first)
-        if not (convincing or kin.to_the_end):
+        if not (convincing or match.to_the_end):
             return None
-        paths = threads.paths(self.db, [entry.uid for entry in kin.entries])
-        former = next((path for path in paths if self._hash(path) == kin.thread.log), None)
+        paths = threads.paths(self.db, [entry.uid for entry in match.entries])
+        former = next((path for path in paths if self._hash(path) == match.thread.log), None)
         if former is None:  # Nothing of it is stored, so there is no session to carry on.
             return self.here
-        if not self._still_holds(former, kin.thread):
+        if not self._still_holds(former, match.thread):
             return same
         return self.here if convincing else None
 
@@ -211,27 +229,27 @@ class _Follower:
     def _begins(self, thread: Thread, head: bytes) -> bool:
         return self._hash(head[: thread.head_bytes].hex()) == thread.head
 
-    def _withhold(self, kin: _Kin, taken: list[Run]) -> None:
+    def _withhold(self, match: _Match, taken: list[Run]) -> None:
         """Too little may agree to make it the same conversation, yet enough to bring back what is kept out."""
         matched = {run.new + step for run in taken for step in range(run.size)}
-        for run in kin.runs:
-            edited = kin.thread.log == self.here.log and run.new > 0 and not taken
+        for run in match.runs:
+            edited = match.thread.log == self.here.log and run.new > 0 and not taken
             unmatched = set(range(run.new, run.new + run.size)) - matched
-            if self._is_telling(run) and (len(unmatched) > 1 or kin.to_the_end or edited):
-                entries = kin.entries[run.old : run.old + run.size]
+            if self._is_telling(run) and (len(unmatched) > 1 or match.to_the_end or edited):
+                entries = match.entries[run.old : run.old + run.size]
                 tombstoned = tombstones.tombstoned(self.db, [entry.uid for entry in entries])
                 for index, entry in enumerate(entries, run.new):
                     if entry.uid in tombstoned and index in unmatched:
-                        self.visibility[index].entry.uid = entry.uid
+                        self.sightings[index].entry.uid = entry.uid
 
     def _take(self, mark: Bookmark, old: list[Entry], runs: list[Run]) -> None:
         """Weave the batch into the thread: entries that the log has lost stay, in case an older copy turns up."""
         partners = {run.new + step: run.old + step for run in runs for step in range(run.size)}
-        labels = [each.entry.label for each in self.visibility]
+        labels = [each.entry.label for each in self.sightings]
         earlier = threads.labelled(self.db, mark.thread, labels, mark.position)
         woven: list[Entry] = []
         passed = 0
-        for index, each in enumerate(self.visibility):
+        for index, each in enumerate(self.sightings):
             if index in partners:
                 woven += [replace(entry, label=0) for entry in old[passed : partners[index]]]
                 passed = partners[index] + 1
@@ -259,8 +277,8 @@ class _Follower:
         places = [(run.old + run.size, run.new + run.size) for run in runs]
         places += [(run.old - 1, run.new - 1) for run in runs]
         for was, now in places:
-            if 0 <= was < len(old) and 0 <= now < len(self.visibility):
-                entry = self.visibility[now].entry
+            if 0 <= was < len(old) and 0 <= now < len(self.sightings):
+                entry = self.sightings[now].entry
                 if (
                     not entry.uid
                     and entry.opening == old[was].opening
@@ -272,7 +290,7 @@ class _Follower:
         """A name that another conversation has, or the same name in another project, is another session."""
         prepared.session = name or prepared.session
         session = sessions.named(self.db, prepared.user, prepared.session)
-        stored = messages.known(self.db, [arrival.uid for arrival in prepared.arrivals]).values()
+        stored = messages.known(self.db, [each.uid for each in prepared.messages]).values()
         if session is None or any(message.session == session for message in stored):
             return
         if not name and not thread.origin and threads.holds_session(self.db, session):
@@ -299,3 +317,38 @@ def _revised(each: Sighting, was_at: int, was: Entry, mark: Bookmark, position: 
 
 def _size(runs: list[Run]) -> int:
     return sum(run.size for run in runs)
+
+
+def _overlap(
+    old: Sequence[int], new: Sequence[int], start: int, has_grown: Callable[[int], bool]
+) -> Run | None:
+    """The longest run that begins `new` and goes on until either ends: a log that grew, or was trimmed.
+
+    What lies before `start` was trimmed earlier, and counts only if nothing after it agrees.
+    `has_grown` says whether a new message continues the text of the last old one.
+    """
+
+    def runs(places: range) -> list[Run]:
+        starts = [at for at in places if old[at] == new[0] or at == len(old) - 1]
+        found = []
+        for at in dict.fromkeys(starts[:MOST_STARTS] + starts[-MOST_STARTS:]):
+            size = min(len(old) - at, len(new))
+            last = at + size - 1
+            if old[at:last] == new[: size - 1] and (
+                old[last] == new[size - 1] or (last == len(old) - 1 and has_grown(size - 1))
+            ):
+                found.append(Run(at, 0, size))
+        return found
+
+    def best(found: list[Run]) -> Run | None:
+        return max(found, key=lambda run: (run.size, run.old + run.size == len(old)), default=None)
+
+    return best(runs(range(start, len(old)))) or best(runs(range(min(start, len(old)))))
+
+
+def _common(old: Sequence[int], new: Sequence[int]) -> list[Run]:
+    """The runs that an edited log has kept, in order."""
+    same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0)
+    blocks = SequenceMatcher(None, old[same:], new[same:]).get_matching_blocks()
+    runs = [Run(0, 0, same), *(Run(a + same, b + same, size) for a, b, size in blocks)]
+    return [run for run in runs if run.size]

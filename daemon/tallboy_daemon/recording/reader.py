@@ -1,4 +1,4 @@
-"""Reads one log into the store, a batch at a time."""
+"""Reads one log into the store, a batch at a time: `batches` without the store, and then `commit` in it."""
 
 import asyncio
 import secrets
@@ -8,8 +8,9 @@ from pathlib import Path
 from tallboy.settings import Settings
 from tallboy_daemon.recording import identity, intake
 from tallboy_daemon.recording.chunking import Chunker
-from tallboy_daemon.recording.intake import Outcome, Pass, Prepared
+from tallboy_daemon.recording.intake import Outcome
 from tallboy_daemon.recording.openclaw_users import user_for
+from tallboy_daemon.recording.preparing import Pass, Prepared, prepare
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.store.engine.database import Store
@@ -41,20 +42,19 @@ class Reader:
         head = identity.head_of(path) if source.named_by_path else None
         reading = (cursor or {}).get("reading")
         for batch in source.read(Path(path), cursor, finished=finished):
+            log_pass = None
             if head is not None:
                 reading = secrets.randbits(63) if batch.restarted or reading is None else reading
-                batch.cursor["reading"] = reading
+                batch.cursor["reading"], log_pass = reading, Pass(reading, watched, head)
             prepared = []
             for conversation in batch.conversations:
                 conversation.wing = wing or conversation.wing
                 whose = user or user_for(conversation.session_keys, self._settings)
-                prepared.append(
-                    intake.prepare(
-                        conversation, self.chunker, user=whose, agent=source.agent, source=storable(path)
-                    )
+                ready = prepare(
+                    conversation, self.chunker, user=whose, agent=source.agent, source=storable(path)
                 )
-            for each in prepared:
-                each.log_pass = None if head is None or reading is None else Pass(reading, watched, head)
+                ready.log_pass = log_pass
+                prepared.append(ready)
             yield batch, prepared
 
     async def next_batch(self, batches: Batches) -> tuple[Batch, list[Prepared]] | None:

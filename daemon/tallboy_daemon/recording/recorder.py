@@ -13,10 +13,10 @@ from msgspec import Struct
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon.recording import roots
-from tallboy_daemon.recording.admission import Reading
-from tallboy_daemon.recording.intake import Outcome, Prepared
+from tallboy_daemon.recording.identity import head_of
+from tallboy_daemon.recording.intake import Outcome
+from tallboy_daemon.recording.preparing import Prepared, Reading
 from tallboy_daemon.recording.reader import Batches, Reader
-from tallboy_daemon.recording.renames import follow_rename
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
@@ -241,7 +241,7 @@ class Recorder:
         """Whether the log is read from its start."""
         log = job.log
         if log.source.named_by_path:
-            await follow_rename(self._store, job.saved)
+            await _follow_rename(self._store, job.saved)
         cursor = await self._store.read(lambda db: logs.cursor(db, job.saved))
         job.begun = times.now()
         job.reading = await self._store.read(partial(_reading, job, cursor is not None))
@@ -253,6 +253,21 @@ class Recorder:
             overtaken = self._begun.pop(0)
             overtaken.batches = overtaken.held = None
         return cursor is None
+
+
+async def _follow_rename(store: Store, log: logs.Log) -> None:
+    """A log that format 1 last read under another name has no thread yet, so it needs the vanished file's cursor."""
+    if not await store.read(logs.any_from_format_1):
+        return
+    status, head = await asyncio.to_thread(lambda: (os.stat(log.path), head_of(log.path)))
+
+    def follow(db: Db) -> None:
+        if logs.cursor(db, log) is None:
+            alike = logs.lookalikes(db, log, status.st_ino % (1 << 63), status.st_size, head)
+            if former := next((path for path in alike if not os.path.lexists(path)), None):
+                logs.rename(db, former, log.path)
+
+    await store.write(follow, durable=False)
 
 
 def _reading(job: Job, has_cursor: bool, db: Db) -> Reading | None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from tallboy.errors import InvalidParams
 from tallboy_daemon.recording import admission
-from tallboy_daemon.recording.intake import Prepared
+from tallboy_daemon.recording.preparing import Prepared
 from tallboy_daemon.sources.base import Source, Unreadable, cause
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import messages, sessions, wings
@@ -26,7 +26,7 @@ async def _read_log(job: Job, path: str, source: Source) -> None:
         job.meter.reach(batch.cursor.get("offset", 0))
         job.tally.unparsed += batch.unparsed
         unparsed += batch.unparsed
-        understood |= any(conversation.arrivals for conversation in prepared)
+        understood |= any(conversation.messages for conversation in prepared)
         if job.visibility.hidden:
             prepared = await job.store.read(partial(_outside_hidden, job, prepared))
         for outcome in await job.reader.commit(prepared):
@@ -39,7 +39,7 @@ async def _read_log(job: Job, path: str, source: Source) -> None:
 
 
 def _count_refused(prepared: list[Prepared], db: Db) -> int:
-    uids = [arrival.uid for conversation in prepared for arrival in conversation.arrivals]
+    uids = [each.uid for conversation in prepared for each in conversation.messages]
     stored = messages.known(db, uids)
     return sum(uid not in stored for uid in uids)
 

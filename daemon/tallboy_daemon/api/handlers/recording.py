@@ -23,9 +23,9 @@ from tallboy.methods.recording import (
 )
 from tallboy.textfiles import read_text
 from tallboy_daemon.api.call import Call, handles, wing_to_write
-from tallboy_daemon.recording import health, intake
+from tallboy_daemon.recording import health
 from tallboy_daemon.recording.chunking import Chunker
-from tallboy_daemon.recording.intake import DEFAULT_WING
+from tallboy_daemon.recording.preparing import DEFAULT_WING, prepare
 from tallboy_daemon.runtime import times
 from tallboy_daemon.sources.base import Conversation, Message
 from tallboy_daemon.store.access import reading
@@ -74,7 +74,7 @@ async def record(call: Call, params: Record) -> Recorded:
     conversation = await asyncio.to_thread(_conversation, params)
     reader = call.services.reader
     prepared = await asyncio.to_thread(
-        intake.prepare, conversation, reader.chunker, user=call.user, agent=params.agent, source=None
+        prepare, conversation, reader.chunker, user=call.user, agent=params.agent, source=None
     )
 
     def check(db: Db, visibility: Visibility) -> None:
