@@ -79,13 +79,13 @@ def test_steps_stand_in_for_a_missing_trace(database):
 INVENTED_TABLES = """CREATE TABLE sessions(id, task, started_at, finished_at, parent_session_id);
     CREATE TABLE messages(session_id, role, content, created_at);
     CREATE TABLE steps(session_id, tool_name, input_summary, output)"""
-RUN = invented.rows_of(insert_run, "1")
+ROWS = invented.rows_of(insert_run, "1")
 INVENTED = [
     (
         "vibecli",
         "sessions.db",
         invented.tables(INVENTED_TABLES),
-        [*RUN[:-1], ("steps", "1", "ls", ".", "a.py"), RUN[-1]],
+        [*ROWS[:-1], ("steps", "1", "ls", ".", "a.py"), ROWS[-1]],
     ),
     (
         "vibecli",
