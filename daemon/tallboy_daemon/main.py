@@ -84,7 +84,6 @@ async def _serve(chosen: Settings) -> None:
 
     # Imported under the lock, so that a second daemon is turned away at once.
     from tallboy_daemon.api import server
-    from tallboy_daemon.api.dispatch import Dispatcher
     from tallboy_daemon.services import Services
     from tallboy_daemon.store.engine.database import Store
 
@@ -96,10 +95,9 @@ async def _serve(chosen: Settings) -> None:
         services = await Services.start(chosen, store)
         closing.push_async_callback(services.audit.try_flush)
         closing.push_async_callback(services.supervisor.stop)
-        dispatcher = Dispatcher(services)
         gc.freeze()  # What is imported stays, and a backfill would search it for garbage again and again.
         log.info("Tallboy %s listens at %s", __version__, paths.socket_file())
-        await server.Server(services, dispatcher).serve(listener, stopping)
+        await server.Server(services).serve(listener, stopping)
     log.info("stopped")
 
 

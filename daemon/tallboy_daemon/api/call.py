@@ -4,7 +4,7 @@ import os
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from tallboy.errors import Forbidden, InvalidParams, NotFound
 from tallboy.methods.base import Method
@@ -19,6 +19,7 @@ from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import wings
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 M = TypeVar("M", bound=Method[Any])
 
 Handler = Callable[["Call", M], Awaitable[Any]]
@@ -77,11 +78,11 @@ class Call:
         wing = self.home if isinstance(self.home, str) else None
         return visibility.resolve(db, self.user, self.settings.user, self.project, session, wing)
 
-    async def read(self, work: Callable[[Db, Visibility], T]) -> T:
-        return await self.services.store.read(lambda db: work(db, self.visibility(db)))
+    async def read(self, work: Callable[[Db, Visibility, *Args], T], *args: *Args) -> T:
+        return await self.services.store.read(lambda db: work(db, self.visibility(db), *args))
 
-    async def write(self, work: Callable[[Db, Visibility], T]) -> T:
-        return await self.services.store.write(lambda db: work(db, self.visibility(db)))
+    async def write(self, work: Callable[[Db, Visibility, *Args], T], *args: *Args) -> T:
+        return await self.services.store.write(lambda db: work(db, self.visibility(db), *args))
 
     async def read_visibility(self) -> Visibility:
         return await self.read(lambda _, visibility: visibility)

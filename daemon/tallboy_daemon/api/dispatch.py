@@ -38,14 +38,17 @@ _OUTCOMES: dict[type, str] = {
     errors.Unavailable: "unavailable",
 }
 
+for _module in pkgutil.iter_modules(handlers.__path__):
+    importlib.import_module(f"{handlers.__name__}.{_module.name}")
 
-def is_logged(params: Method[Any]) -> bool:
+
+def _is_logged(params: Method[Any]) -> bool:
     if params.audited == "never" or getattr(params, "preview", False) or getattr(params, "dry_run", False):
         return False
     return params.audited == "always" or not (params.only_reads() and params.client == DASHBOARD)
 
 
-def caller_of(params: Any) -> Method[Any]:
+def _caller_of(params: Any) -> Method[Any]:
     """Who made a call that was refused, as far as its parameters say."""
     common = Method.__struct_fields__ if isinstance(params, dict) else ()
     try:
@@ -55,7 +58,7 @@ def caller_of(params: Any) -> Method[Any]:
     return msgspec.structs.replace(caller, session_keys=None) if caller.user else caller
 
 
-def describe(
+def _describe(
     method: str, call: Call, time: int, duration_ms: float, result: Any, error: BaseException | None
 ) -> PendingEntry:
     params = call.params
@@ -93,43 +96,34 @@ def _ids(value: Any) -> Iterator[str]:
             yield from _ids(getattr(value, field, None))
 
 
-class Dispatcher:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        for module in pkgutil.iter_modules(handlers.__path__):
-            importlib.import_module(f"{handlers.__name__}.{module.name}")
+async def perform(
+    services: Services,
+    subscribe: Callable[[Call], None],
+    is_heard: Callable[[], bool],
+    name: str,
+    params: Any,
+) -> Any:
+    log = services.audit
+    try:
+        call = Call(services, rpc.validated(name, params), subscribe, is_heard)
+    except InvalidParams as error:
+        refused = Call(services, _caller_of(params), subscribe, is_heard)
+        log.add(_describe(name, refused, times.now(), 0, None, error), epoch=0)
+        raise
+    began, clock, epoch = times.now(), time.perf_counter(), log.epoch
 
-    async def perform(
-        self, name: str, params: Any, subscribe: Callable[[Call], None], is_heard: Callable[[], bool]
-    ) -> Any:
-        try:
-            call = Call(self._services, rpc.validated(name, params), subscribe, is_heard)
-        except InvalidParams as error:
-            refused = Call(self._services, caller_of(params), subscribe, is_heard)
-            self._services.audit.add(describe(name, refused, times.now(), 0, None, error), epoch=0)
-            raise
-        return await self._run(name, call)
+    def note(result: Any, error: BaseException | None) -> None:
+        if _is_logged(call.params):
+            log.add(_describe(name, call, began, 1000 * (time.perf_counter() - clock), result, error), epoch)
+            services.events.publish("activity", call.user, [])
 
-    async def _run(self, name: str, call: Call) -> Any:
-        handler, log = HANDLERS[name], self._services.audit
-        if not is_logged(call.params):
-            return await handler(call, await _with_clean_source(call))
-        began, clock, epoch = times.now(), time.perf_counter(), log.epoch
-
-        def note(result: Any, error: BaseException | None) -> None:
-            log.add(
-                describe(name, call, began, 1000 * (time.perf_counter() - clock), result, error),
-                epoch,
-            )
-            self._services.events.publish("activity", call.user, [])
-
-        try:
-            result = await handler(call, await _with_clean_source(call))
-        except BaseException as error:
-            note(None, error)
-            raise
-        note(result, None)
-        return result
+    try:
+        result = await HANDLERS[name](call, await _with_clean_source(call))
+    except BaseException as error:
+        note(None, error)
+        raise
+    note(result, None)
+    return result
 
 
 async def _with_clean_source(call: Call) -> Any:

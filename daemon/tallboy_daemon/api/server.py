@@ -8,14 +8,13 @@ import socket
 import stat
 import struct
 import sys
-from typing import Any
+from functools import partial
 
 from tallboy import wire
 from tallboy.errors import Forbidden, SettingsError, TallboyError, Unavailable
-from tallboy_daemon.api import rpc
+from tallboy_daemon.api import dispatch, rpc
 from tallboy_daemon.api.call import Call
 from tallboy_daemon.api.channel import Channel, MemoryBudget
-from tallboy_daemon.api.dispatch import Dispatcher
 from tallboy_daemon.runtime import failures
 from tallboy_daemon.runtime.events import Notice
 from tallboy_daemon.services import Services
@@ -24,8 +23,9 @@ from tallboy_daemon.services import Services
 class Connection:
     """Requests are answered in order, so a client that stops reading only holds up itself."""
 
-    def __init__(self, services: Services, dispatcher: Dispatcher, channel: Channel) -> None:
-        self._services, self._dispatcher, self._channel = services, dispatcher, channel
+    def __init__(self, services: Services, channel: Channel) -> None:
+        self._services, self._channel = services, channel
+        self._perform = partial(dispatch.perform, services, self._subscribe, channel.is_heard)
         self._subscription = contextlib.ExitStack()
         self._mid_line = asyncio.Lock()
 
@@ -48,9 +48,6 @@ class Connection:
                 await self._channel.send(first)
                 async for part in parts:
                     await self._channel.send(part)
-
-    async def _perform(self, method: str, params: Any) -> Any:
-        return await self._dispatcher.perform(method, params, self._subscribe, self._channel.is_heard)
 
     def _subscribe(self, call: Call) -> None:
         self._subscription.close()
@@ -121,8 +118,8 @@ def connection_limit() -> int:
 
 
 class Server:
-    def __init__(self, services: Services, dispatcher: Dispatcher) -> None:
-        self._services, self._dispatcher = services, dispatcher
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._connections: set[asyncio.Task[None]] = set()
         self._budget, self._limit = MemoryBudget(), connection_limit()
 
@@ -140,7 +137,7 @@ class Server:
             writer.close()
             return
         channel = Channel(reader, writer, self._budget)
-        task = asyncio.create_task(Connection(self._services, self._dispatcher, channel).serve())
+        task = asyncio.create_task(Connection(self._services, channel).serve())
         self._connections.add(task)
         task.add_done_callback(self._connections.discard)
 

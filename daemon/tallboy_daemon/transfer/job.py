@@ -13,6 +13,21 @@ from tallboy_daemon.store.exchange.imported import Tally
 from tallboy_daemon.text.surrogates import storable
 
 MAX_PROBLEMS = 50
+_REMARKS = {
+    "walled": "what belongs in another, private wing was left out; import it without `cwd`",
+    "flushed": "what is older than a flush was left out ({})",
+    "refused": "what was forgotten, is older than a flush, was said during a pause or belongs to an excluded "
+    "project was left out ({})",
+    "unsure": "an earlier Tallboy did not note whether it forgot, skipped or let expire what this store has; "
+    "that was kept ({}). Repeat any `forget` here",
+    "spared": "what only this store had was kept, although a `forget` or `flush` in the other store selects it "
+    "({}); repeat that here to erase it",
+    "unaligned": "text that one store forgot may remain in {} items, such as {}; repeat `forget --text` here",
+    "rivals": "both stores edited the same memory ({}); the earlier edit is kept as a superseded memory",
+    "unmatched": "the stores' owners have different names, so a message that both had read and one has forgotten "
+    "may remain; repeat any `forget` by id or text here",
+}
+"""What to say of each field of the tally that is set."""
 
 
 @dataclass
@@ -34,39 +49,10 @@ class Job:
         problems = [storable(problem) for problem in self.problems[:MAX_PROBLEMS]]
         if len(self.problems) > MAX_PROBLEMS:
             problems.append(f"and {len(self.problems) - MAX_PROBLEMS} more problems")
-        if tally.walled:
-            problems.append("what belongs in another, private wing was left out; import it without `cwd`")
-        if tally.flushed:
-            problems.append(f"what is older than a flush was left out ({tally.flushed})")
-        if tally.refused:
-            problems.append(
-                "what was forgotten, is older than a flush, was said during a pause or belongs to an excluded "
-                f"project was left out ({tally.refused})"
-            )
-        if tally.unsure:
-            problems.append(
-                "an earlier Tallboy did not note whether it forgot, skipped or let expire what this store has; "
-                f"that was kept ({tally.unsure}). Repeat any `forget` here"
-            )
-        if tally.spared:
-            problems.append(
-                "what only this store had was kept, although a `forget` or `flush` in the other store selects it "
-                f"({tally.spared}); repeat that here to erase it"
-            )
-        if tally.unaligned:
-            problems.append(
-                f"text that one store forgot may remain in {len(tally.unaligned)} items, such as "
-                f"{min(tally.unaligned)}; repeat `forget --text` here"
-            )
-        if tally.rivals:
-            problems.append(
-                f"both stores edited the same memory ({tally.rivals}); the earlier edit is kept as a superseded memory"
-            )
-        if tally.unmatched:
-            problems.append(
-                "the stores' owners have different names, so a message that both had read and one has forgotten "
-                "may remain; repeat any `forget` by id or text here"
-            )
+        for name, remark in _REMARKS.items():
+            if found := getattr(tally, name):
+                counted = (len(found), min(found)) if isinstance(found, set) else (found,)
+                problems.append(remark.format(*counted))
         return Imported(
             sessions=len(tally.sessions),
             messages=tally.messages,

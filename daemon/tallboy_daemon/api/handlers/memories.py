@@ -92,10 +92,8 @@ async def update(call: Call, params: Update) -> Item:
             new = _cleaned(call.services.reader.chunker, edited, item.room)
             if params.text is not None:  # One that came from Dali may be blank already.
                 _require_text(new)
-            summary = None if params.summary == "" else new.summary
-            memories.edit(
-                db, id, new.chunk, type=new.type, summary=summary, tags=new.tags, metadata=new.metadata
-            )
+            new.summary = None if params.summary == "" else new.summary
+            memories.edit(db, id, new.content, new.type)
             versions.note_edit(db, "item", id)
         if params.pinned is not None:
             memories.pin(db, id, params.pinned)
@@ -157,9 +155,7 @@ async def context(call: Call, params: Context) -> ContextBlock:
     max_tokens = params.max_tokens or call.settings.context.max_tokens
     unsaved = usage.unsaved(call.user, params.session)
     cache = call.services.cache
-    built = await call.read(
-        lambda db, visibility: contexts.build(db, visibility, cache, params, query, max_tokens, unsaved)
-    )
+    built = await call.read(contexts.build, cache, params, query, max_tokens, unsaved)
     if not params.preview:
         if not call.is_heard():  # A hook that ran out of time served nothing. Its compaction still happened.
             built = contexts.Built(built.block, items=[], used=[], texts={})
@@ -220,7 +216,7 @@ def _within_limit(identity: str) -> str:
 
 @handles(FileChanges)
 async def list_file_changes(call: Call, params: FileChanges) -> Page[FileChange]:
-    return await call.read(lambda db, visibility: file_changes.newest(db, visibility, params))
+    return await call.read(file_changes.newest, params)
 
 
 @handles(Compact)
@@ -234,7 +230,7 @@ async def compact(call: Call, params: Compact) -> Item:
     session, kept = await call.read(find)
     if not (item := await call.services.compactor.compact(session, asked=True) or kept):
         raise InvalidParams(f"`session`: {params.session!r} has no `user` or `assistant` text to summarise")
-    if not (loaded := await call.read(lambda db, visibility: reading.load(db, visibility, [item]))):
+    if not (loaded := await call.read(reading.load, [item])):
         raise NotFound(f"no session has the id {params.session!r}")
     if params.delete_turns:
         await call.services.eraser.erase_turns(call.user, session=session)

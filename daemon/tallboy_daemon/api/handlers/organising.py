@@ -33,9 +33,7 @@ from tallboy_daemon.tunnels import auto_tunnel
 
 @handles(Wings)
 async def list_wings(call: Call, params: Wings) -> Page[Wing]:
-    return await call.read(
-        lambda db, visibility: wing_admin.listed(db, visibility, params.wing, params.limit, params.cursor)
-    )
+    return await call.read(wing_admin.listed, params.wing, params.limit, params.cursor)
 
 
 @handles(RenameWing)
@@ -125,14 +123,12 @@ async def tunnel(call: Call, params: Tunnel) -> records.Tunnel:
 
 @handles(Tunnels)
 async def list_tunnels(call: Call, params: Tunnels) -> Page[records.Tunnel]:
-    return await call.read(
-        lambda db, visibility: tunnels.newest(db, visibility, params.wing, params.limit, params.cursor)
-    )
+    return await call.read(tunnels.newest, params.wing, params.limit, params.cursor)
 
 
 @handles(Untunnel)
 async def untunnel(call: Call, params: Untunnel) -> Removed:
-    _announce(call, [await call.write(lambda db, visibility: tunnels.unlink(db, visibility, params.id))])
+    _announce(call, [await call.write(tunnels.unlink, params.id)])
     return Removed(1)
 
 

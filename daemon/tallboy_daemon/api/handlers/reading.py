@@ -30,11 +30,7 @@ from tallboy_daemon.store.engine.sql import Db
 async def search(call: Call, params: Search) -> Found:
     embeddings, cache = call.services.embeddings, call.services.cache
     if params.exact or not params.query.strip():
-        hits = (
-            await call.read(lambda db, visibility: searching.exact(db, visibility, params))
-            if params.exact
-            else {}
-        )
+        hits = await call.read(searching.exact, params) if params.exact else {}
         degraded = embeddings.status.state != "ready"
     else:
         hits, degraded = await searching.search(call.read, cache, params, embeddings.query(params.query))
@@ -82,12 +78,12 @@ async def list_items(call: Call, params: List) -> ItemPage:
 
 @handles(Sessions)
 async def sessions(call: Call, params: Sessions) -> Page[Session]:
-    return await call.read(lambda db, visibility: transcripts.latest(db, visibility, params))
+    return await call.read(transcripts.latest, params)
 
 
 @handles(Transcript)
 async def transcript(call: Call, params: Transcript) -> TranscriptPage:
-    return await call.read(lambda db, visibility: transcripts.read(db, visibility, params))
+    return await call.read(transcripts.read, params)
 
 
 @handles(Stats)

@@ -129,7 +129,7 @@ def save_summary(db: Db, said: Conversation, new: NewMemory) -> int:
         versions.note_edit(db, "item", item)
         return item
     versions.note_edit(db, "item", item)
-    memories.edit(db, item, new.chunk, type=new.type, summary=None, tags=new.tags, metadata=new.metadata)
+    memories.edit(db, item, new.content, new.type)
     db.execute("UPDATE items SET time = ?, room = ? WHERE id = ?", (new.time, new.chunk.room, item))
     db.execute("DELETE FROM origins WHERE memory = ?", (item,))
     memories.add_origins(db, item, new.origins)

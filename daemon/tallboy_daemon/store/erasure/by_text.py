@@ -1,20 +1,17 @@
 """Erasing a literal text, wherever it stands. It scans the texts and trusts no index."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
-
-import msgspec
 
 from tallboy_daemon.store.access import audit
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one
 from tallboy_daemon.store.erasure import plans, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.tables import memories, messages, text_columns, texts
-from tallboy_daemon.store.tables.items import Chunk
+from tallboy_daemon.store.tables import memories, messages, text_columns
 from tallboy_daemon.text import blanking
 from tallboy_daemon.text.spellings import Spellings
 
@@ -25,10 +22,8 @@ _FIELDS = """SELECT i.id, t.text, m.summary, m.tags, m.metadata
 def plan(
     db: Db, visibility: Visibility, literal: str, wing: str | None, size: int, *, any_spelling: bool = False
 ) -> Plan:
-    made, spellings = (
-        Plan(visibility=visibility, literal=literal, any_spelling=any_spelling),
-        Spellings(literal),
-    )
+    made = Plan(visibility=visibility, literal=literal, any_spelling=any_spelling)
+    spellings = Spellings(literal)
     sought = spellings if any_spelling else literal
 
     def blanked(value: Any) -> Any:
@@ -50,7 +45,7 @@ def plan(
     made = plans.with_derived(db, made)
     where = plans.erasable(db, visibility, wing)
     for item, *stored in db.execute(f"{_FIELDS} WHERE {where.sql}", where.params):
-        if item not in made.memories and (fields := _decoded(stored)) != blanked(fields):
+        if item not in made.memories and (fields := memories.decoded(*stored)) != blanked(fields):
             made.edited.add(item)
     made.titles = dict(_titles(db, made, plans.own_sessions(db, visibility, wing), literal, blanked))
     identity = one(db, "SELECT text FROM identities WHERE user = ?", (visibility.user,))
@@ -71,19 +66,8 @@ def apply(db: Db, made: Plan, literal: str) -> None:
     """Blank it in memories and in the details of messages."""
     sought = Spellings(literal) if made.any_spelling else literal
     for item in made.edited:
-        stored = one(db, f"{_FIELDS} WHERE i.id = ?", (item,))[1:]
-        text, summary, tags, metadata = blanking.without(_decoded(stored), sought)
-        type, room = one(db, "SELECT type, room FROM memories JOIN items ON id = item WHERE id = ?", (item,))
-        chunk = Chunk(text, texts.fnv1a(text), "", room)
-        memories.edit(
-            db, item, chunk, type=type, summary=summary, tags=list(dict.fromkeys(tags)), metadata=metadata
-        )
+        memories.edit(db, item, blanking.without(memories.content(db, item), sought))
     text_columns.edit_details(db, made.rewrites, lambda detail: blanking.without(detail, sought))
-
-
-def _decoded(stored: Sequence[Any]) -> list[Any]:
-    text, summary, tags, metadata = stored
-    return [text, summary, msgspec.json.decode(tags), msgspec.json.decode(metadata)]
 
 
 def _messages(db: Db, where: Where, spellings: Spellings) -> Iterator[tuple[int, int, list[str]]]:

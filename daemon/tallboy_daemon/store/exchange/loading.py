@@ -62,10 +62,8 @@ class Loader:
         where = self._scope.conversations()
         turns = _grouped(db, f"{_TURNS} AND {where.sql} ORDER BY t.message, s.id", array(ids), *where.params)
         sightings, changes = _grouped(db, _SIGHTINGS, array(ids)), _grouped(db, _CHANGES, array(ids))
-        aliases, clocks = (
-            _grouped(db, _ALIASES.format("message"), array(ids)),
-            _grouped(db, _CLOCKS, array(ids)),
-        )
+        aliases = _grouped(db, _ALIASES.format("message"), array(ids))
+        clocks = _grouped(db, _CLOCKS, array(ids))
         for id, uid, numbered, inherited, subagent, blanked, *item in rows(db, _MESSAGES, (array(ids),)):
             user, wing, role, time, source, home, agent = item
             yield from self.wings(db, [wing, *(turn[1] for turn in turns[id])])

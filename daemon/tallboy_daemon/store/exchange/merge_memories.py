@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from tallboy.words import MemoryType
@@ -31,8 +30,7 @@ class CutMemory(Struct):
 
     @property
     def version(self) -> Version:
-        record, new = self.record, self.new
-        content = [new.chunk.text, new.summary, new.tags, new.metadata]
+        record, content = self.record, self.new.content
         return Version(
             content, contents.history(record.edits, record.blankings, content, blanked=record.blanked)
         )
@@ -40,10 +38,8 @@ class CutMemory(Struct):
 
 def add(db: Db, merge: Merge, cut: CutMemory) -> None:
     record, translation = cut.record, merge.translation
-    user, match = (
-        translation.user(record.user),
-        translation.memory(db, record.user, record.id, record.aliases),
-    )
+    user = translation.user(record.user)
+    match = translation.memory(db, record.user, record.id, record.aliases)
     item, origins = match.item, _origins(db, merge, record)
     if item and translation.is_hidden(db, item):
         return
@@ -113,10 +109,8 @@ def _insert(db: Db, merge: Merge, cut: CutMemory) -> int:
 
 
 def _stored(db: Db, item: int) -> Version:
-    sql = """SELECT i.user, m.uid, t.text, m.summary, m.tags, m.metadata FROM memories m
-             JOIN items i ON i.id = m.item JOIN texts t ON t.id = i.text WHERE m.item = ?"""
-    user, uid, text, summary, *encoded = one(db, sql, (item,))
-    content, history = [text, summary, *map(msgspec.json.decode, encoded)], versions.of(db, "item", item)
+    user, uid = one(db, "SELECT user, uid FROM memories JOIN items ON id = item WHERE id = ?", (item,))
+    content, history = memories.content(db, item), versions.of(db, "item", item)
     unsure = MARKER in str(content) and "unsure" in tombstones.kinds_of(db, user, keys.MEMORY, uid)
     return Version(content, contents.history(history.edits, history.blankings, content, blanked=unsure))
 
@@ -173,12 +167,10 @@ _TYPE = "SELECT type FROM memories WHERE item = ?"
 
 def _edit(db: Db, plan: Plan | None, item: int, old: Any, new: Any, type: MemoryType) -> None:
     """In an erasure, only once that has noted what goes."""
-    text, summary, tags, metadata = new
 
     def edit(db: Db) -> None:
-        if room := one(db, "SELECT room FROM items WHERE id = ?", (item,)):
-            chunk, distinct = Chunk(text, texts.fnv1a(text), "", room), list(dict.fromkeys(tags))
-            memories.edit(db, item, chunk, type=type, summary=summary, tags=distinct, metadata=metadata)
+        if one(db, _TYPE, (item,)):  # The same erasure may have taken it.
+            memories.edit(db, item, new, type)
 
     if plan and old != new:
         plan.edited.add(item)

@@ -16,7 +16,7 @@ from tallboy_daemon.store.erasure.rewriting import Rewrite
 from tallboy_daemon.store.exchange import contents, forgetting, records
 from tallboy_daemon.store.exchange.contents import Version
 from tallboy_daemon.store.exchange.merge import Merge, note_birth
-from tallboy_daemon.store.exchange.translation import IdMatch
+from tallboy_daemon.store.exchange.translation import MessageMatch
 from tallboy_daemon.store.tables import (
     documents,
     items,
@@ -61,10 +61,8 @@ class CutMessage(Struct):
 
 def add(db: Db, merge: Merge, cut: CutMessage) -> None:
     record, translation = cut.record, merge.translation
-    user, match = (
-        translation.user(record.user),
-        translation.message(db, record.user, record.id, record.aliases),
-    )
+    user = translation.user(record.user)
+    match = translation.message(db, record.user, record.id, record.aliases)
     if cut.is_blanked:
         merge.blanked[record.id] = record.blanked_at
     if not match.message and not _is_kept_out(cut, match) and _find_twin(db, merge, cut):
@@ -77,7 +75,7 @@ def add(db: Db, merge: Merge, cut: CutMessage) -> None:
             return
         _revisit(db, merge, cut, match, message)
     elif _is_kept_out(cut, match):
-        _stay_out(db, merge, cut, match)
+        _keep_out(db, merge, cut, match)
         return
     elif not merge.admits(db, record) or (record.role is None and _is_outdated(db, merge, cut)):
         return
@@ -94,13 +92,13 @@ def add(db: Db, merge: Merge, cut: CutMessage) -> None:
         else:
             _claim_source(db, merge, cut, message, path)
     for turn in record.turns:
-        _take_turn(db, merge, cut, message, turn)
+        _add_turn(db, merge, cut, message, turn)
 
 
 _GONE: tuple[Kind, ...] = ("erased", "compacted")
 
 
-def _is_kept_out(cut: CutMessage, match: IdMatch) -> bool:
+def _is_kept_out(cut: CutMessage, match: MessageMatch) -> bool:
     """Of a message that is not here. One that was blanked comes in only if it has been blanked as often."""
     blanked_at = cut.record.blanked_at if cut.is_blanked else -1
     return any(
@@ -109,7 +107,7 @@ def _is_kept_out(cut: CutMessage, match: IdMatch) -> bool:
     )
 
 
-def _stay_out(db: Db, merge: Merge, cut: CutMessage, match: IdMatch) -> None:
+def _keep_out(db: Db, merge: Merge, cut: CutMessage, match: MessageMatch) -> None:
     """Its other ids are erased with it, and a summary that is left of it may quote what was blanked since."""
     record, translation = cut.record, merge.translation
     user, ids = translation.user(record.user), [record.id, *record.aliases]
@@ -188,7 +186,7 @@ def _add_tombstones(db: Db, message: int, kind: Kind, clock: int) -> None:
         )
 
 
-def _revisit(db: Db, merge: Merge, cut: CutMessage, match: IdMatch, message: int) -> None:
+def _revisit(db: Db, merge: Merge, cut: CutMessage, match: MessageMatch, message: int) -> None:
     record, body = cut.record, cut.new.body
     user = merge.translation.user(record.user)
     stored = messages.known(db, [match.uid])[match.uid]
@@ -215,9 +213,8 @@ def _settle_blanked(merge: Merge, cut: CutMessage, message: int, db: Db, plan: P
     record, user = cut.record, merge.translation.user(cut.record.user)
     if (uid := one(db, "SELECT uid FROM messages WHERE id = ?", (message,))) is None:
         return
-    sql = (
-        "SELECT path, change_type, lines_added, lines_removed FROM file_changes WHERE message = ? ORDER BY id"
-    )
+    sql = """SELECT path, change_type, lines_added, lines_removed FROM file_changes
+             WHERE message = ? ORDER BY id"""
     ours = [messages.text(db, message), [list(change) for change in rows(db, sql, (message,))]]
     theirs, tombstoned = [record.text, [list(change) for change in cut.changes]], tombstones.kinds(db, [uid])
     is_blanked = "blanked" in tombstoned or ("unsure" in tombstoned and MARKER in str(ours))
@@ -270,7 +267,7 @@ def _settle_document(merge: Merge, cut: CutMessage, message: int, db: Db, plan: 
 
 
 def _rewrite(db: Db, merge: Merge, cut: CutMessage, message: int, text: str) -> Rewrite:
-    """Each drawer takes the piece in its place, so that it keeps its id."""
+    """Each drawer takes the chunk in its place, so that it keeps its id."""
     chunks: Sequence[Chunk] = (
         cut.new.body if text == cut.record.text else merge.cut(text, cut.record.role)
     ).chunks
@@ -346,7 +343,7 @@ def _claim_source(db: Db, merge: Merge, cut: CutMessage, message: int, path: str
         stamps.put(db, "message", message, field, clock)
 
 
-def _take_turn(db: Db, merge: Merge, cut: CutMessage, message: int, turn: records.Turn) -> None:
+def _add_turn(db: Db, merge: Merge, cut: CutMessage, message: int, turn: records.Turn) -> None:
     user = merge.translation.user(cut.record.user)
     session = sessions.named(db, user, turn.session)
     if session and sessions.positions(db, session, [message]):

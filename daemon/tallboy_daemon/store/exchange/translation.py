@@ -17,7 +17,7 @@ from tallboy_daemon.store.tables.tombstones import Kind
 PROMOTED_ID = re.compile(r"said-([0-9a-f]{16})-[0-9]+")
 
 
-class IdMatch(Struct):
+class MessageMatch(Struct):
     uid: int
     """What the message has, or would get, in this store."""
     message: int | None
@@ -32,7 +32,7 @@ class Translation:
         """Takes up the export's secrets and names, so that its logs are recognised if they are read here."""
         if header.user is None and not visibility.is_owner:
             raise Forbidden("only the owner may import an export of every user")
-        self._header, self._seen, known = header, visibility, keys.secrets(db)
+        self._header, self._visibility, known = header, visibility, keys.secrets(db)
         self.is_this_store = header.secrets[:1] == known[:1]
         """Or a backup or copy of it."""
         self.is_stranger = not set(header.secrets).intersection(known)
@@ -57,16 +57,18 @@ class Translation:
 
     def user(self, theirs: str) -> str:
         """The owner keeps users apart; anyone else imports for themselves."""
-        return theirs if self._seen.is_owner and theirs != self._header.owner else self._seen.user
+        return theirs if self._visibility.is_owner and theirs != self._header.owner else self._visibility.user
 
     def is_same_person(self, theirs: str) -> bool:
         """Then ids stay as they are. The owner is, under any name that is not another user's here."""
-        return self.user(theirs) == theirs or (self._seen.is_owner and theirs not in self._others)
+        return self.user(theirs) == theirs or (self._visibility.is_owner and theirs not in self._others)
 
     def seeds(self, theirs: str) -> list[str]:
         """The names that the ids of that user's items may hash."""
         return (
-            self._seeds if self.is_same_person(theirs) and self.user(theirs) == self._seen.user else [theirs]
+            self._seeds
+            if self.is_same_person(theirs) and self.user(theirs) == self._visibility.user
+            else [theirs]
         )
 
     def uids(self, theirs: str, id: str) -> list[int]:
@@ -82,7 +84,7 @@ class Translation:
         uid = keys.uid_of(name)
         return next(iter(keys.under_other_secrets(uid, self._header.secrets[:1], self._secrets[:1])), uid)
 
-    def message(self, db: Db, theirs: str, id: str, aliases: Iterable[str] = ()) -> IdMatch:
+    def message(self, db: Db, theirs: str, id: str, aliases: Iterable[str] = ()) -> MessageMatch:
         uids = [uid for each in (id, *aliases) for uid in self.uids(theirs, each)]
         sql = f"""SELECT found.uid, m.uid, m.id, (SELECT user FROM items WHERE message = m.id) FROM (
                       SELECT uid, id FROM messages WHERE uid IN {EACH}
@@ -96,9 +98,9 @@ class Translation:
                 uids = [each for each in uids if each != under]
         tombstoned = tombstones.kinds(db, [*uids, *held.values()])
         if not held:
-            return IdMatch(uids[0], None, tombstoned)
+            return MessageMatch(uids[0], None, tombstoned)
         message, *doubles = held
-        return IdMatch(held[message], message, tombstoned, doubles)
+        return MessageMatch(held[message], message, tombstoned, doubles)
 
     def memory(self, db: Db, theirs: str, id: str, aliases: Iterable[str] = ()) -> imported.IdMatch:
         user, ids = self.user(theirs), _spellings(id, self._header.secrets, self._secrets)
@@ -133,7 +135,7 @@ class Translation:
         return None if item is None or self.is_hidden(db, item) else int(item)
 
     def is_hidden(self, db: Db, item: int) -> bool:
-        hidden = self._seen.hidden
+        hidden = self._visibility.hidden
         return bool(hidden) and one(db, "SELECT wing FROM items WHERE id = ?", (item,)) in hidden
 
 

@@ -14,6 +14,9 @@ from tallboy_daemon.store.index import keywords
 from tallboy_daemon.store.tables import items, salience, texts
 from tallboy_daemon.store.tables.items import Chunk, NewItem, Placement
 
+Content = list[Any]
+"""A memory's text, summary, tags and metadata."""
+
 
 class NewMemory(Struct, kw_only=True):
     chunk: Chunk
@@ -28,23 +31,18 @@ class NewMemory(Struct, kw_only=True):
     origins: Collection[int] = ()
     """The messages that it quotes."""
 
+    @property
+    def content(self) -> Content:
+        return [self.chunk.text, self.summary, self.tags, self.metadata]
+
 
 def add(db: Db, at: Placement, new: NewMemory) -> int:
     (item,) = items.add(db, at, [NewItem(new.chunk, new.time, embed=True)])
+    columns = "item, uid, type, summary, tags, metadata, salience, used, pinned"
+    said = (new.summary, array(new.tags), _json(new.metadata))
     db.execute(
-        "INSERT INTO memories (item, uid, type, summary, tags, metadata, salience, used, pinned) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            item,
-            new.uid,
-            new.type,
-            new.summary,
-            array(new.tags),
-            _json(new.metadata),
-            new.salience,
-            new.time,
-            new.pinned,
-        ),
+        f"INSERT INTO memories ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (item, new.uid, new.type, *said, new.salience, new.time, new.pinned),
     )
     add_origins(db, item, new.origins)
     keywords.add(db, [item])
@@ -61,24 +59,28 @@ def named(db: Db, uid: str) -> int | None:
     return item
 
 
-def edit(
-    db: Db,
-    item: int,
-    chunk: Chunk,
-    *,
-    type: MemoryType,
-    summary: str | None,
-    tags: list[str],
-    metadata: dict[str, Any],
-) -> None:
+def content(db: Db, item: int) -> Content:
+    sql = """SELECT t.text, m.summary, m.tags, m.metadata FROM memories m
+             CROSS JOIN items i ON i.id = m.item JOIN texts t ON t.id = i.text WHERE m.item = ?"""
+    return decoded(*one(db, sql, (item,)))
+
+
+def decoded(text: str, summary: str | None, tags: str, metadata: str) -> Content:
+    return [text, summary, msgspec.json.decode(tags), msgspec.json.decode(metadata)]
+
+
+def edit(db: Db, item: int, content: Content, type: MemoryType | None = None) -> None:
+    """Tags that blanking has made equal become one."""
+    said, summary, tags, metadata = content
+    type = type or one(db, "SELECT type FROM memories WHERE item = ?", (item,))
     user, old_text = one(db, "SELECT user, text FROM items WHERE id = ?", (item,))
-    (text,) = texts.intern(db, user, [(chunk.text, chunk.hash)])
+    (text,) = texts.intern(db, user, [(said, texts.fnv1a(said))])
     with items.reindexed(db, [item]):
         if text != old_text:
             db.execute("UPDATE items SET text = ?, embedded = 0 WHERE id = ?", (text, item))
         db.execute(
             "UPDATE memories SET type = ?, summary = ?, tags = ?, metadata = ? WHERE item = ?",
-            (type, summary, array(tags), _json(metadata), item),
+            (type, summary, array(dict.fromkeys(tags)), _json(metadata), item),
         )
     texts.release(db, [old_text])
     _note_file_change(db, item, type, metadata)
