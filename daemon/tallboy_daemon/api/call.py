@@ -40,10 +40,15 @@ class Call:
         services: Services,
         params: Method[Any],
         subscribe: Callable[["Call"], None],
-        is_heard: Callable[[], bool],
+        is_connected: Callable[[], bool],
     ) -> None:
-        """`subscribe` has the caller's connection carry events, and `is_heard` says if it is still open."""
-        self.services, self.params, self.subscribe, self.is_heard = services, params, subscribe, is_heard
+        """`subscribe` has the caller's connection carry events, and `is_connected` says if it is still open."""
+        self.services, self.params, self.subscribe, self.is_connected = (
+            services,
+            params,
+            subscribe,
+            is_connected,
+        )
         self.settings = services.settings
         if params.user and params.session_keys:
             raise InvalidParams("give `user` or `session_keys`, not both")

@@ -126,7 +126,7 @@ class Channel:
     async def refuse(self, code: int, message: str) -> None:
         await self.send(rpc.encode(rpc.failure(None, code, message)))
 
-    def is_heard(self) -> bool:
+    def is_connected(self) -> bool:
         """False once the client has hung up. One that has only finished sending still listens."""
         if self._writer.is_closing():
             return False

@@ -99,15 +99,15 @@ def _ids(value: Any) -> Iterator[str]:
 async def perform(
     services: Services,
     subscribe: Callable[[Call], None],
-    is_heard: Callable[[], bool],
+    is_connected: Callable[[], bool],
     name: str,
     params: Any,
 ) -> Any:
     log = services.audit
     try:
-        call = Call(services, rpc.validated(name, params), subscribe, is_heard)
+        call = Call(services, rpc.validated(name, params), subscribe, is_connected)
     except InvalidParams as error:
-        refused = Call(services, _caller_of(params), subscribe, is_heard)
+        refused = Call(services, _caller_of(params), subscribe, is_connected)
         log.add(_describe(name, refused, times.now(), 0, None, error), epoch=0)
         raise
     began, clock, epoch = times.now(), time.perf_counter(), log.epoch

@@ -25,7 +25,7 @@ class Connection:
 
     def __init__(self, services: Services, channel: Channel) -> None:
         self._services, self._channel = services, channel
-        self._perform = partial(dispatch.perform, services, self._subscribe, channel.is_heard)
+        self._perform = partial(dispatch.perform, services, self._subscribe, channel.is_connected)
         self._subscription = contextlib.ExitStack()
         self._mid_line = asyncio.Lock()
 

@@ -115,7 +115,7 @@ class AuditLog:
         its_session = sessions.wing_of(db, sessions.named(db, user, entry.session)) if entry.session else None
         named = [wings.named(db, user, name) for name in pending.named]
         query = entry.query
-        if query and (self._is_off_record(db, pending, home, its_session) or self._quotes_erased(db, query)):
+        if query and (self._is_unrecorded(db, pending, home, its_session) or self._quotes_erased(db, query)):
             query = None
         return msgspec.structs.replace(
             entry,
@@ -124,7 +124,7 @@ class AuditLog:
             wings=set(filter(None, [home, its_session, *named, *audit.wings_of(db, entry.ids)])),
         )
 
-    def _is_off_record(self, db: Db, pending: PendingEntry, *places: int | None) -> bool:
+    def _is_unrecorded(self, db: Db, pending: PendingEntry, *places: int | None) -> bool:
         """A hook's query is the user's prompt, so it is kept only where the prompt would be."""
         entry, project = pending.entry, pending.home if isinstance(pending.home, Project) else None
         # A hook is `hook:AGENT`, and a plugin bears its agent's name.

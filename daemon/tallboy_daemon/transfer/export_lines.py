@@ -42,7 +42,7 @@ def check(path: Path) -> Outline:
     """Go through the whole file, so that nothing of a faulty one is imported."""
     header: Header | None = None
     cutoffs, ended, number = [], False, 0
-    for lines, _ in _stretches(path):
+    for lines, _ in _numbered_lines(path):
         for number, line in lines:
             if ended:
                 raise Unreadable(
@@ -64,18 +64,18 @@ def check(path: Path) -> Outline:
 
 def batches(path: Path, chunker: Chunker, settings: Settings) -> Iterator[tuple[list[Ready], int]]:
     """About a megabyte at a time, with the offset reached."""
-    for lines, offset in _stretches(path):
+    for lines, offset in _numbered_lines(path):
         content = [line for _, line in lines if not isinstance(line, Header | End)]
         yield [_ready(record, chunker, settings) for record in content], offset
 
 
 def erasures(path: Path) -> Iterator[list[Ready]]:
     """The tombstones of what was erased altogether, wherever they stand."""
-    for lines, _ in _stretches(path, b'"erased"'):
+    for lines, _ in _numbered_lines(path, b'"erased"'):
         yield [t for _, t in lines if isinstance(t, records.Tombstone) and t.kind == "erased" and not t.ends]
 
 
-def _stretches(path: Path, holding: bytes = b"") -> Iterator[tuple[list[tuple[int, Line]], int]]:
+def _numbered_lines(path: Path, holding: bytes = b"") -> Iterator[tuple[list[tuple[int, Line]], int]]:
     with open_log(path) as file:
         stream, first = LineStream(file), 1
         for lines in stream:

@@ -157,7 +157,9 @@ async def context(call: Call, params: Context) -> ContextBlock:
     cache = call.services.cache
     built = await call.read(contexts.build, cache, params, query, max_tokens, unsaved)
     if not params.preview:
-        if not call.is_heard():  # A hook that ran out of time served nothing. Its compaction still happened.
+        if (
+            not call.is_connected()
+        ):  # A hook that ran out of time served nothing. Its compaction still happened.
             built = contexts.Built(built.block, items=[], used=[], texts={})
         await usage.note(built.used, _serving(call.user, params, built))
         await call.announce("served", built.items)

@@ -1,7 +1,7 @@
 """The open store: one writing connection and a few readers, each on its own thread.
 
 On a disk that is full or read-only from the start there is no writing connection. Reads then take turns on
-the writer's thread, through one stand-in connection, and each write tries to open the store again.
+the writer's thread, through one read-only connection, and each write tries to open the store again.
 """
 
 import asyncio
@@ -34,7 +34,7 @@ class Store:
     def __init__(self, path: str) -> None:
         self.path = path
         self._db: Db | None = None
-        self._stand_in: Db | None = None
+        self._read_only: Db | None = None
         self._reading: dict[int, Db] = {}
         self._reading_apart: set[Db] = set()
         self._trimmer = wal.Trimmer()
@@ -75,8 +75,8 @@ class Store:
 
     def _reader(self) -> Db:
         if not self._db:
-            self._stand_in = self._stand_in or opening.without_writing(self.path)
-            return self._stand_in
+            self._read_only = self._read_only or opening.without_writing(self.path)
+            return self._read_only
         if (thread := threading.get_ident()) not in self._reading:
             self._reading[thread] = opening.for_reading(self.path)
         return self._reading[thread]
@@ -126,9 +126,9 @@ class Store:
 
     def _writing(self) -> Db:
         if not self._db:
-            if self._stand_in:  # Closing it later would drop this process's locks on the file.
-                self._stand_in.close()
-                self._stand_in = None
+            if self._read_only:  # Closing it later would drop this process's locks on the file.
+                self._read_only.close()
+                self._read_only = None
             self._db = opening.for_writing(self.path)
         return self._db
 
@@ -152,5 +152,5 @@ class Store:
             db.interrupt()
         for threads in (self._readers, self._helpers, self._long_readers, self._writer):
             threads.shutdown(cancel_futures=True)
-        for db in filter(None, (*self._reading.values(), self._stand_in, self._db)):
+        for db in filter(None, (*self._reading.values(), self._read_only, self._db)):
             db.close()

@@ -40,10 +40,10 @@ def settle(ours: Version, theirs: Version) -> Settled:
     if ours.history.latest == theirs.history.latest:
         return Settled(aligning.meet(ours.content, theirs.content) if erases(ours, theirs) else ours.content)
     loser, winner = sorted((ours, theirs), key=lambda version: version.history.latest)
-    content, certain = heeding(winner, loser)
+    content, certain = without_blanked(winner, loser)
     settled = Settled(content, winner is theirs, certain=certain)
     if loser.history.latest and loser.history.latest not in winner.history.edits:
-        lost, certain = heeding(loser, winner)
+        lost, certain = without_blanked(loser, winner)
         if lost != content:
             blankings = winner.history.blankings | loser.history.blankings
             settled.rival = Version(lost, History(loser.history.edits, blankings))
@@ -51,7 +51,7 @@ def settle(ours: Version, theirs: Version) -> Settled:
     return settled
 
 
-def heeding(version: Version, other: Version) -> tuple[Any, bool]:
+def without_blanked(version: Version, other: Version) -> tuple[Any, bool]:
     """Its content without what only the other has blanked, and whether all of that was found."""
     content = version.content
     if content == other.content or not (lengths := other.history.unknown_to(version.history)):

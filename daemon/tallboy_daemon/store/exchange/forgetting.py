@@ -63,7 +63,7 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
     if kind == "skipped" and not merge.is_home:
         kind = "skipped_elsewhere"
     if kind in ("erased", "blanked") and match.tombstones.get(kind, -1) < record.clock:
-        lose_quotations(db, merge, record.user, [record.id], spared=kind == "blanked")
+        erase_quotations(db, merge, record.user, [record.id], spared=kind == "blanked")
     memories = [item for item, quotes in _memories(db, merge, record.user, [record.id]) if not quotes]
     held = [match.message, *match.doubles] if match.message else []
     if not (items := memories or messages.drawers(db, held)):
@@ -83,7 +83,7 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
         merge.unblanked[held[0]] = keys.message_id(match.uid)
 
 
-def lose_quotations(db: Db, merge: Merge, theirs: str, ids: list[str], *, spared: bool) -> None:
+def erase_quotations(db: Db, merge: Merge, theirs: str, ids: list[str], *, spared: bool) -> None:
     """The summaries of a message, which may have outlived it. With `spared`, not those that the export holds."""
     for item, quotes in _memories(db, merge, theirs, ids):
         if quotes and not (spared and item in merge.kept) and not merge.translation.is_hidden(db, item):
@@ -131,7 +131,9 @@ def new_rules(db: Db, merge: Merge) -> list[NewRules]:
         own = Rules(db, user)
         new, places = set(theirs).difference(own.all), own.wings(db)
         early = {rule for rule in new if rule.made > times.now() + MOST_AHEAD}
-        strange = {rule for rule in new - early if translation.is_stranger and rule.selector != "session"}
+        strange = {
+            rule for rule in new - early if translation.is_first_contact and rule.selector != "session"
+        }
         merge.spared.update(_selected(db, own, NewRules(user, [*early, *strange], places)))
         rules.add(db, user, strange)
         if new := new - early - strange:

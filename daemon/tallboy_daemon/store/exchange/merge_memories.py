@@ -97,7 +97,7 @@ def _insert(db: Db, merge: Merge, cut: CutMemory) -> int:
     record, new, version = cut.record, cut.new, cut.version
     original = versions.rival_of(record.id)
     if original and (current := merge.translation.memory(db, record.user, original).item):
-        version = _heeding(version, _stored(db, current))
+        version = _with_blankings_of(version, _stored(db, current))
         text, new.summary, new.tags, new.metadata = version.content
         new.chunk = Chunk(text, texts.fnv1a(text), "", record.room)
     item = memories.add(db, merge.placement(db, record), new)
@@ -115,9 +115,11 @@ def _stored(db: Db, item: int) -> Version:
     return Version(content, contents.history(history.edits, history.blankings, content, blanked=unsure))
 
 
-def _heeding(rival: Version, current: Version) -> Version:
+def _with_blankings_of(rival: Version, current: Version) -> Version:
     blankings = rival.history.blankings | current.history.blankings
-    return Version(contents.heeding(rival, current)[0], versions.History(rival.history.edits, blankings))
+    return Version(
+        contents.without_blanked(rival, current)[0], versions.History(rival.history.edits, blankings)
+    )
 
 
 def _note(db: Db, item: int, version: Version) -> None:
@@ -153,9 +155,9 @@ def _settle(merge: Merge, cut: CutMemory, item: int, db: Db, plan: Plan | None =
     current = Version(settled.content, versions.of(db, "item", item))
     for each in versions.rivals(db, array([item])) if plan else ():
         rival = _stored(db, each)
-        heeding = _heeding(rival, current)
-        _edit(db, plan, each, rival.content, heeding.content, one(db, _TYPE, (each,)))
-        _note(db, each, heeding)
+        blanked = _with_blankings_of(rival, current)
+        _edit(db, plan, each, rival.content, blanked.content, one(db, _TYPE, (each,)))
+        _note(db, each, blanked)
     if settled.rival and not uid.startswith(SUMMARY_PREFIX):  # Nobody wrote that, and it can be made again.
         _keep_rival(db, merge, item, settled.rival, rival_type)
     if not settled.certain:

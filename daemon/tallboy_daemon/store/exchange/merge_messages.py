@@ -116,7 +116,7 @@ def _keep_out(db: Db, merge: Merge, cut: CutMessage, match: MessageMatch) -> Non
             uids = [translation.uids(record.user, id)[0] for id in ids]
             tombstones.add(db, user, [Tombstone(uid, kind, match.tombstones[kind]) for uid in uids])
     if cut.is_blanked and match.tombstones.get("blanked", -1) < record.blanked_at:
-        forgetting.lose_quotations(db, merge, record.user, ids, spared=False)
+        forgetting.erase_quotations(db, merge, record.user, ids, spared=False)
         tombstones.add(db, user, [Tombstone(match.uid, "blanked", record.blanked_at)])
 
 
@@ -334,7 +334,7 @@ def _claim_source(db: Db, merge: Merge, cut: CutMessage, message: int, path: str
         if others := column(db, sql, (message,)):
             messages.set_source(db, [message], others[0])
         return
-    if holder and documents.let_go(db, holder, source):
+    if holder and documents.drop_source(db, holder, source):
         messages.remove(db, [holder])
     source = sources.ensure(db, merge.translation.user(cut.record.user), path)
     sources.add_sightings(db, source, [message])

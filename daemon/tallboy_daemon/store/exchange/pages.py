@@ -45,19 +45,19 @@ class Walk(Struct):
 class Pager:
     def __init__(self, *, salvage: bool, highest_id: int) -> None:
         """With `salvage`, what cannot be read is passed over and counted."""
-        self._forgiven = DAMAGE if salvage else ()
+        self._passed_over = DAMAGE if salvage else ()
         self._ids = range(highest_id + 1)
         self.lost = 0
 
     def single(self, page: Page) -> Page:
-        def forgiving(db: Db) -> list[Content]:
+        def guarded(db: Db) -> list[Content]:
             try:
                 return page(db)
-            except self._forgiven:
+            except self._passed_over:
                 self.lost += 1
                 return []
 
-        return forgiving
+        return guarded
 
     def walk(self, walk: Walk) -> Iterator[Page]:
         after: Key | None = (_LOWEST,) * len(walk.key.split(","))
@@ -81,7 +81,7 @@ class Pager:
                 keys.append(tuple(key))
                 if (characters := characters + (size or 0)) >= PAGE_CHARACTERS:
                     break
-        except self._forgiven:
+        except self._passed_over:
             if not keys:
                 self.lost += 1
                 return [], _step_on(walk.keys or self._ids, after)
@@ -92,7 +92,7 @@ class Pager:
         loaded: list[Content] = []
         try:
             loaded.extend(walk.load(db, ids))
-        except self._forgiven:
+        except self._passed_over:
             wings: list[Content] = [each for each in loaded if isinstance(each, Wing)]  # Loaded only once.
             if len(ids) <= 1:
                 self.lost += len(ids)

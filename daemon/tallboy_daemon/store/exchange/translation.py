@@ -35,7 +35,7 @@ class Translation:
         self._header, self._visibility, known = header, visibility, keys.secrets(db)
         self.is_this_store = header.secrets[:1] == known[:1]
         """Or a backup or copy of it."""
-        self.is_stranger = not set(header.secrets).intersection(known)
+        self.is_first_contact = not set(header.secrets).intersection(known)
         """Neither store has had anything from the other."""
         self._others = {name for (name,) in rows(db, "SELECT DISTINCT user FROM wings")} - {visibility.user}
         if header.user is None or self.is_same_person(header.user):

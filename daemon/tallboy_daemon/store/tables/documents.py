@@ -43,7 +43,7 @@ def store(db: Db, at: Placement, text: str, body: ChunkedText) -> Stored:
     claimed = max(stamps.tick(db), claim(db, previous, at.source) + 1)
     added: list[int] = []
     removed: list[int] = []
-    outdated = previous and previous != same and let_go(db, previous, at.source)
+    outdated = previous and previous != same and drop_source(db, previous, at.source)
     if same:
         message = same
     elif outdated:
@@ -75,7 +75,7 @@ def claim(db: Db, message: int, source: int | None) -> int:
     return stamped or versions.of(db, "message", message).latest
 
 
-def let_go(db: Db, message: int, source: int | None) -> bool:
+def drop_source(db: Db, message: int, source: int | None) -> bool:
     """The source no longer holds this text. True if nothing else does either."""
     db.execute("DELETE FROM sightings WHERE message = ? AND source = ?", (message, source))
     if other := one(db, "SELECT source FROM sightings WHERE message = ?", (message,)):
