@@ -83,9 +83,8 @@ class Scanner:
             return None
         agent, version, read = self._saved.pop(path, (None, None, None))
         if agent == GENERIC and not root.source:
-            source = registry.SOURCES[
-                GENERIC
-            ]  # Its format became known later, and would record it all again.
+            # Its format became known later, and would record it all again.
+            source = registry.SOURCES[GENERIC]
         log = self.logs[path] = Log(path, root, source)
         if (agent, version) == (source.agent, source.version):
             log.read = read

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, FileChange, Source
-from tallboy_daemon.sources.formats.text import trimmed
+from tallboy_daemon.sources.toolkit.content import trimmed
 from tallboy_daemon.sources.toolkit.lines import TYPED
 from tallboy_daemon.sources.toolkit.records import RecordParser, from_start
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log

@@ -12,7 +12,7 @@ from tallboy.errors import InvalidParams
 from tallboy.textfiles import MAX_FILE_BYTES, decode, is_binary
 from tallboy.words import Role
 from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Conversation, Cursor, Message, Source, Unreadable
-from tallboy_daemon.sources.toolkit.content import epoch_ms, without_data_urls
+from tallboy_daemon.sources.toolkit.content import epoch_ms, trimmed, without_data_urls
 from tallboy_daemon.sources.toolkit.streams import open_log, read_all
 from tallboy_daemon.sources.toolkit.text_keys import Lineage, LooseMessage, digest, opening, session_for
 
@@ -65,12 +65,6 @@ def split_turns(text: str) -> list[Turn]:
     for (number, start), end in zip(starts.items(), bounds[1:], strict=True):
         turns.append(Turn(start.role, "\n".join([start.rest, *lines[number + 1 : end]]), start.time))
     return [turn._replace(text=trimmed(turn.text)) for turn in turns if turn.text.strip()]
-
-
-def trimmed(text: str) -> str:
-    """Without the blank lines around it. The first and last line keep their own spaces."""
-    start, end = len(text) - len(text.lstrip()), text.find("\n", len(text.rstrip()))
-    return text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None]
 
 
 def _named_starts(lines: list[str]) -> dict[int, _Start]:

@@ -166,3 +166,9 @@ def cut_spans(text: str, opening: str, closing: str, *, whole_lines: bool = Fals
     first, *others = [*kept, text[position:]]
     pieces = [first.rstrip("\n"), *(piece.strip("\n") for piece in others)]
     return "\n".join(piece for piece in pieces if piece.strip())
+
+
+def trimmed(text: str) -> str:
+    """Without the blank lines around it. The first and last line keep their own spaces."""
+    start, end = len(text) - len(text.lstrip()), text.find("\n", len(text.rstrip()))
+    return text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None]
