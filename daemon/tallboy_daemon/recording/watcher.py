@@ -22,6 +22,7 @@ class Watcher:
         """`changed` is called on the event loop, with the folders themselves when events may have been missed."""
         self._folders, self._changed, self._recursive = folders, changed, recursive
         self._stop = threading.Event()
+        self._missing: dict[str, str] = {}
         self.problem: str | None = None
 
     async def run(self) -> None:
@@ -35,12 +36,16 @@ class Watcher:
             self._stop.set()
 
     def _present(self) -> dict[str, int]:
+        """Most agents are not installed, and many of their folders lie below one that is missing."""
         present = {}
+        missing = {parent for parent in set(self._missing.values()) if not os.access(parent, os.F_OK)}
         for folder in self._folders():
-            try:
-                present[folder] = os.stat(folder).st_ino
-            except OSError:
-                continue  # The scan reports why.
+            if self._missing.get(folder) not in missing:
+                try:
+                    present[folder] = os.stat(folder).st_ino
+                    self._missing.pop(folder, None)
+                except OSError:  # The scan reports why.
+                    self._missing[folder] = _highest_missing(folder)
         return present
 
     def _follow(self, changed: Callable[[set[str]], object]) -> None:
@@ -83,3 +88,9 @@ class Watcher:
             deleted = any(change == watchfiles.Change.deleted and path in present for change, path in changes)
             if deleted or self._present() != present:
                 return
+
+
+def _highest_missing(folder: str) -> str:
+    while (parent := os.path.dirname(folder)) != folder and not os.access(parent, os.F_OK):
+        folder = parent
+    return folder
