@@ -69,3 +69,8 @@ def test_a_transcript_waits_for_the_sessions_own_file(home):
         logs.copilot_chat(home).with_suffix(".json"), {"requests": [{"message": "stale"}]}
     )
     assert read_log(SOURCE, transcript).said == read_log(SOURCE, stale).said == []
+
+
+def test_a_change_of_an_unknown_kind_is_counted(home):
+    append(path := logs.copilot_chat(home), jsonl({"kind": 9, "k": ["requests"]}))
+    assert read_log(SOURCE, path).unparsed == 1

@@ -41,6 +41,8 @@ class Replay:
                 owner.append(change.get("v"))
             else:
                 owner[last] = change.get("v")
+        else:
+            raise ValueError("a change of an unknown kind")
 
     def _note(self, requests: list[Any]) -> None:
         for index, request in enumerate(requests):
