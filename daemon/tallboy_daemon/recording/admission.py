@@ -14,7 +14,7 @@ from tallboy_daemon.runtime.projects import Project
 from tallboy_daemon.store.access import automatic, wing_admin
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import lineages, logs, marks, pauses, readings, sessions, tombstones, wings
+from tallboy_daemon.store.tables import logs, marks, pauses, sessions, tombstones, wings
 from tallboy_daemon.store.tables.messages import StoredMessage
 from tallboy_daemon.store.tables.tombstones import Cutoff
 
@@ -59,7 +59,7 @@ def admit(
     else:  # Handed to us on purpose, so only a pause stops it, whatever its time.
         cut = {a.uid for a in new if paused and not excluded}
     if traced := {a.uid: a.message.lineage for a in new if a.message.lineage}:
-        forgotten = lineages.tombstoned(db, user, traced.values())
+        forgotten = tombstones.tombstoned_lineages(db, user, traced.values())
         cut |= {uid for uid, lineage in traced.items() if lineage in forgotten}
     # What a message gains now is said during the pause, whatever its time.
     grown = {
@@ -115,9 +115,9 @@ def take_out(db: Db, user: str, session: int, project: Project) -> None:
 
 def _perhaps_erased(db: Db, prepared: Prepared, path: str) -> list[PreparedMessage]:
     """What the log held when format 1 read it, if an erasure may have covered the parts that it passed over."""
-    until = readings.read_by_format_1(db, path)
+    until = logs.read_by_format_1(db, path)
     if until and (
-        readings.format_1_erased_a_text(db)
+        logs.format_1_erased_a_text(db)
         or tombstones.is_tombstoned(db, prepared.user, keys.TITLE, prepared.session)
     ):
         return [each for each in prepared.messages if each.message.time <= until]

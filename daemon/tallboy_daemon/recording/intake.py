@@ -12,16 +12,7 @@ from tallboy_daemon.store.access import derived, file_changes
 from tallboy_daemon.store.access.automatic import make_briefs, mark
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import (
-    lineages,
-    memories,
-    messages,
-    sessions,
-    sources,
-    stamps,
-    tombstones,
-    wings,
-)
+from tallboy_daemon.store.tables import memories, messages, sessions, sources, stamps, tombstones, wings
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.memories import NewMemory
 from tallboy_daemon.store.tables.messages import NewMessage, StoredMessage
@@ -59,7 +50,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     make_briefs(db, session, [ids[each.uid] for each in again if each.message.role == "brief"])
     _note_file_changes(db, prepared, ids, new + updated)
     if traced := {ids[each.uid]: each.message.lineage for each in admitted if each.message.lineage}:
-        lineages.note(db, prepared.user, traced)
+        tombstones.note_lineages(db, prepared.user, traced)
     _take_turns(db, session, at.source, [(ids[each.uid], each.message.time) for each in admitted])
     promoted = _promote(db, at, ids, new) if settings.memories.promote else []
     return Outcome(

@@ -24,7 +24,7 @@ from tallboy_daemon.runtime import failures, projects, times
 from tallboy_daemon.sources.base import Batch, Unreadable, cause
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import logs, readings, wings
+from tallboy_daemon.store.tables import logs, wings
 
 SECOND_LOOK_SECONDS = 0.3
 """Files made in a new folder before its watch is in place send no event."""
@@ -113,9 +113,9 @@ class Recorder:
         present = await asyncio.to_thread(lambda: list(filter(os.path.exists, read)))
 
         def write(db: Db) -> None:
-            readings.note(db, present, now)
+            logs.note_caught_up(db, present, now)
             if all_found:
-                readings.note_all_found(db, now)
+                logs.note_all_found(db, now)
 
         await self._store.write(write)
 
@@ -272,8 +272,8 @@ async def _follow_rename(store: Store, log: logs.Log) -> None:
 
 def _reading(job: Job, has_cursor: bool, db: Db) -> Reading | None:
     modified = job.stamp.modified // 1_000_000
-    if not (noted := readings.caught_up(db, job.log.path)):
-        missed = job.missed or readings.all_found(db)
+    if not (noted := logs.caught_up(db, job.log.path)):
+        missed = job.missed or logs.all_found(db)
         return Reading(missed, modified, appended=False, first=True) if missed else None
     # A source that has improved, or a last line that has settled, gives messages that were there before.
     unchanged = (job.log.read or "").rstrip("~") == job.stamp.text.rstrip("~")
@@ -282,12 +282,12 @@ def _reading(job: Job, has_cursor: bool, db: Db) -> Reading | None:
 
 def _finish(job: Job, db: Db) -> None:
     logs.finish(db, job.saved, job.stamp.text, job.stamp.size)
-    readings.note(db, [job.log.path], job.begun)
+    logs.note_caught_up(db, [job.log.path], job.begun)
 
 
 def _save_cursor(log: logs.Log, batch: Batch, db: Db, outcomes: list[Outcome]) -> None:
     if batch.restarted:  # If this reading is cut short, its rest must not pass for something appended.
-        readings.note(db, [log.path], None)
+        logs.note_caught_up(db, [log.path], None)
     logs.advance(
         db,
         log,

@@ -1,18 +1,126 @@
-"""Imports a file or a folder, each file in its own format."""
+"""Imports a file or a folder, each file in the format that it is found to have."""
 
 import asyncio
 import os
 from functools import partial
+from pathlib import Path
+from typing import Literal
 
+from msgspec import Struct
+
+from tallboy import paths
 from tallboy.errors import InvalidParams
-from tallboy_daemon.recording import admission
+from tallboy_daemon.recording import admission, roots
 from tallboy_daemon.recording.preparing import Prepared
+from tallboy_daemon.recording.roots import AUTO, Root
+from tallboy_daemon.runtime import projects
+from tallboy_daemon.sources import registry
 from tallboy_daemon.sources.base import Source, Unreadable, cause
+from tallboy_daemon.sources.formats.text import split_turns
+from tallboy_daemon.sources.toolkit.database import has_columns, is_database
+from tallboy_daemon.sources.toolkit.decoding import head_records
+from tallboy_daemon.sources.toolkit.streams import read_head
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import messages, sessions, wings
-from tallboy_daemon.transfer import dali, finding, merging
-from tallboy_daemon.transfer.finding import Found
+from tallboy_daemon.transfer import dali, merging
 from tallboy_daemon.transfer.job import Job
+
+Format = Source | Literal["dali", "tallboy"]
+
+_FORMATS: dict[str, Format] = {"dali": "dali", "tallboy": "tallboy", **registry.SOURCES}
+_TEXT, _JSONL = registry.SOURCES["text"], registry.SOURCES["jsonl"]
+
+
+class Found(Struct):
+    path: str
+    format: Format
+    size: int
+
+
+def _one_file(path: str, named: str) -> Found:
+    try:
+        head = read_head(Path(path))
+        if not head.strip() and not os.path.exists(f"{path}-wal"):
+            raise InvalidParams(f"{path} is empty")
+        if is_database(head) and has_columns(Path(path), "tombstones", "uid"):
+            raise InvalidParams(
+                f"{path} is a Tallboy store, which is restored, not imported: docs/transfer.md"
+            )
+        if not (format := _detect(Path(path), head) if named == AUTO else _FORMATS[named]):
+            raise InvalidParams(
+                f"{path} is not a log, transcript, chat export, Dali database or Tallboy export. "
+                "If it is one, give `format`; to store it as a document, use `chunk`."
+            )
+        return Found(path, format, os.path.getsize(path))
+    except (OSError, Unreadable) as error:
+        raise InvalidParams(f"cannot read {path}: {cause(error)}") from error
+
+
+def _files_in(job: Job, path: str, named: str) -> list[Found]:
+    """A source's own pruning assumes that the walk starts at its root, so every folder is entered."""
+    excluded = (*job.settings.recording.exclude, paths.data_folder())
+    left_out = list(map(roots.absolute, excluded))
+    found, problems = [], dict[str, str]()
+    for each in roots.walk(Root(path, AUTO), path, problems):
+        try:
+            if any(projects.is_within(each, above) for above in left_out):
+                continue
+            if format := _among_others(Path(each), named):
+                found.append(Found(each, format, os.path.getsize(each)))
+        except (OSError, Unreadable) as error:
+            problems[each] = cause(error)
+    job.problems += [f"{each}: {problem}" for each, problem in problems.items()]
+    if not found:
+        wanted = "log, transcript or export" if named == AUTO else f"file in the format {named}"
+        raise InvalidParams("; ".join([f"{path} holds no {wanted} that can be read", *job.problems[:3]]))
+    return _without_notes(job, _without_snapshots(job, found)) if named == AUTO else found
+
+
+def _detect(path: Path, head: bytes) -> Format | None:
+    if is_database(head) and has_columns(path, "memories", "content", "session_id", "project", "archived"):
+        return "dali"
+    if next(head_records(head), {}).get("record") == "tallboy":
+        return "tallboy"
+    return registry.detect(path)
+
+
+def _among_others(path: Path, named: str) -> Format | None:
+    """The format of a file that nobody named. Any source file would pass for text, so its name must fit too."""
+    wanted = None if named == AUTO else _FORMATS[named]
+    if isinstance(wanted, Source) and wanted.matches(path):
+        return wanted
+    format = _detect(path, read_head(path))
+    if format is _TEXT and not _TEXT.matches(path):
+        return None
+    return format if wanted in (None, format) else None
+
+
+def _without_notes(job: Job, found: list[Found]) -> list[Found]:
+    """Agents keep notes and tool output beside their logs. There, text counts only if it has speakers."""
+    if all(each.format is _TEXT for each in found):
+        return found
+    notes = {each.path for each in found if each.format is _TEXT and not _has_speakers(each.path)}
+    return _left_out(job, found, notes, "text files that name no speakers", "text")
+
+
+def _without_snapshots(job: Job, found: list[Found]) -> list[Found]:
+    """Beside an agent's logs, a JSON list of messages is a checkpoint that repeats one of them."""
+    if not any(isinstance(each.format, Source) and each.format not in (_TEXT, _JSONL) for each in found):
+        return found
+    lists = {each.path for each in found if each.format is _JSONL and each.path.endswith(".json")}
+    return _left_out(job, found, lists, "JSON lists of messages beside an agent's logs", "jsonl")
+
+
+def _left_out(job: Job, found: list[Found], unwanted: set[str], what: str, format: str) -> list[Found]:
+    if unwanted:
+        job.problems.append(
+            f"{what} were left out ({len(unwanted)}, such as {min(unwanted)}); the format `{format}` reads them"
+        )
+    return [each for each in found if each.path not in unwanted]
+
+
+def _has_speakers(path: str) -> bool:
+    return any(turn.role != "user" for turn in split_turns(read_head(Path(path)).decode(errors="replace")))
 
 
 async def _read_log(job: Job, path: str, source: Source) -> None:
@@ -57,9 +165,9 @@ def _outside_hidden(job: Job, prepared: list[Prepared], db: Db) -> list[Prepared
 async def run(job: Job, path: str, format: str) -> None:
     """A file that fails is a problem of the job, unless it was named and gave nothing: that is an error."""
     if is_folder := os.path.isdir(path):
-        files = await asyncio.to_thread(finding.folder, job, path, format)
+        files = await asyncio.to_thread(_files_in, job, path, format)
     else:
-        files = [await asyncio.to_thread(finding.file, path, format)]
+        files = [await asyncio.to_thread(_one_file, path, format)]
     job.meter.total = sum(each.size for each in files)
     for each in files:
         try:

@@ -100,15 +100,13 @@ def _refuse_misspelling(db: Db, agent: str) -> None:
 @handles(Audit)
 async def list_calls(call: Call, params: Audit) -> Page[AuditEntry]:
     await call.services.audit.try_flush()
-    return await call.read(lambda db, visibility: audit.newest(db, visibility, params))
+    return await call.read(audit.newest, params)
 
 
 @handles(Users)
 async def list_users(call: Call, params: Users) -> Page[User]:
     call.require_owner("list the users")
-    return await call.read(
-        lambda db, visibility: statistics.users(db, visibility, params.limit, params.cursor)
-    )
+    return await call.read(statistics.users, params.limit, params.cursor)
 
 
 @handles(Forget)

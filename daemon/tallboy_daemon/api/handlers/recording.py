@@ -79,10 +79,8 @@ async def record(call: Call, params: Record) -> Recorded:
 
     def check(db: Db, visibility: Visibility) -> None:
         prepared.place = visibility.place(params.wing) or DEFAULT_WING
-        home, named = (
-            sessions.wing_of(db, visibility.session),
-            wings.find(db, visibility.user, prepared.place),
-        )
+        home = sessions.wing_of(db, visibility.session)
+        named = wings.find(db, visibility.user, prepared.place)
         if home in visibility.hidden:
             raise NotFound(f"no session has the id {params.session!r}")
         if named in visibility.hidden:
@@ -140,7 +138,7 @@ async def chunk(call: Call, params: Chunk) -> Chunked:
     dropped = near if call.settings.chunking.near_duplicates == "drop" else []
     if dropped:
         await call.write(lambda db, _: documents.drop(db, stored.message, wing, dropped))
-    kept = list((await call.read(lambda db, visibility: reading.load(db, visibility, drawers))).values())
+    kept = list((await call.read(reading.load, drawers)).values())
     await call.announce("recorded", kept if stored.created else [])
     return Chunked(
         created=len(stored.created) - len(dropped),

@@ -14,7 +14,6 @@ from tallboy_daemon.store.erasure.receipts import Affected
 from tallboy_daemon.store.index import fts_pages
 from tallboy_daemon.store.tables import (
     items,
-    lineages,
     messages,
     rules,
     stamps,
@@ -143,7 +142,7 @@ def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
         new_tombstones.append(Tombstone(uid, kind, moment, wing, tombstones.session_hash(name)))
     tombstones.add(db, user, new_tombstones)
     if not plan.keeps_derived:  # What only expired may be said again, word for word.
-        lineages.tombstone(db, user, affected.messages)
+        tombstones.add_lineages(db, user, affected.messages)
     for wing, until in plan.cutoffs:
         tombstones.cut_off(db, user, wing, until, turns_only=plan.turns_only)
     if plan.rules:

@@ -1,12 +1,13 @@
 """How far each watched log has been read, and what it held."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from tallboy_daemon.store.engine.sql import EACH, Db, array, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, one, rows, set_meta
 
 UNPARSED_RUN = 3
 """So many records in a row that make no sense suggest that the format has changed."""
@@ -109,3 +110,33 @@ def not_understood(db: Db) -> list[tuple[str, str, int]]:
     """The path and root of each log that ends in records that made no sense, and their number."""
     sql = "SELECT path, root, unparsed_run FROM logs WHERE unparsed_run > 0 AND unparsed_run >= iif(messages, ?, 1)"
     return rows(db, sql, (UNPARSED_RUN,))
+
+
+def caught_up(db: Db, path: str) -> list[int | None]:
+    """Empty if the log has never been read."""
+    return column(db, "SELECT caught_up FROM logs WHERE path = ? AND (bytes OR cursor IS NOT NULL)", (path,))
+
+
+def note_caught_up(db: Db, paths: Iterable[str], time: int | None) -> None:
+    """At that time, the logs held nothing unread."""
+    db.execute(f"UPDATE logs SET caught_up = ? WHERE path IN {EACH}", (time, array(paths)))
+
+
+def all_found(db: Db) -> int | None:
+    """A time by which every log that existed had been read."""
+    time: int | None = get_meta(db, "logs_found")
+    return time
+
+
+def note_all_found(db: Db, time: int) -> None:
+    set_meta(db, "logs_found", time)
+
+
+def read_by_format_1(db: Db, path: str) -> int | None:
+    """The file's time when that release last read it to its end."""
+    time: int | None = one(db, "SELECT first_read_until FROM logs WHERE path = ?", (path,))
+    return time
+
+
+def format_1_erased_a_text(db: Db) -> bool:
+    return bool(get_meta(db, "first_erased_text"))

@@ -1,6 +1,6 @@
 """What must not be recorded: erased messages, and spans of time."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -86,3 +86,33 @@ def cut_off(db: Db, user: str, wing: int | None, until: int, *, turns_only: bool
              AND until <= ?3"""
     db.execute(sql, values)
     db.execute("INSERT INTO cutoffs (user, wing, until, reason) VALUES (?, ?, ?, ?)", values)
+
+
+def note_lineages(db: Db, user: str, lineages: dict[int, str]) -> None:
+    """Keeps a forgotten message from coming back in a copy of its log, where the path is part of its key.
+
+    A message's lineage is the same in every copy. Hashed with the store's secret, it is the message's `digest`,
+    and an erasure makes that a tombstone too.
+    """
+    secret = keys.secrets(db)[0]
+    db.executemany(
+        "UPDATE messages SET digest = ? WHERE id = ?",
+        [(keys.uid(user, keys.LINEAGE, lineage, secret), message) for message, lineage in lineages.items()],
+    )
+
+
+def add_lineages(db: Db, user: str, messages: Collection[int]) -> None:
+    sql = f"""SELECT digest FROM messages m WHERE id IN {EACH} AND digest IS NOT NULL
+              AND EXISTS (SELECT 1 FROM turns WHERE message = m.id)"""
+    add_now(db, user, column(db, sql, (array(messages),)), "erased")
+
+
+def tombstoned_lineages(db: Db, user: str, lineages: Collection[str]) -> set[str]:
+    secrets = keys.secrets(db)
+    by_uid = {
+        keys.uid(seed, keys.LINEAGE, each, secret): each
+        for seed in keys.seeds(db, user)
+        for each in lineages
+        for secret in secrets
+    }
+    return {by_uid[uid] for uid in tombstoned(db, by_uid)}
