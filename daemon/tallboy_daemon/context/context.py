@@ -9,11 +9,10 @@ from tallboy import framing, tokens
 from tallboy.methods.memories import Context, ContextBlock, ContextLayer
 from tallboy.records import Item
 from tallboy.words import LAYERS, Layer
-from tallboy_daemon.context import answers, blocks
+from tallboy_daemon.context import answers, blocks, essentials
 from tallboy_daemon.context.blocks import Entry
-from tallboy_daemon.context.recipient import BRIEF, WHOLE, Pick, Recipient
+from tallboy_daemon.context.recipient import Pick, Recipient
 from tallboy_daemon.context.relevance import Query
-from tallboy_daemon.context.substance import has_subjects
 from tallboy_daemon.search.ranking import as_hit
 from tallboy_daemon.store.access import reading, served, story
 from tallboy_daemon.store.access.served import IDENTITY, Serving
@@ -22,54 +21,11 @@ from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import wings
 
-PINNED, SALIENT, SESSIONS = 20, 5, 2
-"""How many of each at most."""
-LOOKED_AT_SESSIONS, LOOKED_AT_REMARKS = 6, 30
-WITH_FORKS = 30
-"""How many sessions are listed, of which some only repeat another."""
-
 LABELS: dict[Layer, str] = {"L0": "L0 identity", "L1": "L1 story", "L2": "L2 memories", "L3": "L3 drawers"}
 USUAL_TOKENS = 800
 """The counts and lengths of the layers suit this budget, and grow with a larger one."""
 
 _LAYERS = {label: layer for layer, label in LABELS.items()}
-
-
-def _essentials(db: Db, recipient: Recipient, scale: float) -> tuple[list[Pick], list[Pick]]:
-    """Layer L1: the pinned memories; and by priority the most salient, and where the latest sessions left off.
-
-    They are chosen before what was served is taken out, or each turn would bring the next most salient.
-    """
-    where = recipient.selection.where
-    pinned = story.salient(db, where, round(PINNED * scale), pinned=True)
-    salient = story.salient(db, where, round(SALIENT * scale), pinned=False)
-    # Told once: a session that runs beside this one would otherwise bring a new ending on every turn.
-    endings = [] if recipient.served else _endings(db, recipient)
-    rest = recipient.unserved([*salient[:2], *endings, *salient[2:]])
-    order = [*pinned, *salient, *endings]
-    return (
-        [Pick(item, "L1", WHOLE, order.index(item)) for item in recipient.unserved(pinned)],
-        [Pick(item, "L1", BRIEF, order.index(item)) for item in rest],
-    )
-
-
-def _endings(db: Db, recipient: Recipient) -> list[int]:
-    """The summary or last request of each session, and the last answer of the latest."""
-    where, found = recipient.selection.where, list[list[int]]()
-    latest = story.latest_sessions(db, recipient.visibility, recipient.selection, WITH_FORKS)
-    requests = set[int | None]()
-    for session in story.forks_last(db, latest)[:LOOKED_AT_SESSIONS]:
-        remarks = story.last_remarks(db, where, session, LOOKED_AT_REMARKS)
-        last = {remark.role: remark.item for remark in reversed(remarks) if has_subjects(remark.text, 2)}
-        if "user" in last and last["user"] in requests:
-            continue  # A fork in which nothing new was asked.
-        requests.add(last.get("user"))
-        subject = story.summary(db, where, session) or last.get("user")
-        if told := [item for item in (subject, last.get("assistant")) if item]:
-            found.append(told[:1] if found else told)
-        if len(found) == SESSIONS:
-            break
-    return [item for told in found for item in told]
 
 
 class Built(Struct):
@@ -94,7 +50,7 @@ def build(
     scale = max(min(max_tokens, framing.MAX_CHARACTERS / tokens.UNITS_PER_TOKEN) / USUAL_TOKENS, 1)
     recipient = Recipient(db, visibility, params, unsaved)
     found, surplus = answers.choose(db, cache, recipient, query, wanted, scale) if query else ([], 0)
-    pinned, recent = _essentials(db, recipient, scale) if "L1" in wanted else ([], [])
+    pinned, recent = essentials.choose(db, recipient, scale) if "L1" in wanted else ([], [])
     picks = _distinct(db, found, [*found[:1], *pinned, *found[1:], *recent])
 
     home = wings.name_of(db, recipient.selection.wings[0]) if recipient.in_one_wing else None

@@ -55,6 +55,7 @@ class Get(Method[ItemInContext], kw_only=True):
     method_name = "get"
     effect = "reads"
     id: Name
+    """Or its first eight characters or more, if no other id begins so. A drawer's `.N` may follow them."""
     around: Annotated[int, Meta(ge=0, le=100)] = 0
     """How many neighbouring drawers to add on each side."""
     session: Name | None = None
@@ -99,6 +100,7 @@ class Transcript(Paged[TranscriptPage], kw_only=True):
     method_name = "transcript"
     effect = "reads"
     session: Name
+    """Or its first eight characters or more, if no other session's id begins so."""
     at: Name | None = None
     """Start at this message, or at the message of this drawer."""
     tail: bool = False

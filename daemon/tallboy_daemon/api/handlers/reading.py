@@ -21,7 +21,7 @@ from tallboy.records import Hit, Page, Session
 from tallboy_daemon.api.call import Call, handles
 from tallboy_daemon.context import blocks
 from tallboy_daemon.search import search as searching
-from tallboy_daemon.store.access import filters, reading, statistics, transcripts
+from tallboy_daemon.store.access import filters, reading, short_ids, statistics, transcripts
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
 
@@ -52,7 +52,7 @@ def _is_use(hit: Hit) -> bool:
 @handles(Get)
 async def get(call: Call, params: Get) -> ItemInContext:
     def read(db: Db, visibility: Visibility) -> ItemInContext:
-        id = reading.find(db, visibility, params.id)[0]
+        id = short_ids.find(db, visibility, params.id)[0]
         item = ItemInContext(**msgspec.structs.asdict(reading.load(db, visibility, [id])[id]))
         item.twins = reading.twins(db, visibility, id)
         if params.around:

@@ -8,7 +8,7 @@ from tallboy.errors import NotFound
 from tallboy.methods.reading import Sessions, Transcript, TranscriptPage
 from tallboy.records import Message, Page, Session
 from tallboy_daemon.runtime import times
-from tallboy_daemon.store.access import filters, reading
+from tallboy_daemon.store.access import filters, short_ids
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys, paging
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
@@ -96,7 +96,7 @@ def _opening(db: Db, visibility: Visibility, session: int) -> str | None:
 
 
 def read(db: Db, visibility: Visibility, params: Transcript) -> TranscriptPage:
-    session = require(db, visibility, params.session)
+    session = require(db, visibility, short_ids.session(db, visibility, params.session))
     direction, *key = _start(db, visibility, session, params)
     turns = _turns(db, visibility, session, direction, tuple(key), params.limit)
     size = 0
@@ -131,7 +131,7 @@ def _start(db: Db, visibility: Visibility, session: int, params: Transcript) -> 
     if not params.at:
         return (_BEFORE, _FAR, 0) if params.tail else (_AFTER, -_FAR, 0)
     sql = "SELECT t.position, t.message FROM items i JOIN turns t USING (message) WHERE i.id = ? AND t.session = ?"
-    if not (turn := one(db, sql, (reading.find(db, visibility, params.at)[0], session))):
+    if not (turn := one(db, sql, (short_ids.find(db, visibility, params.at)[0], session))):
         raise NotFound(f"the session {params.session!r} has no message {params.at!r}")
     return _AFTER, turn[0], turn[1] - 1
 
