@@ -10,13 +10,13 @@ from tallboy.words import KINDS, Kind, Layer
 from tallboy_daemon.context import relevance
 from tallboy_daemon.context.recipient import PART, WHOLE, Pick, Recipient
 from tallboy_daemon.context.relevance import MEMORY_LEEWAY, STRONG, Judge, Query
-from tallboy_daemon.context.substance import has_subjects
 from tallboy_daemon.runtime import times
 from tallboy_daemon.search import ranking
 from tallboy_daemon.search.matching import Lookup
 from tallboy_daemon.search.query import parse
 from tallboy_daemon.search.ranking import Slot
 from tallboy_daemon.search.search import scored_candidates
+from tallboy_daemon.search.substance import has_subjects
 from tallboy_daemon.store.access import evidence, story
 from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.sql import Db

@@ -1,7 +1,7 @@
 """Layer L1: the pinned and the most salient memories, and where the latest sessions left off."""
 
 from tallboy_daemon.context.recipient import BRIEF, WHOLE, Pick, Recipient
-from tallboy_daemon.context.substance import has_subjects
+from tallboy_daemon.search.substance import has_subjects
 from tallboy_daemon.store.access import story
 from tallboy_daemon.store.engine.sql import Db
 

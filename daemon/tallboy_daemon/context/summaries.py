@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from tallboy import framing
 from tallboy.framing import Quote, Section
-from tallboy_daemon.context.substance import subjects
 from tallboy_daemon.embedding.base import EmbedderError
 from tallboy_daemon.embedding.endpoint import Endpoint
 from tallboy_daemon.runtime.failures import log
+from tallboy_daemon.search.substance import subjects
 from tallboy_daemon.store.access.derived import Turn
 from tallboy_daemon.text.sentences import split_sentences
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from tallboy.methods.organising import AutoTunnel, AutoTunnelled
 from tallboy.records import Tunnel
-from tallboy_daemon.context.substance import has_subjects
 from tallboy_daemon.runtime.progress import Meter
+from tallboy_daemon.search.substance import has_subjects
 from tallboy_daemon.store.access import tunnels
 from tallboy_daemon.store.access.tunnels import Link
 from tallboy_daemon.store.access.visibility import Visibility

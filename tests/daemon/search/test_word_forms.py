@@ -2,10 +2,10 @@
 
 import unicodedata
 
-from tallboy_daemon.context.substance import telling
 from tallboy_daemon.runtime.times import now
 from tallboy_daemon.search import periods
 from tallboy_daemon.search.query import ASIDE, Term, weighted
+from tallboy_daemon.search.substance import telling
 
 HASH = "4821937be05c6f1ad3e29b7740cd58a1f6e3b2ed"
 FOUND = {

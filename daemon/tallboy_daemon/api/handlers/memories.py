@@ -24,10 +24,10 @@ from tallboy.words import Room
 from tallboy_daemon.api.call import Call, handles, wing_to_write
 from tallboy_daemon.context import context as contexts
 from tallboy_daemon.context.relevance import Query
-from tallboy_daemon.context.substance import is_chore, telling
 from tallboy_daemon.recording import admission
 from tallboy_daemon.recording.chunking import Chunker, whole
 from tallboy_daemon.runtime import times
+from tallboy_daemon.search.substance import is_chore, telling
 from tallboy_daemon.sources.toolkit.decoding import nesting
 from tallboy_daemon.store.access import file_changes, reading, story, transcripts
 from tallboy_daemon.store.access.served import Serving
