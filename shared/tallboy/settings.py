@@ -81,13 +81,28 @@ class Embedding(Section, frozen=True):
     query_seconds: Annotated[float, Meta(gt=0, le=120)] = 0.5
     document_prefix: str | None = None
     query_prefix: str | None = None
+    pooling: Literal["mean", "cls", "lasttoken", "max", "weightedmean"] | None = None
 
     def __post_init__(self) -> None:
         _check_url("url", self.url)
         if self.provider == "openai" and not (self.url and self.model):
             raise ValueError('the provider "openai" needs `url` and `model`')
-        if self.provider == "onnx" and self.model and not self.model.endswith("all-MiniLM-L6-v2"):
-            raise ValueError('`model` needs the provider "ollama" or "openai"; "onnx" runs all-MiniLM-L6-v2')
+        from_hub = self.provider == "onnx" and not self.model_folder and self.chosen_model
+        if from_hub and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", from_hub):
+            raise ValueError(
+                '`model` needs the provider "ollama" or "openai", unless it is the hub\'s owner/name '
+                "of an ONNX model, or a folder that starts with / or ~"
+            )
+
+    @property
+    def chosen_model(self) -> str | None:
+        """The ONNX model, unless it is the default under any of its names."""
+        is_default = not self.model or (self.model.endswith("all-MiniLM-L6-v2") and self.model[0] not in "/~")
+        return None if is_default else self.model
+
+    @property
+    def model_folder(self) -> str | None:
+        return self.folder or (self.model if self.model and self.model[0] in "/~" else None)
 
 
 class Context(Section, frozen=True):

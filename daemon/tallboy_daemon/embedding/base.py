@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from tallboy.settings import Embedding
+
 Vectors = NDArray[np.float32]
 
 
@@ -54,3 +56,14 @@ MAX_CHARACTERS = 8000
 def beginning(text: str) -> str:
     """The part of a text that is embedded, free of the lone surrogates that no tokenizer takes."""
     return text.lstrip()[:MAX_CHARACTERS].encode(errors="replace").decode()
+
+
+def prefixes(model: str, settings: Embedding, declared: tuple[str, str] = ("", "")) -> tuple[str, str]:
+    """For stored texts and for queries. Nomic's models need them, and no server adds them."""
+    document, query = (
+        ("search_document: ", "search_query: ") if "nomic-embed-text" in model.lower() else declared
+    )
+    return (
+        document if settings.document_prefix is None else settings.document_prefix,
+        query if settings.query_prefix is None else settings.query_prefix,
+    )

@@ -6,7 +6,7 @@ import msgspec
 
 from tallboy.settings import Embedding
 from tallboy_daemon.embedding.base import Embedder
-from tallboy_daemon.embedding.onnx import OnnxEmbedder
+from tallboy_daemon.embedding.onnx import ChosenEmbedder, OnnxEmbedder
 from tallboy_daemon.embedding.remote import RemoteEmbedder
 
 OLLAMA_URL = "http://127.0.0.1:11434"
@@ -77,7 +77,8 @@ def create(settings: Embedding) -> Embedder | None:
     """Cheap: heavy imports and the network wait for `load`."""
     match settings.provider:
         case "onnx":
-            return OnnxEmbedder(settings)
+            chosen = settings.chosen_model
+            return ChosenEmbedder(settings, chosen) if chosen else OnnxEmbedder(settings)
         case "ollama":
             return OllamaEmbedder(settings)
         case "openai":

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from tallboy.settings import Embedding
-from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors, beginning
+from tallboy_daemon.embedding.base import Embedder, EmbedderError, TextFailed, Vectors, beginning, prefixes
 from tallboy_daemon.embedding.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class RemoteEmbedder(Embedder):
         self.model = model
         self._settings = settings
         self._endpoint = Endpoint(url, settings.api_key_variable)
-        self._document_prefix, self._query_prefix = _prefixes(model, settings)
+        self._document_prefix, self._query_prefix = prefixes(model, settings)
         self._dimensions = 0
         self._overdue: tuple[Future[Vectors], float] | None = None
 
@@ -153,17 +153,6 @@ class RemoteEmbedder(Embedder):
         if status > 500:
             return EmbedderError(f"{message}; it is busy or failing, and will be tried again")
         return EmbedderError(f"{message}; check `embedding.url` and `embedding.model`")
-
-
-def _prefixes(model: str, settings: Embedding) -> tuple[str, str]:
-    """For stored texts and for queries. Nomic's models need them, and no server adds them."""
-    document, query = (
-        ("search_document: ", "search_query: ") if "nomic-embed-text" in model.lower() else ("", "")
-    )
-    return (
-        document if settings.document_prefix is None else settings.document_prefix,
-        query if settings.query_prefix is None else settings.query_prefix,
-    )
 
 
 def _normalised(vectors: Vectors) -> Vectors:

@@ -4,6 +4,7 @@ import pytest
 from huggingface_hub import constants
 
 from tallboy_daemon.embedding.base import EmbedderError
+from tallboy_daemon.embedding.model_choice import from_hub
 from tallboy_daemon.embedding.model_files import TOKENIZER, WEIGHTS, obtain
 from tests.support.model_hub import ModelHub
 
@@ -78,3 +79,29 @@ def test_a_named_folder_is_checked_but_never_changed_or_filled(hub, home):
     weights.write_bytes(hub.files[WEIGHTS.name])
     assert fetch("~")[WEIGHTS] == weights
     assert hub.requests == []
+
+
+def test_another_model_is_held_to_the_hashes_of_its_first_download(hub, home, monkeypatch):
+    def chosen():
+        return {file.name: path for file, path in from_hub("some/model", lambda share: None).items()}
+
+    monkeypatch.setenv("TALLBOY_HOME", str(home / "data"))
+    hub.files |= {"config.json": b"{}", "onnx/model.onnx": b"larger", "README.md": b"unused"}
+    paths = chosen()
+    assert hub.downloads == list(paths) == [WEIGHTS.name, TOKENIZER.name, "config.json"]
+    hub.requests.clear()
+    assert chosen() == paths and hub.requests == []
+
+    paths["config.json"].write_bytes(b"[]")
+    assert chosen()["config.json"].read_bytes() == b"{}"
+
+    paths["config.json"].write_bytes(b"[]")
+    hub.files["config.json"] = b"{ }"
+    with pytest.raises(EmbedderError, match=r"config\.json fails its SHA-256"):
+        chosen()
+    record = home / "data/models/some--model.json"
+    record.write_text("{")
+    with pytest.raises(EmbedderError, match="delete it"):
+        chosen()
+    record.unlink()
+    assert chosen()["config.json"].read_bytes() == b"{ }"
