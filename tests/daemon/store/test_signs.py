@@ -1,10 +1,14 @@
+from contextlib import closing
+
+import apsw
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
+from tallboy import paths
 from tallboy_daemon.store.cache import signs
 from tallboy_daemon.store.engine import opening, revisions
 from tallboy_daemon.store.engine.revisions import Version
+from tallboy_daemon.store.engine.sql import set_meta
 from tallboy_daemon.store.index import vectors
 
 ITEMS = 7000
@@ -15,6 +19,7 @@ def test_the_kept_signs_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypat
     monkeypatch.setattr(signs, "_RUN", 2 * revisions.BLOCK)
     db, kept = opening.for_writing(str(tmp_path / "tallboy.db")), signs.Signs()
     vectors.use_space(db, "invented", dimension)
+    set_meta(db, "signed_until", ITEMS)
     query, *stored = np.random.default_rng(0).normal(size=(ITEMS + 1, dimension)).astype(np.float32)
     even = np.arange(ITEMS) % 2 == 0
 
@@ -31,7 +36,7 @@ def test_the_kept_signs_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypat
         for id, distance in db.execute(sql, (vectors.signs(query), str(list(range(0, ITEMS, 2))))):
             expected[id] = np.cos(np.pi * distance / dimension)
         np.testing.assert_allclose(
-            kept.cosines(db, replace(revisions.current(db, Version()), newest=ITEMS), query, even),
+            kept.cosines(db, revisions.current(db, Version()), query, even),
             expected,
             atol=1e-5,
         )
@@ -48,3 +53,25 @@ def test_the_kept_signs_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypat
     add(5200, ITEMS)
     assert compare() == 2958
     db.close()
+
+
+def test_a_vector_is_found_in_any_order_and_only_a_late_one_changes_a_block(daemon):
+    kept = signs.Signs()
+    with closing(opening.connect(paths.store_file(), apsw.SQLITE_OPEN_READWRITE)) as db:
+
+        def embed(item):
+            with db:
+                vectors.use_space(db, "invented", 8)
+                before = revisions.current(db, Version())
+                (waiting,) = vectors.waiting(db, 1, [item])
+                vectors.save(db, [item], {waiting.text_id: bytes(8)})
+                after = revisions.current(db, Version())
+                return sorted(id for ids, _ in kept.load(db, after) for id in ids), after.is_after(before)
+
+        daemon.say("s", "one")
+        assert embed(1)[0] == [1]
+        daemon.say("s", "two", "three", "four")
+        kept.load(db, revisions.current(db, Version()))
+        assert embed(3) == ([1, 3], False)
+        assert embed(2) == ([1, 2, 3], True)
+        assert embed(4) == ([1, 2, 3, 4], False)

@@ -7,6 +7,7 @@ import threading
 
 import apsw
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tallboy.errors import StoreError
@@ -30,6 +31,7 @@ class Signs:
         self._runs: dict[int, Run] = {}
 
     def load(self, db: Db, version: Version) -> list[Run]:
+        version = replace(version, newest=vectors.signed_until(db))
         with self._lock:
             if version.is_after(self._version):
                 if not vectors.space(db):

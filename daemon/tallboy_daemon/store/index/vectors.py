@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tallboy.settings import Chunking
 from tallboy.words import Role
 from tallboy_daemon.store.engine import revisions
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, one, rows, set_meta
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, next_id, one, rows, set_meta
 
 Vectors = NDArray[np.float32]
 
@@ -116,7 +116,15 @@ def index(db: Db, items: Collection[int]) -> None:
             "INSERT INTO vector_bits (rowid, bits) VALUES (?, vec_bit(?))",
             [(item, signs(np.frombuffer(vector, np.int8))) for item, vector in found],
         )
-        revisions.bump(db, [item for item, _ in found])
+        # Searches read the signs past this mark anyway, so a new message's vector changes no block.
+        mark = signed_until(db)
+        revisions.bump(db, [item for item, _ in found if item <= mark])
+        set_meta(db, "signed_until", max(mark, *(item for item, _ in found)))
+
+
+def signed_until(db: Db) -> int:
+    """No higher id has had a vector."""
+    return int(get_meta(db, "signed_until") or next_id(db, "items") - 1)
 
 
 def unindex(db: Db, items: Collection[int]) -> None:
