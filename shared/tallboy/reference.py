@@ -13,6 +13,7 @@ from typing import Any, get_args, get_origin
 import msgspec
 from msgspec import inspect as types
 
+from tallboy.filters import DECLARED
 from tallboy.methods import GROUPS, METHODS
 from tallboy.methods.base import Filtered, Method
 from tallboy.records import Event, Item, Page
@@ -37,9 +38,11 @@ def page(old: str) -> str:
 @cache
 def _field_notes(declared: type) -> dict[str, str]:
     """The docstrings under a struct's fields, which Python itself does not keep."""
-    notes = {}
+    notes: dict[str, str] = {}
     for parent in reversed(declared.__mro__):
-        if parent.__module__.startswith("tallboy."):
+        if parent is Filtered.__bases__[0]:
+            notes |= {name: f"{meaning}." for name, (_, meaning, _) in DECLARED.items()}
+        elif parent.__module__.startswith("tallboy."):
             for field, after in pairwise(ast.parse(inspect.getsource(parent)).body[0].body):  # type: ignore[attr-defined]
                 match field, after:
                     case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(note))):

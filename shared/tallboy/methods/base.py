@@ -4,22 +4,22 @@ A method is declared once, as a struct of its parameters. The daemon's validatio
 log, the clients' signatures and the reference page all follow from that declaration.
 """
 
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, defstruct
 
+from tallboy import filters
 from tallboy.wire import MAX_LIMIT
-from tallboy.words import Kind, MemoryType, Role, Room, Scope
 
 R_co = TypeVar("R_co", covariant=True)
 
-Name = Annotated[str, Meta(min_length=1, max_length=512)]
-FilePath = Annotated[str, Meta(min_length=1, max_length=4096)]
+Name = Annotated[str, Meta(**filters.NAME)]
+FilePath = Annotated[str, Meta(**filters.PATH)]
 Ids = Annotated[list[Name], Meta(min_length=1, max_length=10_000)]
 Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
-Query = Annotated[str, Meta(max_length=1_000_000)]
-Time = Annotated[str, Meta(min_length=1, max_length=64)]
+Query = Annotated[str, Meta(**filters.TEXT)]
+Time = Annotated[str, Meta(**filters.TIME)]
 """ISO 8601; UTC unless it names an offset."""
 
 
@@ -56,31 +56,22 @@ class Paged(Method[R_co], kw_only=True):
     """Where the previous page ended."""
 
 
-class Filtered(Method[R_co], kw_only=True):
-    wing: Name | None = None
-    """Only this wing; `.` is the wing of `cwd`."""
-    room: Room | None = None
-    kind: Kind | None = None
-    role: Role | None = None
-    agent: Name | None = None
-    """Only what was said in this agent's sessions."""
-    session: Name | None = None
-    """Only this session, with what it inherited and its own notes. One not yet recorded matches nothing."""
-    source: FilePath | None = None
-    """Only what was read from this file or document."""
-    scope: Scope | None = None
-    type: MemoryType | None = None
-    """Only memories of this type."""
-    tag: Name | None = None
-    """Only memories with this tag."""
-    contains: Query | None = None
-    """Only memories with this in their text, summary or a tag, ignoring ASCII case."""
-    since: Time | None = None
-    """ISO 8601, inclusive."""
-    until: Time | None = None
-    """Inclusive; a bare date includes that day."""
-    archived: bool = False
-    """Only archived items, in place of only the others."""
+if TYPE_CHECKING:  # A type checker cannot follow a table.
+    from tallboy.filters import Filters
+else:
+    _fields = [
+        (
+            name,
+            Annotated[get_args(kind)[0], Meta(**bounds)] | None if bounds else kind,
+            getattr(filters.Filters, name),
+        )
+        for name, (kind, _, bounds) in filters.DECLARED.items()
+    ]
+    Filters = defstruct("Filters", _fields, bases=(Method,), kw_only=True, module=__name__)
+
+
+class Filtered(Filters, Method[R_co]):
+    """Takes the filters of `tallboy.filters`."""
 
 
 class FilteredPage(Filtered[R_co], kw_only=True):

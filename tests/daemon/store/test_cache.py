@@ -8,10 +8,12 @@ import pytest
 
 from tallboy import paths
 from tallboy.errors import StoreError
+from tallboy.filters import DECLARED
 from tallboy.methods.base import Filtered, Method
 from tallboy.methods.memories import Context
-from tallboy.methods.reading import Search
+from tallboy.methods.reading import List, Search, Sessions
 from tallboy.words import MEMORY_TYPES
+from tallboy_cli.commands.browse import list_items, sessions
 from tallboy_cli.commands.search import search
 from tallboy_daemon.context.recipient import Recipient
 from tallboy_daemon.store.access import filters
@@ -98,11 +100,12 @@ def db(embedding_daemon):
 
 
 def test_no_filter_is_left_out():
-    parameters = set(Filtered.__struct_fields__) - set(Method.__struct_fields__)
-    assert parameters == {*filters.FILTERS, "wing", "archived"}, "give it a meaning in `filters.FILTERS`"
-    assert parameters <= {option.name for option in search.params}, (
-        "add it to the command's `options.filters`"
+    assert set(DECLARED) == {*filters.FILTERS, "wing", "archived"}, (
+        "declare it in shared/tallboy/filters.py, and give its SQL in store/access/filters.py"
     )
+    for declared, command in ((Search, search), (List, list_items), (Sessions, sessions)):
+        assert set(DECLARED) <= set(declared.__struct_fields__) & {option.name for option in command.params}
+    assert set(Filtered.__struct_fields__) == {*Method.__struct_fields__, *DECLARED}
     with_arrays = {name for name, each in filters.FILTERS.items() if each.array}
     assert with_arrays <= {name for given in FILTERS for name in given}, "add a sample to `FILTERS` here"
 

@@ -4,11 +4,11 @@ import math
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
-from tallboy import words
+from tallboy.filters import DECLARED
 from tallboy.times import EXAMPLES, parse
 from tallboy.wire import MAX_LIMIT
 
@@ -105,28 +105,27 @@ note_session = together(session("The session, for a note of scope session."))
 dry_run = together(flag("--dry-run", "Show what would happen, and change nothing."))
 yes = together(click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed without a terminal."))
 
-period = together(
-    click.option("--since", type=LocalTime(), help=f"From this local time on: {EXAMPLES}."),
-    click.option("--until", type=LocalTime(inclusive=True), help="Up to this time; a day is included."),
-)
-
-filters = together(
-    wing(),
-    choice("--room", words.ROOMS, "Only this room"),
-    choice("--kind", words.KINDS, "Only this kind"),
-    choice("--role", words.ROLES, "Only this role"),
-    click.option("--agent", metavar="NAME", help="Only this agent, such as claude-code."),
-    session(),
-    click.option("--source", type=Source(), help="Only this log, file or named document."),
-    choice("--scope", words.SCOPES, "Only this scope"),
-    choice("--type", words.MEMORY_TYPES, "Only memories of this type"),
-    click.option("--tag", metavar="TAG", help="Only memories with this tag."),
-    click.option(
-        "--contains", metavar="TEXT", help="Only memories with this in their text, summary or tags."
+_OWN = {
+    "wing": wing(),
+    "session": session(),
+    "source": click.option("--source", type=Source(), help="Only this log, file or named document."),
+    "since": click.option("--since", type=LocalTime(), help=f"From this local time on: {EXAMPLES}."),
+    "until": click.option(
+        "--until", type=LocalTime(inclusive=True), help="Up to this time; a day is included."
     ),
-    period,
-    flag("--archived", "Only archived items, in place of only the others."),
-)
+}
+"""The filters that are typed otherwise than the socket takes them."""
+
+
+def _filter(name: str, hint: Any, meaning: str) -> Callable[[Any], Any]:
+    option, kind = f"--{name.replace('_', '-')}", (*get_args(hint), hint)[0]
+    if values := get_args(kind):
+        return choice(option, values, meaning)
+    return click.option(option, type=kind, is_flag=hint is bool, help=f"{meaning}.")
+
+
+period = together(_OWN["since"], _OWN["until"])
+filters = together(*(_OWN.get(name) or _filter(name, *each[:2]) for name, each in DECLARED.items()))
 
 LIMIT = click.IntRange(1, MAX_LIMIT)
 

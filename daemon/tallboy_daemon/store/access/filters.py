@@ -1,4 +1,4 @@
-"""The filters of a call, as a condition on items. Each parameter of `Filtered` gets its meaning in `FILTERS`."""
+"""The filters of a call, as a condition on items. Each one in `tallboy.filters` gets its meaning in `FILTERS`."""
 
 from collections.abc import Callable, Collection
 from typing import Any
