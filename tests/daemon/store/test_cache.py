@@ -110,6 +110,11 @@ def test_no_filter_is_left_out():
     assert with_arrays <= {name for given in FILTERS for name in given}, "add a sample to `FILTERS` here"
 
 
+def test_a_filters_option_takes_a_value_that_begins_with_a_hyphen():
+    given = list_items.make_context("list", ["--contains", "--force", "--archived"]).params
+    assert (given["contains"], given["archived"], given["tag"]) == ("--force", True, None)
+
+
 def test_only_the_changed_blocks_are_read_again():
     older = Version(3, 5000, {0: 1, 1: 2})
     assert older.since(older) == []

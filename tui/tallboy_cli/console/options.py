@@ -121,7 +121,9 @@ def _filter(name: str, hint: Any, meaning: str) -> Callable[[Any], Any]:
     option, kind = f"--{name.replace('_', '-')}", (*get_args(hint), hint)[0]
     if values := get_args(kind):
         return choice(option, values, meaning)
-    return click.option(option, type=kind, is_flag=hint is bool, help=f"{meaning}.")
+    return (
+        flag(option, f"{meaning}.") if hint is bool else click.option(option, type=kind, help=f"{meaning}.")
+    )
 
 
 period = together(_OWN["since"], _OWN["until"])
