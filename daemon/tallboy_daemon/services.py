@@ -10,6 +10,8 @@ from tallboy_daemon.context.compaction import Compactor
 from tallboy_daemon.context.relevance import Baseline
 from tallboy_daemon.context.usage import Usage
 from tallboy_daemon.embedding.backfill import Embeddings
+from tallboy_daemon.peers.local import Parts
+from tallboy_daemon.peers.network import Network
 from tallboy_daemon.privacy import eraser
 from tallboy_daemon.privacy.audit_log import AuditLog
 from tallboy_daemon.privacy.eraser import Eraser
@@ -41,6 +43,17 @@ class Services:
         self.reader = Reader(store, settings, self.events, self.embeddings.wake)
         self.recorder = Recorder(store, settings, self.reader, scanner)
         self.eraser = Eraser(store, settings, self.events, self.audit, self.embeddings.wake)
+
+        parts = Parts(
+            store,
+            settings,
+            self.reader.chunker,
+            self.eraser,
+            self.recorder,
+            self.events,
+            self.embeddings.wake,
+        )
+        self.network = Network(parts, self.progress)
 
         self.cache = SearchCache(store.share)
         self.usage = Usage(store)
@@ -84,6 +97,7 @@ class Services:
         keep("embedding", self.embeddings.run)
         keep("reading logs", self.recorder.keep_reading)
         keep("scanning for logs", self.recorder.keep_scanning)
+        keep("exchanging with peers", self.network.keep_exchanging)
         if recording.auto_record:
             keep("following file events", self.recorder.keep_following)
             for watcher in self.recorder.watchers:

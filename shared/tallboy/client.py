@@ -9,7 +9,7 @@ import msgspec
 
 from tallboy import wire
 from tallboy.errors import TallboyError, Unavailable
-from tallboy.methods import memories, organising, privacy, reading, recording, transfer
+from tallboy.methods import memories, organising, peers, privacy, reading, recording, transfer
 from tallboy.methods.base import Method
 from tallboy.records import Event
 
@@ -114,6 +114,8 @@ class _Caller:
     backup = _Declared(transfer.Backup)
     reindex = _Declared(transfer.Reindex)
     verify = _Declared(transfer.Verify)
+    exchange = _Declared(peers.Exchange)
+    peers = _Declared(peers.Peers)
 
 
 class Client(_Caller):

@@ -119,6 +119,10 @@ class Receipt(Struct, kw_only=True):
     """Titles, audit queries and the identity, where the selector itself matched them."""
     other_spellings: int = 0
     """Messages, memories and other places that keep the `text` in another spelling. `any_spelling` erases those."""
+    waiting: list[str] = []
+    """The peers that have not yet confirmed the erasure; in a dry run, all that would have to."""
+    unsearched: list[str] = []
+    """The peers that could not be handed the `text`. What only they hold keeps it, until the forget is repeated."""
 
 
 class Event(Struct, kw_only=True):

@@ -15,6 +15,7 @@ from tallboy.validation import explain
 from tallboy.words import Format, Role
 
 Text = Annotated[str, Meta(min_length=1)]
+Name = Annotated[str, Meta(min_length=1, max_length=512)]
 Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
 
 URL = r"https?://([^][/@\s]+@)?([\w.-]+|\[[\da-fA-F]*:[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?"
@@ -132,8 +133,25 @@ class OpenClaw(Section, frozen=True):
     users: dict[str, Text] = {}
 
 
+class Peer(Section, frozen=True):
+    name: Name
+    ssh: Text | None = None
+    program: Text = "tallboy"
+    command: tuple[str, ...] = ()
+    automatic: bool = True
+    seconds: Positive = 30
+
+    def __post_init__(self) -> None:
+        if bool(self.ssh) == bool(self.command):
+            raise ValueError(f"the peer `{self.name}` needs either `ssh` or `command`")
+        if self.ssh and (self.ssh.startswith("-") or len(self.ssh.split()) != 1):
+            raise ValueError("`ssh` is one destination, such as me@desk; options go in ~/.ssh/config")
+
+
 class Settings(Section, frozen=True):
     user: Text = "default"
+    machine: Name = field(default_factory=lambda: os.uname().nodename or "localhost")
+    peers: tuple[Peer, ...] = ()
     recording: Recording = field(default_factory=Recording)
     chunking: Chunking = field(default_factory=Chunking)
     redaction: Redaction = field(default_factory=Redaction)
@@ -143,6 +161,11 @@ class Settings(Section, frozen=True):
     compaction: Compaction = field(default_factory=Compaction)
     audit: Audit = field(default_factory=Audit)
     openclaw: OpenClaw = field(default_factory=OpenClaw)
+
+    def __post_init__(self) -> None:
+        names = [peer.name for peer in self.peers]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two peers are named `{twice}`")
 
 
 def load(path: str | None = None) -> Settings:

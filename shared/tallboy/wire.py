@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
 MAX_LIMIT = 1000
 """The most items in one page, or hits in one search."""
+PEER_WORD = b'{"tallboy_exchange":'
+PEER_GREETING = PEER_WORD + b"1}\n"
+"""Turns a connection into a peer's, and is the daemon's answer. Raise the number when records or requests change."""
 MAX_ADDRESS_BYTES = 103  # The smallest sun_path, on macOS.
 
 

@@ -13,6 +13,7 @@ from tallboy import wire
 from tallboy.errors import Unavailable
 from tallboy_daemon.api import rpc
 from tallboy_daemon.store.engine import wal
+from tallboy_daemon.text import json_values
 from tests.support.daemon import eventually
 from tests.support.processes import descriptors, megabytes, on_linux
 from tests.support.remnants import reading
@@ -66,8 +67,9 @@ def test_a_huge_request_of_tiny_values_is_refused_before_it_is_decoded(daemon, c
 @given(st.lists(st.text('\\",[{a'), min_size=1), st.integers(1, 9))
 def test_values_are_counted_outside_strings_wherever_a_slice_ends(strings, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rpc, "SLICE_BYTES", size)
-        assert rpc._count_values(bytearray(json.dumps(strings).encode())) == 1 + len(strings)
+        patch.setattr(json_values, "SLICE_BYTES", size)
+        line = bytearray(json.dumps(strings).encode())
+        assert json_values.values_in(line, rpc.MAX_VALUES) == 1 + len(strings)
 
 
 def test_only_half_a_surrogate_pair_is_forgiven(daemon, connect):

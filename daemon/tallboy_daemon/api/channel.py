@@ -78,7 +78,7 @@ class Channel:
     def __init__(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, budget: MemoryBudget
     ) -> None:
-        self._reader, self._writer = reader, writer
+        self.streams = self._reader, self._writer = reader, writer
         self._incoming, self._outgoing = Share(budget, self._drop_sender), Share(budget, self.abort)
 
     async def lines(self) -> AsyncIterator[bytearray]:

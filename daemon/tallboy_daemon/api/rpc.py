@@ -1,7 +1,7 @@
 """JSON-RPC 2.0, without I/O: a line in, a line out."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import msgspec
@@ -13,10 +13,10 @@ from tallboy.methods.base import Method
 from tallboy.validation import explain
 from tallboy_daemon.runtime import failures
 from tallboy_daemon.text import surrogates
+from tallboy_daemon.text.json_values import SLICE_BYTES, slices, values_in
 
 MAX_BATCH = 100
 MAX_VALUES = 500_000
-SLICE_BYTES = 256 << 10
 MAX_MESSAGE = 1000
 """Characters of an error's message, which may repeat a parameter."""
 
@@ -54,7 +54,7 @@ async def answer(line: bytearray, perform: Perform) -> AsyncIterator[bytes]:
 
 
 def _parse(line: bytearray) -> Any:
-    if len(line) > MAX_VALUES and _count_values(line) > MAX_VALUES:
+    if len(line) > MAX_VALUES and values_in(line, MAX_VALUES) > MAX_VALUES:
         raise errors.from_reply(errors.INVALID_REQUEST, f"the request holds more than {MAX_VALUES:,} values")
     try:
         request = _decode(line)
@@ -71,26 +71,7 @@ def _decode(line: bytearray) -> Any:
     try:
         return msgspec.json.decode(line)
     except msgspec.DecodeError:
-        return msgspec.json.decode(b"".join(surrogates.replaced_in_json(_slices(line))))
-
-
-def _count_values(line: bytearray) -> int:
-    """Without decoding them, which takes 25 times their size."""
-    count, in_string, backslash = 1, False, b""
-    for part in _slices(line):
-        piece = (backslash + part).replace(b"\\\\", b"")
-        backslash = b"\\" if piece.endswith(b"\\") else b""
-        parts = piece.replace(b'\\"', b"").split(b'"')
-        count += sum(map(b"".join(parts[in_string::2]).count, b",[{"))
-        in_string ^= len(parts) % 2 == 0
-        if count > MAX_VALUES:
-            break
-    return count
-
-
-def _slices(line: bytearray) -> Iterator[bytes]:
-    """Between two, other threads get their turn."""
-    return (bytes(line[start : start + SLICE_BYTES]) for start in range(0, len(line), SLICE_BYTES))
+        return msgspec.json.decode(b"".join(surrogates.replaced_in_json(slices(line))))
 
 
 async def _reply(request: Any, perform: Perform) -> dict[str, Any] | None:

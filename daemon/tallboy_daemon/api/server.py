@@ -32,6 +32,8 @@ class Connection:
     async def serve(self) -> None:
         try:
             async for line in self._channel.lines():
+                if line == wire.PEER_GREETING:  # For good: nothing that follows is taken for a call.
+                    return await self._services.network.serve(*self._channel.streams)
                 if line and not line.isspace():
                     await self._answer(line)
         except OSError:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from tallboy import staging
 from tallboy.errors import StoreError
@@ -22,6 +23,7 @@ from tallboy_daemon.store.erasure.receipts import ErasedFrom
 WAITS_MS = (50, 100, 200, 400, 800, 1600, 3200, 3200, 3200, 3200, 3200)
 """How long each try waits for readers. Between tries, other writes have their turn."""
 
+T = TypeVar("T")
 Planner = Callable[[Db], Plan]
 
 
@@ -45,25 +47,40 @@ class Eraser:
     async def erase(self, planner: Planner) -> Receipt:
         """When it returns, no file of ours holds what the plan named."""
 
-        def commit(db: Db) -> tuple[str, Receipt, dict[ErasedFrom, list[str]]]:
-            plan = planner(db)
+        return await self.erase_during(lambda db, erase: erase(planner(db)))
+
+    async def erase_during(self, work: Callable[[Db, Callable[[Plan], Receipt]], T]) -> T:
+        """Run `work` in one transaction, and give it the means to carry out plans there."""
+        erased: list[tuple[str, dict[ErasedFrom, list[str]]]] = []
+
+        def carry_out(db: Db, plan: Plan) -> Receipt:
             affected = receipts.affected_by(db, plan)
             receipt = receipts.receipt(db, plan, affected, dry_run=False)
-            erased = receipts.erased_ids(db, affected)
+            erased.append((plan.visibility.user, receipts.erased_ids(db, affected)))
             self._audit.suppress_words(removal.carry_out(db, plan, affected))
-            return plan.visibility.user, receipt, erased
+            return receipt
 
         async with self._busy:
             await _remove_abandoned_exports()
             self._unfinished.set()
             async with self._audit.erasing():
-                user, receipt, erased = await self._store.write(commit)
-            for each, ids in erased.items():
-                wings = (each.wing,) if each.wing else ()
-                self._events.publish("erased", user, ids, wing=each.name, wings=wings, everyone=each.shared)
+                result = await self._store.write(lambda db: work(db, partial(carry_out, db)))
+            for user, by_wing in erased:
+                for each, ids in by_wing.items():
+                    wings = (each.wing,) if each.wing else ()
+                    self._events.publish(
+                        "erased", user, ids, wing=each.name, wings=wings, everyone=each.shared
+                    )
             await self._scrub()
         self._on_text()  # What was rewritten needs new vectors.
-        return receipt
+        return result
+
+    async def finish(self) -> None:
+        """Return once no committed erasure has left bytes behind."""
+        if await self._store.read(scrub.is_pending):
+            async with self._busy:
+                if await self._store.read(scrub.is_pending):
+                    await self._scrub()
 
     async def erase_turns(
         self, user: str, *, session: int | None = None, before: int | None = None

@@ -74,6 +74,9 @@ class Chunker:
         intact = assigned.startswith(opening) and assigned.endswith('"')
         return self.clean(assigned[len(opening) : -1] if intact else value)
 
+    def body(self, text: str, role: Role | None) -> ChunkedText:
+        return self.bodies([(text, role)])[0]
+
     def bodies(
         self, messages: Sequence[tuple[str, Role | None]], room: Room | None = None
     ) -> list[ChunkedText]:

@@ -24,7 +24,8 @@ _REDACTED = "[redacted"
 def _uids_by_key(db: Db, prepared: Prepared) -> Callable[..., list[int]]:
     """A key gives a uid for each of the user's seeds, and for each secret too if it depends on the text."""
     kind = prepared.agent if prepared.source and prepared.agent else RECORDED
-    secrets, seeds = keys.secrets(db), keys.seeds(db, prepared.user)
+    # Sorted, so that a user's stores give a new message the same uid.
+    secrets, seeds = keys.secrets(db), sorted(keys.seeds(db, prepared.user))
     return lambda key, from_text, former_key=None: [
         keys.uid(seed, kind, each, secret)
         for each in filter(None, (key, former_key))

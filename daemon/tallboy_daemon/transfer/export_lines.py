@@ -16,6 +16,7 @@ from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.exchange import records
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
 from tallboy_daemon.store.exchange.merge_messages import CutMessage
+from tallboy_daemon.store.exchange.receiving import Ready
 from tallboy_daemon.store.exchange.records import Content, Drawer, End, Header
 from tallboy_daemon.store.tables import texts
 from tallboy_daemon.store.tables.items import Chunk
@@ -28,7 +29,6 @@ MAX_OVERLAP = 4
 """Drawers that hold a text more often than this are cut anew, so that a small file cannot fill the disk."""
 
 Line = Header | Content | End
-Ready = Content | CutMessage | CutMemory
 
 _LINE: msgspec.json.Decoder[Line] = msgspec.json.Decoder(Line)
 
@@ -66,7 +66,7 @@ def batches(path: Path, chunker: Chunker, settings: Settings) -> Iterator[tuple[
     """About a megabyte at a time, with the offset reached."""
     for lines, offset in _numbered_lines(path):
         content = [line for _, line in lines if not isinstance(line, Header | End)]
-        yield [_ready(record, chunker, settings) for record in content], offset
+        yield [ready(record, chunker, settings) for record in content], offset
 
 
 def erasures(path: Path) -> Iterator[list[Ready]]:
@@ -94,7 +94,9 @@ def _decoded(lines: list[bytes | None], first: int) -> list[tuple[int, Line]]:
             if line is None:
                 raise Unreadable(f"it is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
             if line.removeprefix("\ufeff".encode()).strip():
-                found.append((number, _within_limits(loads(line, _LINE))))
+                if fault := beyond_limits(record := loads(line, _LINE)):
+                    raise Unreadable(fault)
+                found.append((number, record))
         except (Unreadable, msgspec.ValidationError) as error:
             raise Unreadable(f"line {number}: {str(error)[:200]}") from None
         except RecursionError:
@@ -104,15 +106,15 @@ def _decoded(lines: list[bytes | None], first: int) -> list[tuple[int, Line]]:
     return found
 
 
-def _within_limits(line: Line) -> Line:
+def beyond_limits(line: Line) -> str | None:
     if isinstance(line, Header) and line.format != records.FORMAT:
-        raise Unreadable(f"it has format {line.format}, and this Tallboy reads {records.FORMAT}; upgrade it")
+        return f"it has format {line.format}, and this Tallboy reads {records.FORMAT}; upgrade it"
     if isinstance(line, records.Memory) and nesting(line.metadata) > MAX_METADATA_DEPTH:
-        raise Unreadable(f"its metadata is nested deeper than {MAX_METADATA_DEPTH} levels")
-    return line
+        return f"its metadata is nested deeper than {MAX_METADATA_DEPTH} levels"
+    return None
 
 
-def _ready(record: Content, chunker: Chunker, settings: Settings) -> Ready:
+def ready(record: Content, chunker: Chunker, settings: Settings) -> Ready:
     if isinstance(record, records.Message | records.Memory):
         record.source = record.source and chunker.clean_source(record.source)
     if isinstance(record, records.Message):

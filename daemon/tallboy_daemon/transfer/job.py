@@ -30,6 +30,14 @@ _REMARKS = {
 """What to say of each field of the tally that is set."""
 
 
+def problems_of(tally: Tally) -> list[str]:
+    return [
+        remark.format(*((len(found), min(found)[:200]) if isinstance(found, set) else (found,)))
+        for name, remark in _REMARKS.items()
+        if (found := getattr(tally, name))
+    ]
+
+
 @dataclass
 class Job:
     store: Store
@@ -49,15 +57,11 @@ class Job:
         problems = [storable(problem) for problem in self.problems[:MAX_PROBLEMS]]
         if len(self.problems) > MAX_PROBLEMS:
             problems.append(f"and {len(self.problems) - MAX_PROBLEMS} more problems")
-        for name, remark in _REMARKS.items():
-            if found := getattr(tally, name):
-                counted = (len(found), min(found)) if isinstance(found, set) else (found,)
-                problems.append(remark.format(*counted))
         return Imported(
             sessions=len(tally.sessions),
             messages=tally.messages,
             memories=tally.memories,
             erased=tally.erased,
             unparsed=tally.unparsed,
-            problems=problems,
+            problems=problems + problems_of(tally),
         )

@@ -1,34 +1,23 @@
 """Imports one of our own exports."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from tallboy.words import Role
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.exchange import forgetting, merge_memories, merge_messages, merge_rest, records
-from tallboy_daemon.store.exchange.merge import Merge, add_wing
+from tallboy_daemon.store.exchange import (
+    forgetting,
+    receiving,
+    records,
+)
+from tallboy_daemon.store.exchange.merge import Merge
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
-from tallboy_daemon.store.exchange.merge_messages import CutMessage
-from tallboy_daemon.store.tables.messages import ChunkedText
+from tallboy_daemon.store.exchange.receiving import Ready
 from tallboy_daemon.transfer import export_lines
-from tallboy_daemon.transfer.export_lines import Outline, Ready
+from tallboy_daemon.transfer.export_lines import Outline
 from tallboy_daemon.transfer.job import Job
 
-_WRITERS: dict[type, Callable[[Db, Merge, Any], None]] = {
-    records.Wing: add_wing,
-    CutMessage: merge_messages.add,
-    CutMemory: merge_memories.add,
-    records.Succession: merge_rest.add_succession,
-    records.Tunnel: merge_rest.add_tunnel,
-    records.Session: merge_rest.add_session,
-    records.Identity: merge_rest.add_identity,
-    records.Tombstone: forgetting.add_tombstone,
-    records.Cutoff: merge_rest.add_cutoff,
-}
 _STAGES: dict[type, int] = {CutMemory: 1, records.Tunnel: 2, records.Tombstone: 3}
 """Blanking erases what quotes an item or leads to it, so it comes before the records that replace those."""
 
@@ -45,16 +34,13 @@ async def read(job: Job, path: str) -> None:
     while step := await asyncio.to_thread(next, batches, None):
         await take(job, merge, step[0])
         job.meter.reach(step[1])
-    for each in rules:  # By now the records have said which items were born after them.
-        merge.erase_later(each.user, partial(forgetting.apply_rules, merge, each))
+    forgetting.queue_rules(merge, rules)  # By now the records have said which items were born after them.
     await settle(job, merge)
     await job.store.read(lambda db: forgetting.account(db, merge))
 
 
 def _begin(job: Job, outline: Outline, db: Db) -> tuple[Merge, list[forgetting.NewRules]]:
-    def cut(text: str, role: Role | None) -> ChunkedText:
-        return job.reader.chunker.bodies([(text, role)])[0]
-
+    cut = job.reader.chunker.body
     merge = Merge(db, outline.header, outline.cutoffs, job.visibility, job.wing, job.tally, cut)
     return merge, forgetting.new_rules(db, merge)
 
@@ -64,12 +50,7 @@ async def take(job: Job, merge: Merge, batch: list[Ready]) -> None:
         if stage > merge.stage and any(pending.steps for pending in merge.pending.values()):
             await settle(job, merge)
         merge.stage = stage
-        await job.store.write(partial(_write, merge, list(group)))
-
-
-def _write(merge: Merge, batch: list[Ready], db: Db) -> None:
-    for each in batch:
-        _WRITERS[type(each)](db, merge, each)
+        await job.store.write(partial(receiving.write, merge=merge, ready=list(group)))
 
 
 async def settle(job: Job, merge: Merge) -> None:

@@ -62,6 +62,12 @@ COMMANDS = {
         "reindex": "transfer:reindex",
         "verify": "transfer:verify",
     },
+    "Share between machines": {
+        "peer": "peers:peer",
+        "peer serve": "peers:serve",
+        "peers": "peers:peers",
+        "exchange": "peers:exchange",
+    },
     "Run": {
         "tui": "launch:tui",
         "daemon": "daemon:daemon",

@@ -21,6 +21,7 @@ from tallboy.methods.privacy import (
 )
 from tallboy.records import Item, Page, Receipt
 from tallboy_daemon.api.call import Call, handles
+from tallboy_daemon.peers.protocol import Blank
 from tallboy_daemon.runtime import times
 from tallboy_daemon.sources.registry import SOURCES
 from tallboy_daemon.store.access import archive, audit, reading, statistics
@@ -28,6 +29,7 @@ from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.erasure import by_text, plans
 from tallboy_daemon.store.erasure.plans import Plan
+from tallboy_daemon.store.exchange import sending
 from tallboy_daemon.store.tables import pauses, wings
 from tallboy_daemon.text.surrogates import storable
 
@@ -118,6 +120,7 @@ async def forget(call: Call, params: Forget) -> Receipt:
         raise InvalidParams("`any_spelling` goes only with `text`; nothing was erased")
     before = times.parse(params.before, "before") if params.before else 0
     wing, size = params.wing, call.settings.chunking.size
+    for_peers: list[Blank] = []
 
     def plan(db: Db, visibility: Visibility) -> Plan:
         if params.ids:
@@ -129,13 +132,35 @@ async def forget(call: Call, params: Forget) -> Receipt:
         if params.source:
             return plans.by_source(db, visibility, _spellings(call, params.source), wing)
         if params.text:
-            return by_text.plan(
+            made = by_text.plan(
                 db, visibility, storable(params.text), wing, size, any_spelling=params.any_spelling
             )
+            for_peers.extend(_for_peers(db, made, wing, in_private=call.home is None))
+            return made
         _keep_place_for_cutoff(db, visibility, params)
         return plans.by_age(db, visibility, before, wing)
 
-    return await _erase(call, plan, params.dry_run)
+    receipt = await _erase(call, plan, params.dry_run)
+    await call.services.network.pass_on(receipt, for_peers)
+    return receipt
+
+
+def _for_peers(db: Db, plan: Plan, wing: str | None, *, in_private: bool) -> list[Blank]:
+    """Peers search for the text too, unless it or the wing is private."""
+    visibility = plan.visibility
+    within = visibility.own_wing(db, wing) if wing else None
+    if (
+        not plan.literal
+        or wings.is_private(db, within)
+        or sending.is_private(db, plan)
+        or (wing and not within)
+    ):
+        return []
+    name, user = (
+        wings.name_of(db, within) if within else None,
+        None if visibility.is_owner else visibility.user,
+    )
+    return [Blank(plan.literal, user, name, plan.any_spelling, in_private)]
 
 
 @handles(Flush)
@@ -150,7 +175,9 @@ async def flush(call: Call, params: Flush) -> Receipt:
             return plans.by_wing(db, visibility, params.wing)
         return plans.by_scope(db, visibility, params.scope) if params.scope else plans.of_user(db, visibility)
 
-    return await _erase(call, plan, params.dry_run)
+    receipt = await _erase(call, plan, params.dry_run)
+    await call.services.network.pass_on(receipt, [])
+    return receipt
 
 
 async def _erase(call: Call, plan: Callable[[Db, Visibility], Plan], dry_run: bool) -> Receipt:

@@ -6,7 +6,7 @@ from tallboy.records import Page
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import paging
 from tallboy_daemon.store.engine.sql import Db, Where, column, one, rows
-from tallboy_daemon.store.tables import items, marks, wings
+from tallboy_daemon.store.tables import items, marks, rules, stamps, wings
 
 _MOVED_AT_ONCE = 5000
 
@@ -60,6 +60,8 @@ def merge(db: Db, wing: int, into: int) -> None:
         raise InvalidParams("`into`: a wing cannot be merged into itself")
     if wings.is_excluded(db, wing) != wings.is_excluded(db, into):
         raise InvalidParams("only one of the wings is excluded from recording; make them agree first")
+    rules.note_first_wing(db, wing)
+    stamps.touch(db, "wing", [into], "name")  # So that other stores keep this one of the two.
     while moving := column(db, "SELECT id FROM items WHERE wing = ? LIMIT ?", (wing, _MOVED_AT_ONCE)):
         items.move(db, moving, into)
     _keep_name_as_alias(db, wing)

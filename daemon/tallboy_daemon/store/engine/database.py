@@ -38,6 +38,7 @@ class Store:
         self._reading: dict[int, Db] = {}
         self._reading_apart: set[Db] = set()
         self._trimmer = wal.Trimmer()
+        self._listeners: list[Callable[[], None]] = []
         self._damage: str | None = None
         self._unwritable: str | None = None
         try:
@@ -113,7 +114,13 @@ class Store:
                     db.execute("ROLLBACK")
             return result
 
-        return await self.maintain(transaction)
+        result = await self.maintain(transaction)
+        for listener in self._listeners:
+            listener()
+        return result
+
+    def on_write(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
 
     async def maintain(self, work: Callable[[Db], T]) -> T:
         """Run `work` on the writing connection, outside any transaction."""

@@ -13,6 +13,7 @@ from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Affected
 from tallboy_daemon.store.index import fts_pages
 from tallboy_daemon.store.tables import (
+    feed,
     items,
     messages,
     rules,
@@ -109,6 +110,8 @@ def carry_out(db: Db, plan: Plan, affected: Affected) -> set[str]:
     )
     _tidy(db, plan, sessions, affected.sources)
     scrub.mark_pending(db)
+    if plan.kind != "expired":
+        feed.note_erasure(db)
     return said or set()
 
 
@@ -148,7 +151,9 @@ def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
     if plan.rules:
         new, now = rules.Rules(db, user).new, times.now()
         named = [
-            (choice, wings.name_of(db, wing) if wing else None, until) for choice, wing, until in plan.rules
+            (choice, name, until)
+            for choice, wing, until in plan.rules
+            for name in (wings.names(db, wing) if wing else [None])
         ]
         rules.add(db, user, [new(*each, now) for each in named])
     if plan.everything:  # Even without one here, so that the identity goes in other stores too.

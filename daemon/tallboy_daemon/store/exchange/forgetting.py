@@ -1,6 +1,7 @@
 """What a user forgot in the other store is erased here too. What that store only skipped or let expire is not."""
 
 from collections import defaultdict
+from functools import partial
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +14,7 @@ from tallboy_daemon.store.erasure import plans
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import merge_rest, records
 from tallboy_daemon.store.exchange.merge import Merge, PendingErasure
-from tallboy_daemon.store.tables import messages, rules, stamps, tombstones, wings
+from tallboy_daemon.store.tables import feed, messages, rules, stamps, tombstones, wings
 from tallboy_daemon.store.tables.rules import ANY_WING, Rule, Rules
 from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
 
@@ -113,8 +114,8 @@ def _memories(db: Db, merge: Merge, theirs: str, ids: list[str]) -> list[tuple[i
 def new_rules(db: Db, merge: Merge) -> list[NewRules]:
     """Those that are to be applied. One's own rules never reach another person's items, nor an import into a wing.
 
-    Nor does a store erase a history that it had never met: at first contact, a rule reaches only a session.
-    The others are noted as outlived by all that is here.
+    Nor does an import erase a history that it had never met: at first contact, a rule reaches only a session.
+    The others are noted as outlived by all that is here. Peers have a preview for that.
     """
     translation, offered = merge.translation, defaultdict(list)
     for each in merge.header.rules:
@@ -131,17 +132,27 @@ def new_rules(db: Db, merge: Merge) -> list[NewRules]:
         own = Rules(db, user)
         new, places = set(theirs).difference(own.all), own.wings(db)
         early = {rule for rule in new if rule.made > times.now() + MOST_AHEAD}
-        strange = {
-            rule for rule in new - early if translation.is_first_contact and rule.selector != "session"
-        }
+        unasked = translation.is_first_contact and not merge.is_peer
+        strange = {rule for rule in new - early if unasked and rule.selector != "session"}
+        for (whose, theirs_name), name in merge.renamed.items():
+            if whose == user:
+                places[own.wing(theirs_name)] = places[own.wing(name)]
         merge.spared.update(_selected(db, own, NewRules(user, [*early, *strange], places)))
         rules.add(db, user, strange)
+        feed.withhold(
+            db, "rule", (rule.made for rule in strange)
+        )  # Nor may they erase at this store's peers.
         if new := new - early - strange:
             found.append(NewRules(user, list(new), places))
     return found
 
 
-def apply_rules(merge: Merge, new: NewRules, db: Db, made: Plan) -> None:
+def queue_rules(merge: Merge, found: list[NewRules]) -> None:
+    for each in found:
+        merge.erase_later(each.user, partial(_apply_rules, merge, each))
+
+
+def _apply_rules(merge: Merge, new: NewRules, db: Db, made: Plan) -> None:
     sql = f"SELECT id, message, wing FROM items WHERE id IN {EACH}"
     walled = False
     for item, message, wing in rows(db, sql, (array(_selected(db, Rules(db, new.user), new)),)):
@@ -151,6 +162,9 @@ def apply_rules(merge: Merge, new: NewRules, db: Db, made: Plan) -> None:
             (made.messages if message else made.memories).add(message or item)
     if not walled:  # Or what is behind the wall would count as born later.
         rules.add(db, new.user, new.rules)
+    for rule in new.rules if merge.is_peer else ():  # An export has its cut-offs with it.
+        if rule.selector == "all" and (rule.wing == ANY_WING or rule.wing in new.wings):
+            made.cutoffs.append((new.wings.get(rule.wing), rule.before))
 
 
 def _selected(db: Db, own: Rules, new: NewRules) -> set[int]:

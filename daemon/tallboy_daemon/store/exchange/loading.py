@@ -14,7 +14,7 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.exchange import records, selecting
 from tallboy_daemon.store.exchange.records import Change, Content, Drawer, Turn
 from tallboy_daemon.store.exchange.scope import ExportScope
-from tallboy_daemon.store.tables import items, messages, rules, stamps, tombstones, versions
+from tallboy_daemon.store.tables import items, messages, rules, stamps, tombstones, versions, wings
 from tallboy_daemon.store.tables.versions import History
 
 
@@ -30,7 +30,7 @@ class Loader:
         if record.user not in self._rules:
             self._rules[record.user] = rules.Rules(db, record.user)
         born = record.clocks.pop(stamps.BORN, 0) // 1000
-        if (made := selecting.latest_rule(self._rules[record.user], record)) is not None:
+        if (made := selecting.latest_rule(self._rules[record.user], record, record.wing)) is not None:
             born = max(born, made + 1)
         record.born = times.to_datetime(born) if born else None
         return record
@@ -44,12 +44,16 @@ class Loader:
             folders = rows(db, "SELECT folder, repository FROM wing_folders WHERE wing = ?", (wing,))
             aliases = column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,))
             self.wing_names[wing] = name
+            remote = one(db, "SELECT remote FROM wings WHERE id = ?", (wing,))
+            sql = "SELECT 1 FROM wings WHERE user = ? AND remote = ? AND id < ? AND NOT private"
             yield records.Wing(
                 user=user,
                 name=name,
                 aliases=aliases,
                 folders={folder: bool(repository) for folder, repository in folders},
-                remote=one(db, "SELECT remote FROM wings WHERE id = ?", (wing,)),
+                remote=remote,
+                other_remotes=[each for each in wings.remotes(db, wing) if each != remote],
+                apart=bool(remote and one(db, sql, (user, remote, wing))),
                 private=bool(private),
                 excluded=bool(excluded),
                 exact_refused=exact_refused,

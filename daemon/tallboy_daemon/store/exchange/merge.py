@@ -1,4 +1,4 @@
-"""The state of one export's import, and the wings that its records go to."""
+"""The state of one merge, of an export or a peer's batch, and the wings that its records go to."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -7,11 +7,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from tallboy.words import Role, Scope
-from tallboy_daemon.runtime import remotes, times
-from tallboy_daemon.store.access import wing_admin
+from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import Db, next_id, one
+from tallboy_daemon.store.engine.sql import Db, next_id
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import imported, records, selecting
 from tallboy_daemon.store.exchange.records import Header
@@ -42,7 +41,12 @@ class Merge:
         wing: str | None,
         tally: imported.Tally,
         cut: Callable[[str, Role | None], ChunkedText],
+        *,
+        is_peer: bool = False,
     ) -> None:
+        self.is_peer = is_peer
+        self.renamed: dict[tuple[str, str], str] = {}
+        """By user and name, its wings that go by another name here, where a different project has theirs."""
         self.header, self.visibility, self.tally, self.cut = header, visibility, tally, cut
         self.translation = Translation(db, header, visibility)
         self.is_home = self.translation.is_this_store and header.place in (None, keys.place(db))
@@ -73,7 +77,9 @@ class Merge:
         return imported.is_visible(db, self.visibility, self.tally, user, self._destination(db, user, wing))
 
     def is_flushed(self, db: Db, user: str, wing: str | None, time: datetime, *, turns: bool = False) -> bool:
-        """An export's own cut-offs spare its items, which have outlived them once."""
+        """An export's own cut-offs spare its items, which have outlived them once. Peers go by rules alone."""
+        if self.is_peer:
+            return False
         spans = imported.erased_spans(db, user, (wing, self._wing), turns=turns)
         moment = times.from_datetime(time)
         return any(each.covers(moment) and (each.since, each.until) not in self._survived for each in spans)
@@ -83,8 +89,9 @@ class Merge:
         if not self.is_visible(db, user, record.wing):
             return False
         if user not in self._rules:
-            self._rules[user] = Rules(db, user)
-        born, made = record.born or record.time, selecting.latest_rule(self._rules[user], record)
+            self._rules[user] = Rules(db, user, shared=self.is_peer)
+        wing = record.wing and self.renamed.get((user, record.wing), record.wing)
+        born, made = record.born or record.time, selecting.latest_rule(self._rules[user], record, wing)
         flushed = made is not None and times.from_datetime(born) <= made
         if not (
             isinstance(record, records.Memory) and record.scope == "global" and user == self.visibility.owner
@@ -116,6 +123,7 @@ class Merge:
 
     def _destination(self, db: Db, user: str, name: str | None) -> str | None:
         """What is private stays in its own wing, whichever the import names."""
+        name = name and self.renamed.get((user, name), name)
         if self._wing and name and wings.is_private(db, wings.named(db, user, name)):
             return name
         return self._wing or name
@@ -130,38 +138,3 @@ def note_birth(db: Db, subject: stamps.Subject, id: int, record: records.Item) -
 
 def span(cutoff: records.Cutoff) -> tuple[int | None, int]:
     return times.from_datetime(cutoff.since) if cutoff.since else None, times.from_datetime(cutoff.until)
-
-
-def add_wing(db: Db, merge: Merge, record: records.Wing) -> None:
-    """A wing that is here under an earlier name, or by its folder, gains the other names. The latest renaming wins."""
-    user, names = merge.translation.user(record.user), [record.name, *record.aliases]
-    by_folder = "SELECT wing FROM wing_folders WHERE user = ? AND folder = ?"
-    found = [wings.named(db, user, name) for name in names]
-    found += [one(db, by_folder, (user, folder)) for folder in record.folders]
-    marked = record.private or record.excluded
-    if not (any(found) or marked) and merge.is_flushed(db, user, None, merge.header.time):
-        return
-    wing = next(filter(None, found), None) or wings.ensure(db, user, record.name)
-    db.executemany(
-        "INSERT OR IGNORE INTO wing_aliases VALUES (?, ?, ?)",
-        [(user, name, wing) for name in names if wings.named(db, user, name) is None],
-    )
-    if wing in merge.visibility.hidden:
-        return
-    name = wings.name_of(db, wing)
-    ours = stamps.get(db, "wing", wing, "name"), name
-    if record.clock and (record.clock, record.name) > ours and name in names and record.name != ".":
-        if name != record.name and record.name.strip():
-            wing_admin.rename(db, user, wing, record.name)
-        stamps.put(db, "wing", wing, "name", record.clock)
-    db.executemany(
-        "INSERT OR IGNORE INTO wing_folders VALUES (?, ?, ?, ?)",
-        [(user, folder, wing, repository) for folder, repository in record.folders.items()],
-    )
-    db.execute(
-        "UPDATE wings SET exact_refused = max(exact_refused, ?), near_refused = max(near_refused, ?) WHERE id = ?",
-        (record.exact_refused, record.near_refused, wing),
-    )
-    wing_admin.mark(db, wing, private=record.private or None, excluded=record.excluded or None)
-    if remote := record.remote and remotes.normalised(f"git://{record.remote}"):
-        wings.note_remote(db, wing, remote)

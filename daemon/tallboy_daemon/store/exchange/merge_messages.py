@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Any
 
 from msgspec import Struct
 
 from tallboy_daemon.store.access import archive
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import Db, column, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.rewriting import Rewrite
 from tallboy_daemon.store.exchange import contents, forgetting, records
@@ -46,9 +46,7 @@ class CutMessage(Struct):
 
     @property
     def is_blanked(self) -> bool:
-        """`blanked` alone may only mean that it grew during a pause."""
-        record = self.record
-        return record.blanked and bool(record.blanked_at or MARKER in f"{record.text}{self.changes}")
+        return self.record.is_blanked
 
     @property
     def version(self) -> Version:
@@ -59,7 +57,56 @@ class CutMessage(Struct):
         )
 
 
-def add(db: Db, merge: Merge, cut: CutMessage) -> None:
+def add_all(db: Db, merge: Merge, cuts: list[CutMessage]) -> None:
+    """Most are plain turns that are new here, and those of one log are written together."""
+    for place, group in groupby(cuts, _plain_place):
+        run = list(group)
+        if place and _are_new(db, merge, run):
+            _add_new_turns(db, merge, run)
+        else:
+            for cut in run:
+                _add(db, merge, cut)
+
+
+def _plain_place(cut: CutMessage) -> tuple[str | None, ...] | None:
+    record = cut.record
+    is_at_home = [(turn.session, turn.wing) for turn in record.turns] == [(record.session, record.wing)]
+    if is_at_home and not (record.aliases or record.sightings):
+        return record.user, record.wing, record.session, record.source
+    return None
+
+
+def _are_new(db: Db, merge: Merge, run: list[CutMessage]) -> bool:
+    """Whether each would simply be inserted. It gives them their uids."""
+    first, translation, uids = run[0].record, merge.translation, []
+    for cut in run:
+        uids += (own := translation.uids(first.user, cut.record.id))
+        cut.new.uid = own[0]
+    session = sessions.named(db, translation.user(first.user), first.session or "")
+    sql = f"""WITH named AS {EACH} SELECT EXISTS (SELECT 1 FROM messages WHERE uid IN named)
+              OR EXISTS (SELECT 1 FROM aliases WHERE uid IN named)
+              OR EXISTS (SELECT 1 FROM tombstones WHERE uid IN named)
+              OR EXISTS (SELECT 1 FROM turns WHERE session = ? AND position IN {EACH} AND +message < ?)"""
+    positions = array(cut.record.turns[0].position for cut in run)
+    return (
+        len({cut.new.uid for cut in run}) == len(run)
+        and not one(db, sql, (array(uids), session, positions, merge.first_message))
+        and sessions.wing_of(db, session) not in merge.visibility.hidden
+        and all(merge.admits(db, cut.record, counted=False) for cut in run)
+    )
+
+
+def _add_new_turns(db: Db, merge: Merge, run: list[CutMessage]) -> None:
+    first, ids = run[0].record, _insert(db, merge, run)
+    if first.source:
+        sources.add_sightings(db, sources.ensure(db, merge.translation.user(first.user), first.source), ids)
+    turns = [(cut.record.turns[0].position, id, cut.new.time) for cut, id in zip(run, ids, strict=True)]
+    _add_turns(db, merge, first, first.turns[0], turns)
+    for cut, id in zip(run, ids, strict=True):
+        note_birth(db, "message", id, cut.record)
+
+
+def _add(db: Db, merge: Merge, cut: CutMessage) -> None:
     record, translation = cut.record, merge.translation
     user = translation.user(record.user)
     match = translation.message(db, record.user, record.id, record.aliases)
@@ -81,7 +128,7 @@ def add(db: Db, merge: Merge, cut: CutMessage) -> None:
         return
     else:
         cut.new.uid = match.uid
-        message = _insert(db, merge, cut)
+        (message,) = _insert(db, merge, [cut])
     for id in (record.id, *record.aliases):
         if match.uid not in (uids := translation.uids(record.user, id)):
             _add_alias(db, uids[0], message)
@@ -92,7 +139,9 @@ def add(db: Db, merge: Merge, cut: CutMessage) -> None:
         else:
             _claim_source(db, merge, cut, message, path)
     for turn in record.turns:
-        _add_turn(db, merge, cut, message, turn)
+        session = sessions.named(db, user, turn.session)
+        if not (session and sessions.positions(db, session, [message])):
+            _add_turns(db, merge, record, turn, [(turn.position, message, cut.new.time)])
 
 
 _GONE: tuple[Kind, ...] = ("erased", "compacted")
@@ -156,9 +205,16 @@ def _are_alike(ours: str, theirs: str) -> bool:
     )
 
 
-def _insert(db: Db, merge: Merge, cut: CutMessage) -> int:
+def _insert(db: Db, merge: Merge, run: list[CutMessage]) -> list[int]:
+    """They have one placement."""
+    ids = messages.add(db, merge.placement(db, run[0].record), [cut.new for cut in run])
+    for cut, message in zip(run, ids, strict=True):
+        _complete(db, merge, cut, message)
+    return ids
+
+
+def _complete(db: Db, merge: Merge, cut: CutMessage, message: int) -> None:
     record = cut.record
-    (message,) = messages.add(db, merge.placement(db, record), [cut.new])
     numbers = [drawer.number for drawer in record.drawers]
     if numbers != list(range(record.numbered)):
         renumbered = zip(numbers, messages.drawers(db, [message]), strict=True)
@@ -173,7 +229,6 @@ def _insert(db: Db, merge: Merge, cut: CutMessage) -> int:
     if record.blanked:
         _add_tombstones(db, message, "blanked" if cut.is_blanked else "skipped_elsewhere", record.blanked_at)
     merge.tally.messages += 1
-    return message
 
 
 def _add_tombstones(db: Db, message: int, kind: Kind, clock: int) -> None:
@@ -343,17 +398,18 @@ def _claim_source(db: Db, merge: Merge, cut: CutMessage, message: int, path: str
         stamps.put(db, "message", message, field, clock)
 
 
-def _add_turn(db: Db, merge: Merge, cut: CutMessage, message: int, turn: records.Turn) -> None:
-    user = merge.translation.user(cut.record.user)
+def _add_turns(
+    db: Db, merge: Merge, record: records.Message, turn: records.Turn, turns: list[tuple[int, int, int]]
+) -> None:
+    """To the session of `turn`."""
+    user = merge.translation.user(record.user)
     session = sessions.named(db, user, turn.session)
-    if session and sessions.positions(db, session, [message]):
-        return
     wing = sessions.wing_of(db, session)
     if wing in merge.visibility.hidden or not merge.is_visible(db, user, turn.wing):
         return
     session = session or sessions.ensure(db, user, turn.session)
     if wing is None:
         wing = merge.wing(db, user, turn.wing) or 0
-        sessions.describe(db, session, wing=wing, agent=cut.record.agent, title=None, compacted=None)
-    sessions.add_turns(db, session, [(turn.position, message, cut.new.time)])
+        sessions.describe(db, session, wing=wing, agent=record.agent, title=None, compacted=None)
+    sessions.add_turns(db, session, turns)
     merge.tally.sessions.add((user, turn.session))

@@ -4,7 +4,7 @@ What is forgotten meanwhile is either left out or followed by its tombstone.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 
 import apsw
 from msgspec import Struct
@@ -17,7 +17,7 @@ from tallboy_daemon.store.exchange import records, selecting
 from tallboy_daemon.store.exchange.loading import Loader
 from tallboy_daemon.store.exchange.records import Content, Wing
 from tallboy_daemon.store.exchange.scope import ExportScope
-from tallboy_daemon.store.tables import stamps, tombstones
+from tallboy_daemon.store.tables import stamps
 
 PAGE_ROWS = 500
 PAGE_CHARACTERS = 1 << 20
@@ -239,12 +239,5 @@ class Pages:
 
 
 def _note_blanked(blanked: set[int], db: Db) -> list[Content]:
-    """The tombstones of memories and titles whose memory or session is still here."""
-    for kind, sql in (
-        (keys.MEMORY, "SELECT i.user, m.uid FROM memories m JOIN items i ON i.id = m.item"),
-        (keys.TITLE, "SELECT user, name FROM sessions WHERE messages > 0"),
-    ):
-        seeds = cache(partial(keys.seeds, db))
-        uids = (keys.uid(seed, kind, key) for user, key in rows(db, sql) for seed in seeds(user))
-        blanked |= tombstones.tombstoned(db, uids)
+    blanked.update(selecting.still_here(db))
     return []

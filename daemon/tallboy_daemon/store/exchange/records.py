@@ -9,6 +9,7 @@ from tallboy.words import MemoryType, Role, Room
 from tallboy_daemon.store.tables import salience
 from tallboy_daemon.store.tables.rules import Selector
 from tallboy_daemon.store.tables.tombstones import Kind
+from tallboy_daemon.text.blanking import MARKER
 
 FORMAT = 1
 MAX_SECRETS = 100
@@ -63,6 +64,9 @@ class Wing(Owned, kw_only=True):
     folders: dict[Name, bool] = {}
     """True for the root of a repository."""
     remote: Name | None = None
+    other_remotes: list[Name] = []
+    apart: bool = False
+    """Its store keeps it apart from another wing with that remote."""
     private: bool = False
     excluded: bool = False
     exact_refused: Count = 0
@@ -123,6 +127,11 @@ class Message(Item, kw_only=True):
     blanked: bool = False
     """Part of it was forgotten, so its log must never restore it."""
     blanked_at: Clock = 0
+
+    @property
+    def is_blanked(self) -> bool:
+        """`blanked` alone may only mean that it grew during a pause."""
+        return self.blanked and bool(self.blanked_at or MARKER in f"{self.text}{self.changes}")
 
     def __post_init__(self) -> None:
         start = end = 0
@@ -221,4 +230,6 @@ class End(Record):
     pass
 
 
-Content = Wing | Message | Memory | Succession | Tunnel | Session | Identity | Tombstone | Cutoff
+Shared = Wing | Message | Memory | Succession | Tunnel | Session | Identity | Tombstone
+"""What peers exchange."""
+Content = Shared | Cutoff

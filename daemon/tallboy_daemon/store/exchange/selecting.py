@@ -1,19 +1,20 @@
-"""Rules, as they bear on records."""
+"""Rules and tombstones, as they bear on records."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
 from tallboy_daemon.store.exchange import records
 from tallboy_daemon.store.exchange.scope import ExportScope
-from tallboy_daemon.store.tables import rules
+from tallboy_daemon.store.tables import rules, tombstones
 from tallboy_daemon.store.tables.rules import ANY_WING, Choice, Rules
 
 
-def latest_rule(own: Rules, record: records.Message | records.Memory) -> int | None:
+def latest_rule(own: Rules, record: records.Message | records.Memory, wing: str | None) -> int | None:
     """When the latest of the rules that select it was made."""
-    return own.latest(_choices(record), record.wing, times.from_datetime(record.time)) if own.all else None
+    return own.latest(_choices(record), wing, times.from_datetime(record.time)) if own.all else None
 
 
 def _choices(record: records.Message | records.Memory) -> Iterator[Choice]:
@@ -54,3 +55,14 @@ def exported(db: Db, scope: ExportScope) -> Iterator[records.Rule]:
                     before=times.to_datetime(rule.before),
                     made=times.to_datetime(rule.made),
                 )
+
+
+def still_here(db: Db) -> dict[int, int | None]:
+    """The tombstones of memories and titles whose memory or session is still here; a title's with its session."""
+    seeds, found = cache(partial(keys.seeds, db)), dict[int, int | None]()
+    for kind, sql in (
+        (keys.MEMORY, "SELECT i.user, m.uid, NULL FROM memories m JOIN items i ON i.id = m.item"),
+        (keys.TITLE, "SELECT user, name, id FROM sessions WHERE messages > 0"),
+    ):
+        found |= {keys.uid(seed, kind, key): id for user, key, id in rows(db, sql) for seed in seeds(user)}
+    return {uid: found[uid] for uid in tombstones.tombstoned(db, found)}

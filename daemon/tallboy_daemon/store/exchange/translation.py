@@ -54,6 +54,8 @@ class Translation:
                 "INSERT INTO seeds VALUES (?, ?)", [(visibility.user, seed) for seed in self.new_seeds]
             )
         self._seeds = keys.seeds(db, visibility.user)
+        if self.new_seeds and len(self._seeds) > MAX_SECRETS:
+            raise InvalidParams(f"a store can know its owner by at most {MAX_SECRETS} names")
 
     def user(self, theirs: str) -> str:
         """The owner keeps users apart; anyone else imports for themselves."""

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 
 Selector = Literal["all", "scope", "agent", "session", "source"]
 Choice = tuple[Selector, str]
@@ -22,6 +22,7 @@ ALL: Choice = ("all", "")
 ANY_WING = 0
 
 _WING = "wing"
+_BEGAN_IN = "coalesce((SELECT wing = ? FROM first_wings WHERE item = i.id), +i.wing = ?)"
 _NAMES: dict[Selector, str] = {
     "scope": 'SELECT value FROM json_each(\'["turns", "session", "user", "global"]\') WHERE ?1 NOT NULL',
     "agent": "SELECT DISTINCT agent FROM sessions WHERE user = ? AND agent NOT NULL",
@@ -34,7 +35,7 @@ class Rule(Struct, frozen=True):
     selector: Selector
     name: int
     wing: int
-    """By its name at the time, so that no merge of wings widens the rule."""
+    """By its name at the time. It is about the items that began there, so no merge of wings widens it."""
     before: int
     made: int
 
@@ -42,10 +43,12 @@ class Rule(Struct, frozen=True):
 class Rules:
     """One user's, as they were when this was made."""
 
-    def __init__(self, db: Db, user: str) -> None:
+    def __init__(self, db: Db, user: str, *, shared: bool = False) -> None:
+        """With `shared`, only those that go to peers."""
         self._user, secret = user, keys.secrets(db)[0]
         self._hash = cache(lambda kind, name: keys.uid("", kind, name, secret))
         sql = "SELECT selector, name, wing, before, made FROM rules WHERE user = ?"
+        sql += " AND made IN (SELECT row FROM feed WHERE kind = 'rule')" if shared else ""
         self.all = [Rule(*row) for row in rows(db, sql, (user,))]
         self._by_name = defaultdict(list)
         for rule in self.all:
@@ -77,7 +80,7 @@ class Rules:
         """The items, whenever they were born."""
         where = Where("i.user = ? AND +i.time < ?", (self._user, rule.before))
         if rule.wing != ANY_WING:
-            where = where.also("+i.wing = ?", wings.get(rule.wing))
+            where = where.also(_BEGAN_IN, rule.wing, wings.get(rule.wing))
         return {
             item
             for each in self._selected(db, rule, where)
@@ -111,3 +114,10 @@ def add(db: Db, user: str, rules: Iterable[Rule]) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?, ?, ?)", [(user, *astuple(r)) for r in rules]
     )
+
+
+def note_first_wing(db: Db, wing: int) -> None:
+    """Before its items move to another."""
+    user, name = one(db, "SELECT user, name FROM wings WHERE id = ?", (wing,))
+    sql = "INSERT OR IGNORE INTO first_wings SELECT id, ? FROM items WHERE wing = ?"
+    db.execute(sql, (Rules(db, user).wing(name), wing))

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
 from tallboy_daemon.store.tables import stamps
 
 Kind = Literal["erased", "compacted", "blanked", "skipped", "skipped_elsewhere", "expired", "unsure"]
@@ -102,9 +102,11 @@ def note_lineages(db: Db, user: str, lineages: dict[int, str]) -> None:
 
 
 def add_lineages(db: Db, user: str, messages: Collection[int]) -> None:
-    sql = f"""SELECT digest FROM messages m WHERE id IN {EACH} AND digest IS NOT NULL
-              AND EXISTS (SELECT 1 FROM turns WHERE message = m.id)"""
-    add_now(db, user, column(db, sql, (array(messages),)), "erased")
+    sql = f"""SELECT digest, (SELECT wing FROM items WHERE message = m.id) FROM messages m
+              WHERE id IN {EACH} AND digest IS NOT NULL AND EXISTS (SELECT 1 FROM turns WHERE message = m.id)"""
+    if found := rows(db, sql, (array(messages),)):
+        moment = stamps.tick(db)
+        add(db, user, [Tombstone(uid, "erased", moment, wing) for uid, wing in found])
 
 
 def tombstoned_lineages(db: Db, user: str, lineages: Collection[str]) -> set[str]:

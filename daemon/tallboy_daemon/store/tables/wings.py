@@ -31,6 +31,20 @@ def is_private(db: Db, wing: int | None) -> bool:
     return bool(one(db, "SELECT private FROM wings WHERE id = ?", (wing,)))
 
 
+def names(db: Db, wing: int) -> list[str]:
+    """Its own, then its aliases."""
+    return [name_of(db, wing), *column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,))]
+
+
+def remotes(db: Db, wing: int | None) -> list[str]:
+    """All that it has had, in any store."""
+    return column(db, "SELECT remote FROM wing_remotes WHERE wing = ? ORDER BY remote", (wing,))
+
+
+def private(db: Db) -> list[int]:
+    return column(db, "SELECT id FROM wings WHERE private")
+
+
 def folders(db: Db, wing: int) -> list[str]:
     return column(db, "SELECT folder FROM wing_folders WHERE wing = ? ORDER BY length(folder)", (wing,))
 
@@ -153,10 +167,13 @@ def _has_private_clone(db: Db, user: str, project: Project) -> bool:
 
 
 def _free_name(db: Db, user: str, project: Project) -> str:
-    """The first name that no other project has. A wing made by name alone is adopted."""
-    names = project.names()
-    return next(
-        name
-        for name in chain(names, (f"{names[-1]} ({number})" for number in count(2)))
-        if not one(db, "SELECT 1 FROM wing_folders WHERE wing = ? LIMIT 1", (named(db, user, name),))
-    )
+    """The first name that no other project has. A wing without folders is adopted, unless it has another remote."""
+
+    def is_free(name: str) -> bool:
+        wing = named(db, user, name)
+        theirs = [each.lower() for each in remotes(db, wing)]
+        differs = project.remote and theirs and project.remote.lower() not in theirs
+        return not (differs or one(db, "SELECT 1 FROM wing_folders WHERE wing = ? LIMIT 1", (wing,)))
+
+    own = project.names()
+    return next(filter(is_free, chain(own, (f"{own[-1]} ({number})" for number in count(2)))))

@@ -1,0 +1,1 @@
+"""Exchanges changes with the user's other machines."""

@@ -1,0 +1,3 @@
+from tests.support.machines import machines
+
+__all__ = ["machines"]
