@@ -192,13 +192,13 @@ def _service() -> Check:
 
 def _wiring(host: Host) -> Check:
     setup = f"`tallboy setup {host.name}`"
-    try:
-        if edits := host.plan(permit=False):
-            state = "incomplete or out of date" if host.plan(remove=True) else "missing"
-            files = " and ".join(str(edit.file.path) for edit in edits)
-            return Check(host.name, "failed", f"the wiring in {files} is {state}", f"Run {setup}.")
-        if obstacles := host.obstacles():
-            return Check(host.name, "failed", "wired, but not yet allowed to run", " ".join(obstacles))
-    except TallboyError as error:
-        return Check(host.name, "failed", str(error), f"Correct the file, then run {setup}.")
-    return Check(host.name, "ok", "wired")
+    state, detail = host.state()
+    if state in ("wired", "plugin"):
+        return Check(host.name, "ok", detail)
+    if state == "blocked":
+        return Check(host.name, "failed", "wired, but not yet allowed to run", detail)
+    if state == "unreadable":
+        return Check(host.name, "failed", detail, f"Correct the file, then run {setup}.")
+    # An editor's folder is no proof that anybody talks to its agent.
+    optional = state == "unwired" and not host.program
+    return Check(host.name, "warning" if optional else "failed", detail, f"Run {setup}.")

@@ -1,7 +1,7 @@
 """`tallboy hook AGENT`: answers an agent's event with a block of memory.
 
 It runs before every prompt, so it imports next to nothing, and whatever happens it exits 0 on time:
-in all three agents, exit 2 blocks the user's prompt.
+in most agents, exit 2 blocks the user's prompt.
 """
 
 from __future__ import annotations
@@ -13,18 +13,20 @@ import signal
 import sys
 
 from tallboy import __version__, errors, wire
-from tallboy.agents import AGENTS
+from tallboy_agents import hook_events
+from tallboy_agents.hook_events import HOOKS
 from tallboy_agents.instructions import loaded_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-SESSION_START = "SessionStart"
-PROMPT_EVENTS = {agent.name: agent.prompt_event for agent in AGENTS if agent.prompt_event}
-USAGE = (
-    f"usage: tallboy hook {'|'.join(PROMPT_EVENTS)} [--user NAME], with the event as JSON on standard input"
-)
+EVENTS: dict[str, dict[str, str | None]] = {
+    agent: dict.fromkeys(filter(None, (hooks.start, hooks.prompt))) for agent, hooks in HOOKS.items()
+}
+"""What setup subscribes each agent to, with the matcher that narrows it."""
+PROMPT_EVENTS = {agent: hooks.prompt for agent, hooks in HOOKS.items() if hooks.prompt}
+USAGE = f"usage: tallboy hook {'|'.join(HOOKS)} [--user NAME], with the event as JSON on standard input"
 
 ANSWER_SECONDS = 0.6
 WRITE_SECONDS = 0.1
@@ -34,7 +36,7 @@ MAX_QUERY_CHARACTERS = 4000
 
 
 def main(argv: list[str]) -> None:
-    reply: dict[str, Any] = {}
+    reply = hook_events.Reply()
     complaint = ""
     try:
         signal.signal(signal.SIGALRM, _out_of_time)
@@ -46,7 +48,7 @@ def main(argv: list[str]) -> None:
     except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - the agent carries on without memory
         complaint = f"tallboy hook: {error}\n"
     signal.setitimer(signal.ITIMER_REAL, WRITE_SECONDS)
-    _write(1, json.dumps(reply) if reply else "")
+    _write(1, reply.text())
     _write(2, complaint)
     signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -65,42 +67,43 @@ def _write(descriptor: int, text: str) -> None:
         return  # The agent has gone, and there is nobody left to tell.
 
 
-def _answer(argv: list[str], reply: dict[str, Any]) -> None:
+def _answer(argv: list[str], reply: hook_events.Reply) -> None:
     """Fills `reply` step by step, so that what is there when time runs out is still sent."""
-    agent, user = _arguments(argv)
-    event = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode(errors="replace"))
-    if not isinstance(event, dict) or "hook_event_name" not in event:
-        raise ValueError("standard input is not an event: it has no hook_event_name")
+    named, user = _arguments(argv)
+    sent = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode(errors="replace"))
+    agent, event = hook_events.read(named, sent)
     name = event["hook_event_name"]
+    if name not in EVENTS[agent] or not hook_events.is_ours_to_answer(named, agent, event):
+        return
+    reply.agent, reply.event = agent, name
     cwd = event.get("cwd") or os.getcwd()
     caller = {"client": f"hook:{agent}", "cwd": cwd, "user": user}
     where = caller | {
         "session": event.get("session_id") or None,
         "loaded": loaded_files(agent, cwd),
     }
-    if name == SESSION_START:
+    if name == HOOKS[agent].start:
         compacted = event.get("source") in ("compact", "clear")
         try:
             daemon = wire.Connection()
-            reply |= _context(daemon, name, where | {"layers": ["L0", "L1"], "compacted": compacted})
+            reply.context = _context(daemon, where | {"layers": ["L0", "L1"], "compacted": compacted})
         except errors.TallboyError as error:
-            reply["systemMessage"] = (
-                f"Tallboy has no memory for this session, and may not be recording: {error}"
-            )
+            reply.warning = f"Tallboy has no memory for this session, and may not be recording: {error}"
             return
-        if warning := _warning(daemon.call("status", caller), agent):
-            reply["systemMessage"] = warning
-    elif name == PROMPT_EVENTS[agent] and (query := _query(event["prompt"])):
-        reply |= _context(wire.Connection(), name, where | {"layers": ["L2", "L3"], "query": query})
+        reply.warning = _warning(daemon.call("status", caller), agent)
+    elif name == HOOKS[agent].prompt and (query := _query(event["prompt"])):
+        # With no event for the start, the first prompt brings its layers: a session is told nothing twice.
+        layers = ["L2", "L3"] if HOOKS[agent].start else ["L0", "L1", "L2", "L3"]
+        reply.context = _context(wire.Connection(), where | {"layers": layers, "query": query})
 
 
 def _arguments(argv: list[str]) -> tuple[str, str | None]:
     match argv:
-        case [agent] if agent in PROMPT_EVENTS:
+        case [agent] if agent in HOOKS:
             return agent, None
-        case [agent, "--user", user] if agent in PROMPT_EVENTS:
+        case [agent, "--user", user] if agent in HOOKS:
             return agent, user
-        case [agent, option] if agent in PROMPT_EVENTS and option.startswith("--user="):
+        case [agent, option] if agent in HOOKS and option.startswith("--user="):
             return agent, option.partition("=")[2]
     raise ValueError(USAGE)
 
@@ -121,12 +124,12 @@ def _query(prompt: str) -> str:
     return prompt.encode(errors="replace").decode()
 
 
-def _context(daemon: wire.Connection, event: str, params: dict[str, Any]) -> dict[str, Any]:
+def _context(daemon: wire.Connection, params: dict[str, Any]) -> str:
     block = daemon.call("context", params)
     text = block.get("text") if isinstance(block, dict) else None
     if not isinstance(text, str):
         raise errors.Unavailable("what answers on the socket is not a Tallboy daemon.")
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
+    return text
 
 
 def _warning(status: dict[str, Any], agent: str) -> str | None:

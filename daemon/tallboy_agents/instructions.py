@@ -19,16 +19,23 @@ MEMORY_LINES = 200
 """Claude Code loads no more of its own memory."""
 
 PROJECT_FILES = {agent.name: agent.instructions for agent in AGENTS if agent.instructions}
+FOLDERS = {agent.name: agent.folder for agent in AGENTS if agent.folder}
+IMPORTING = ("claude-code", "gemini-cli", "qwen-code")
 
 
 def personal_folder(agent: str) -> str:
     """Where a host keeps its settings, and the instructions that hold for every project."""
-    if agent == "claude-code":
-        folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
-    elif agent == "codex":
-        folder = os.environ.get("CODEX_HOME") or "~/.codex"
-    else:
-        folder = os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini")
+    return first_place(FOLDERS[agent])
+
+
+def first_place(places: str) -> str:
+    """Of the paths between `|`, the first that begins with a variable that is set, or else the last."""
+    *moved, folder = places.split("|")
+    for place in reversed(moved):
+        variable, _, rest = place.removeprefix("$").partition("/")
+        value = os.environ.get(variable, "")
+        if os.path.isabs(value) if variable.startswith("XDG_") else value:
+            folder = os.path.join(value, rest)
     return os.path.abspath(os.path.expanduser(folder))
 
 
@@ -41,7 +48,7 @@ def loaded_files(agent: str, cwd: str) -> list[str]:
     if agent == "claude-code":
         waiting = _claude_files(folders, personal)
     else:
-        waiting = _existing([*folders, personal], PROJECT_FILES[agent])
+        waiting = _existing([*folders, personal], PROJECT_FILES.get(agent, ()))
     # Claude Code lets a project import from outside the working directory only after an approval that we cannot see.
     unconfined = {path for path in waiting if agent != "claude-code" or path.startswith(personal + os.sep)}
     is_whole: dict[str, bool] = {}
@@ -51,7 +58,7 @@ def loaded_files(agent: str, cwd: str) -> list[str]:
         if text is None or (real := os.path.realpath(path)) in is_whole:
             continue
         is_whole[real] = not is_stub(text)
-        for name in imports(text) if agent != "codex" else ():
+        for name in imports(text) if agent in IMPORTING else ():
             imported = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(name)))
             if path in unconfined:
                 unconfined.add(imported)
@@ -94,7 +101,7 @@ def is_stub(text: str) -> bool:
 
 
 def imports(text: str) -> list[str]:
-    """What `@path` names in Markdown's running text, which makes Claude Code and Gemini CLI load that file."""
+    """What `@path` names in Markdown's running text, which makes some agents load that file."""
     if "@" not in text:
         return []
     fenced = r"^[ \t]*(?P<fence>`{3,}|~{3,})[^`\n]*$.*?(?:^[ \t]*(?P=fence)|\Z)"

@@ -1,6 +1,28 @@
 """Every agent and log format, declared once. Hooks read this before every prompt, so it imports nothing."""
 
 
+class Hooks:
+    """The events at which an agent lets `tallboy hook` add context."""
+
+    def __init__(
+        self,
+        file: str,
+        start: str = "SessionStart",
+        prompt: str = "UserPromptSubmit",
+        *,
+        reply: str = "hookSpecificOutput",
+        borrows: tuple[str, ...] = (),
+    ) -> None:
+        self.file = file
+        """Where they are set, from the agent's folder."""
+        self.start, self.prompt = start, prompt
+        """Empty if the agent has no such event, or takes no context from it."""
+        self.reply = reply
+        """The key under which it expects the context. Empty for plain text."""
+        self.borrows = borrows
+        """The agents whose hooks it runs as well."""
+
+
 class Agent:
     """A plain class, since `dataclasses` and `typing` are slow to import."""
 
@@ -10,7 +32,8 @@ class Agent:
         source: str,
         variables: tuple[str, ...] = (),
         *,
-        prompt_event: str = "",
+        folder: str = "",
+        hooks: Hooks | None = None,
         instructions: tuple[str, ...] = (),
         internal: bool = False,
     ) -> None:
@@ -19,8 +42,9 @@ class Agent:
         """The module and class that read its logs, below `tallboy_daemon.sources.formats`."""
         self.variables = variables
         """Those that move its logs. A daemon that runs as a service is given them."""
-        self.prompt_event = prompt_event
-        """What it sends `tallboy hook` before a prompt, if it can."""
+        self.folder = folder
+        """Where it keeps its settings: of the places between `|`, the first whose variable is set."""
+        self.hooks = hooks
         self.instructions = instructions
         """The files that it loads from a project by itself."""
         self.internal = internal
@@ -33,49 +57,144 @@ AGENTS = (
         "claude-code",
         "claude_code.ClaudeCode",
         ("CLAUDE_CONFIG_DIR",),
-        prompt_event="UserPromptSubmit",
+        folder="$CLAUDE_CONFIG_DIR|~/.claude",
+        hooks=Hooks("settings.json"),
         instructions=("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"),
     ),
     Agent(
         "codex",
         "codex.Codex",
         ("CODEX_HOME",),
-        prompt_event="UserPromptSubmit",
+        folder="$CODEX_HOME|~/.codex",
+        hooks=Hooks("hooks.json"),
         instructions=("AGENTS.md", "AGENTS.override.md"),
     ),
     Agent(
         "gemini-cli",
         "gemini_cli.Gemini",
         ("GEMINI_CLI_HOME",),
-        prompt_event="BeforeAgent",
+        folder="$GEMINI_CLI_HOME/.gemini|~/.gemini",
+        hooks=Hooks("settings.json", prompt="BeforeAgent"),
         instructions=("GEMINI.md",),
     ),
     Agent("openclaw", "openclaw.OpenClaw", ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR")),
-    Agent("pi", "pi.Pi", ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")),
-    Agent("cursor", "cursor.CursorEditor", ("CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME")),
-    Agent("copilot-chat", "copilot_chat.CopilotChat", ("XDG_CONFIG_HOME",)),
-    Agent("roo-code", "roo_code.RooCode", ("XDG_CONFIG_HOME",)),
-    Agent("kilo-code", "kilo_code.KiloCode", ("KILO_DB", "XDG_DATA_HOME", "XDG_CONFIG_HOME")),
     Agent(
-        "cline", "cline.Cline", ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR", "XDG_CONFIG_HOME")
+        "pi",
+        "pi.Pi",
+        ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+        folder="$PI_CODING_AGENT_DIR|~/.pi/agent",
     ),
-    Agent("kiro", "kiro.Kiro", ("KIRO_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")),
-    Agent("continue", "continue_dev.Continue", ("CONTINUE_GLOBAL_DIR",)),
-    Agent("zed", "zed.Zed", ("XDG_DATA_HOME",)),
-    Agent("copilot-cli", "copilot_cli.Copilot", ("COPILOT_HOME",)),
-    Agent("opencode", "opencode.OpenCode", ("XDG_DATA_HOME", "OPENCODE_DB")),
-    Agent("qwen-code", "qwen_code.QwenCode", ("QWEN_HOME", "QWEN_RUNTIME_DIR")),
-    Agent("goose", "goose.Goose", ("XDG_DATA_HOME", "GOOSE_PATH_ROOT")),
-    Agent("hermes", "hermes.Hermes", ("HERMES_HOME",)),
-    Agent("droid", "droid.Droid", ("FACTORY_DIR",)),
-    Agent("amp", "amp.Amp", ("XDG_DATA_HOME",)),
-    Agent("kimi-cli", "kimi_cli.KimiCli", ("KIMI_CODE_HOME", "KIMI_SHARE_DIR")),
-    Agent("crush", "crush.Crush", ("XDG_DATA_HOME", "CRUSH_GLOBAL_DATA")),
-    Agent("antigravity", "antigravity.Antigravity"),
-    Agent("mistral-vibe", "mistral_vibe.MistralVibe", ("VIBE_HOME",)),
+    Agent(
+        "cursor",
+        "cursor.CursorEditor",
+        ("CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME"),
+        folder="~/.cursor",
+        hooks=Hooks("hooks.json", "sessionStart", "", reply="additional_context", borrows=("claude-code",)),
+        instructions=("AGENTS.md",),
+    ),
+    Agent(
+        "copilot-chat",
+        "copilot_chat.CopilotChat",
+        ("XDG_CONFIG_HOME",),
+        folder="~/.copilot",
+        hooks=Hooks("hooks/tallboy-chat.json", borrows=("copilot-cli", "claude-code")),
+    ),
+    Agent("roo-code", "roo_code.RooCode", ("XDG_CONFIG_HOME",), folder="~/.roo"),
+    Agent(
+        "kilo-code",
+        "kilo_code.KiloCode",
+        ("KILO_DB", "XDG_DATA_HOME", "XDG_CONFIG_HOME"),
+        folder="$XDG_CONFIG_HOME/kilo|~/.config/kilo",
+    ),
+    Agent(
+        "cline",
+        "cline.Cline",
+        ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR", "XDG_CONFIG_HOME"),
+        folder="$CLINE_DIR|~/.cline",
+    ),
+    Agent(
+        "kiro",
+        "kiro.Kiro",
+        ("KIRO_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"),
+        folder="$KIRO_HOME|~/.kiro",
+        hooks=Hooks("hooks/tallboy.json", reply=""),
+    ),
+    Agent(
+        "continue",
+        "continue_dev.Continue",
+        ("CONTINUE_GLOBAL_DIR",),
+        folder="$CONTINUE_GLOBAL_DIR|~/.continue",
+        hooks=Hooks("settings.json", borrows=("claude-code",)),
+    ),
+    Agent("zed", "zed.Zed", ("XDG_DATA_HOME",), folder="$XDG_CONFIG_HOME/zed|~/.config/zed"),
+    Agent(
+        "copilot-cli",
+        "copilot_cli.Copilot",
+        ("COPILOT_HOME",),
+        folder="$COPILOT_HOME|~/.copilot",
+        hooks=Hooks("hooks/tallboy.json", reply="additionalContext", borrows=("copilot-chat", "claude-code")),
+        instructions=("AGENTS.md",),
+    ),
+    Agent(
+        "opencode",
+        "opencode.OpenCode",
+        ("XDG_DATA_HOME", "OPENCODE_DB"),
+        folder="$XDG_CONFIG_HOME/opencode|~/.config/opencode",
+    ),
+    Agent(
+        "qwen-code",
+        "qwen_code.QwenCode",
+        ("QWEN_HOME", "QWEN_RUNTIME_DIR"),
+        folder="$QWEN_HOME|~/.qwen",
+        hooks=Hooks("settings.json"),
+        instructions=("QWEN.md", "AGENTS.md"),
+    ),
+    Agent(
+        "goose",
+        "goose.Goose",
+        ("XDG_DATA_HOME", "GOOSE_PATH_ROOT"),
+        folder="$GOOSE_PATH_ROOT/config|$XDG_CONFIG_HOME/goose|~/.config/goose",
+    ),
+    Agent(
+        "hermes",
+        "hermes.Hermes",
+        ("HERMES_HOME",),
+        folder="$HERMES_HOME|~/.hermes",
+        hooks=Hooks("config.yaml", "", "pre_llm_call", reply="context"),
+    ),
+    Agent(
+        "droid",
+        "droid.Droid",
+        ("FACTORY_DIR",),
+        folder="~/.factory",
+        hooks=Hooks("hooks.json"),
+        instructions=("AGENTS.md",),
+    ),
+    Agent("amp", "amp.Amp", ("XDG_DATA_HOME",), folder="$XDG_CONFIG_HOME/amp|~/.config/amp"),
+    Agent(
+        "kimi-cli",
+        "kimi_cli.KimiCli",
+        ("KIMI_CODE_HOME", "KIMI_SHARE_DIR"),
+        folder="$KIMI_CODE_HOME|~/.kimi-code",
+        hooks=Hooks("config.toml", "", reply=""),
+        instructions=("AGENTS.md",),
+    ),
+    Agent(
+        "crush",
+        "crush.Crush",
+        ("XDG_DATA_HOME", "CRUSH_GLOBAL_DATA"),
+        folder="$XDG_CONFIG_HOME/crush|~/.config/crush",
+    ),
+    Agent(
+        "antigravity",
+        "antigravity.Antigravity",
+        folder="~/.gemini/config",
+        hooks=Hooks("hooks.json", "PreInvocation", "", reply="injectSteps"),
+    ),
+    Agent("mistral-vibe", "mistral_vibe.MistralVibe", ("VIBE_HOME",), folder="$VIBE_HOME|~/.vibe"),
     Agent("chatgpt-export", "chatgpt_export.ChatGptExport"),
     Agent("claude-ai-export", "claude_ai_export.ClaudeAiExport"),
-    Agent("vibecli", "vibecli.VibeCli"),
+    Agent("vibecli", "vibecli.VibeCli", folder="~/.vibecli"),
     Agent("aider", "aider.Aider"),
     # The formats that take almost anything come last.
     Agent("vibecli-text", "text.VibeCliText", internal=True),

@@ -66,7 +66,7 @@ def impostor(*replies):
         yield requests
 
 
-@pytest.mark.parametrize("agent", PROMPT_EVENTS)
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli"])
 def test_identity_at_the_start_and_history_on_a_prompt(project, daemon, agent):
     opening = hook(agent, event=start(project))
     reply = hook(agent, event=prompt(project, agent=agent))

@@ -165,7 +165,13 @@ def test_agents_are_found_by_folder_or_program_and_none_is_run(home, programs, m
 
     run("setup", "--yes")
 
-    assert sorted(contents(home)) == [".gemini/settings.json", "work/.claude.json", "work/settings.json"]
+    skills = {f"{folder}/skills/tallboy/SKILL.md" for folder in (".gemini", "work")}
+    assert set(contents(home)) == {
+        ".gemini/settings.json",
+        "work/.claude.json",
+        "work/settings.json",
+        *skills,
+    }
     assert (
         read(home / "work/.claude.json")["mcpServers"]["tallboy"]["env"]["CLAUDE_CONFIG_DIR"]
         == f"{home}/work"

@@ -1,19 +1,17 @@
-"""Claude Code, Codex CLI and Gemini CLI: each takes an MCP server and two hooks."""
+"""Codex CLI and Gemini CLI, whose own settings can keep the wiring from working."""
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
-from tallboy_agents import launcher
 from tallboy_agents.hosts.files import SettingsFile, lookup
-from tallboy_agents.hosts.host import Host
-from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer, ReadingPermitted
+from tallboy_agents.hosts.host import Host, Wirings
+from tallboy_agents.hosts.wiring import HOOK_SECONDS, NAME, Hooks, McpServer, grouped
 from tallboy_agents.instructions import personal_folder
 
-HOOK_SECONDS = 5
 
-
-def _about_dali(file: SettingsFile, key: str = "mcpServers") -> list[str]:
+def about_dali(file: SettingsFile, key: str = "mcpServers") -> list[str]:
     if lookup(file.read(), key, "dali") is None:
         return []
     return [
@@ -26,45 +24,14 @@ def _snake_case(name: str) -> str:
     return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
 
 
-class ClaudeCode(Host):
-    name, title, program = "claude-code", "Claude Code", "claude"
-
-    def __init__(self) -> None:
-        self.folder = Path(personal_folder(self.name))
-        self.settings = SettingsFile(self.folder / "settings.json", "json")
-        self.state = SettingsFile(Path(launcher.folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json"), "json")
-        self.wirings = [(self.state, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS))]
-        self.permissions = [(self.settings, ReadingPermitted())]
-
-    def obstacles(self) -> list[str]:
-        if self.settings.read().get("disableAllHooks"):
-            return [f"Hooks are switched off. Take `disableAllHooks` out of {self.settings.path}."]
-        return []
-
-    def remarks(self) -> list[str]:
-        remarks = [
-            *_about_dali(self.state),
-            "it asks before it uses a tool that no rule permits, and `claude -p` refuses one. To let it save "
-            f"notes unasked, add mcp__{NAME}__store_memory to permissions.allow in {self.settings.path}.",
-        ]
-        # That would also put every tool's schema into every request.
-        if not lookup(self.state.read(), "mcpServers", NAME, "alwaysLoad"):
-            remarks.append(
-                "on a busy machine, the first turn of `claude -p` may lack our tools. To have it wait for "
-                f'them, add "alwaysLoad": true to mcpServers.{NAME} in {self.state.path}.'
-            )
-        return remarks
-
-
 class Codex(Host):
-    name, title, program = "codex", "Codex CLI", "codex"
-
     def __init__(self) -> None:
-        self.folder = Path(personal_folder(self.name))
+        self.folder = Path(personal_folder("codex"))
         self.config = SettingsFile(self.folder / "config.toml", "toml")
         self.hook_file = SettingsFile(self.folder / "hooks.json", "json")
-        self.hooks = Hooks(self.name, HOOK_SECONDS)
-        self.wirings = [(self.config, McpServer("mcp_servers")), (self.hook_file, self.hooks)]
+        self.hooks = Hooks("codex")
+        wirings: Wirings = [(self.config, McpServer("mcp_servers")), (self.hook_file, self.hooks)]
+        super().__init__("codex", "Codex CLI", wirings, [self.folder], "codex", self.folder / "skills")
 
     def obstacles(self) -> list[str]:
         config = self.config.read()
@@ -87,7 +54,7 @@ class Codex(Host):
         ]
 
     def remarks(self) -> list[str]:
-        remarks = _about_dali(self.config, "mcp_servers")
+        remarks = about_dali(self.config, "mcp_servers")
         # That setting holds for every server, and `required = true` would let a fault of ours stop Codex.
         if "mcp_optional_startup_grace_ms" not in self.config.read():
             remarks.append(
@@ -99,12 +66,12 @@ class Codex(Host):
 
 
 class GeminiCli(Host):
-    name, title, program = "gemini-cli", "Gemini CLI", "gemini"
-
     def __init__(self) -> None:
-        self.folder = Path(personal_folder(self.name))
-        self.settings = SettingsFile(self.folder / "settings.json", "json with comments")
-        self.wirings = [(self.settings, McpServer()), (self.settings, Hooks(self.name, HOOK_SECONDS * 1000))]
+        folder = Path(personal_folder("gemini-cli"))
+        self.settings = SettingsFile(folder / "settings.json", "json with comments")
+        hooks = Hooks("gemini-cli", partial(grouped, timeout=HOOK_SECONDS * 1000))
+        wirings: Wirings = [(self.settings, McpServer()), (self.settings, hooks)]
+        super().__init__("gemini-cli", "Gemini CLI", wirings, [folder], "gemini", folder / "skills")
 
     def obstacles(self) -> list[str]:
         if lookup(self.settings.read(), "hooksConfig", "enabled") is False:
@@ -112,7 +79,7 @@ class GeminiCli(Host):
         return []
 
     def remarks(self) -> list[str]:
-        remarks = _about_dali(self.settings)
+        remarks = about_dali(self.settings)
         if not lookup(self.settings.read(), "mcpServers", NAME, "trust"):
             remarks.append(
                 f'`gemini -p` offers the tools only if you add "trust": true to mcpServers.{NAME}, which '

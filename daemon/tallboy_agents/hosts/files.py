@@ -5,18 +5,17 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-import tomlkit
-
 from tallboy.errors import SettingsError
-from tallboy_agents.hosts import json_editing
+from tallboy_agents.hosts import json_editing, toml_yaml
 from tallboy_agents.replacing import replace_file
 
 Document = dict[str, Any]
+MARK = "\ufeff"
 
 
 class WrongShape(ValueError):
@@ -26,7 +25,9 @@ class WrongShape(ValueError):
 def table(document: Document, *keys: str) -> Document:
     """The table under `keys`, which is made if it is missing."""
     for key in keys:
-        document = document.setdefault(key, {})
+        if document.get(key) is None:  # In YAML, a heading with nothing under it.
+            document[key] = {}
+        document = document[key]
         if not isinstance(document, dict):
             raise WrongShape(f"`{key}` should be a table of names and values")
     return document
@@ -34,8 +35,10 @@ def table(document: Document, *keys: str) -> Document:
 
 def array(document: Document, *keys: str) -> list[Any]:
     """The list under `keys`, which is made if it is missing."""
-    found = table(document, *keys[:-1]).setdefault(keys[-1], [])
-    if not isinstance(found, list):
+    parent = table(document, *keys[:-1])
+    if parent.get(keys[-1]) is None:
+        parent[keys[-1]] = []
+    if not isinstance(found := parent[keys[-1]], list):
         raise WrongShape(f"`{keys[-1]}` should be a list")
     return found
 
@@ -60,7 +63,14 @@ def remove(document: Document, *keys: str) -> None:
 @dataclass(frozen=True)
 class SettingsFile:
     path: Path
-    dialect: json_editing.Dialect | Literal["toml"]
+    dialect: json_editing.Dialect | Literal["toml", "yaml"]
+    skeleton: Document = field(default_factory=dict, compare=False)
+    """What the agent wants in the file however empty it is."""
+
+    @property
+    def is_ours(self) -> bool:
+        """A file named after us is deleted with its last entry."""
+        return self.path.name.startswith("tallboy")
 
     def text(self) -> str:
         try:
@@ -76,16 +86,20 @@ class SettingsFile:
         return self._parse(self.text())
 
     def _parse(self, text: str) -> Document:
-        if not text.strip():
+        if not (text := text.removeprefix(MARK)).strip():
             return {}
         try:
             if self.dialect == "toml":
-                return tomlkit.parse(text).unwrap()
-            document = json_editing.loads(text, self.dialect)
-        except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
+                document = toml_yaml.load_toml(text)
+            elif self.dialect == "yaml":
+                document = toml_yaml.load_yaml(text)
+            else:
+                document = json_editing.loads(text, self.dialect)
+        except (ValueError, RecursionError) as error:
             raise SettingsError(f"{self.path} is not valid {self.dialect.upper()}: {error}") from error
         if not isinstance(document, dict):
-            raise SettingsError(f"{self.path} does not hold a JSON object")
+            wanted = "a YAML mapping" if self.dialect == "yaml" else "a JSON object"
+            raise SettingsError(f"{self.path} does not hold {wanted}")
         return document
 
     def changed(self, text: str, change: Callable[[Document], None]) -> tuple[str, list[str]]:
@@ -98,18 +112,35 @@ class SettingsFile:
             raise SettingsError(f"{self.path}: {error}") from error
         if new == old:
             return text, []
-        if self.dialect == "toml":
-            text = _rewrite_toml(text, new)
-        else:
-            text = json_editing.rewrite(text if text.strip() else "{}\n", new)
-        if self._parse(text) != new:
-            raise SettingsError(f"{self.path} is laid out in a way that cannot be changed safely")
+        frame = {key: value for key, value in self.skeleton.items() if key in old or not old}
+        new = copy.deepcopy(frame) | new
+        if self.is_ours and new == frame:
+            return "", list(_differences("", old, new))
+        text = MARK * text.startswith(MARK) + self._rewritten(text.removeprefix(MARK), new)
         return text, list(_differences("", old, new))
+
+    def _rewritten(self, text: str, wanted: Document) -> str:
+        unsafe = SettingsError(f"{self.path} is laid out in a way that cannot be changed safely")
+        try:
+            if self.dialect == "toml":
+                text = toml_yaml.rewrite_toml(text, wanted)
+            elif self.dialect == "yaml":
+                text = toml_yaml.rewrite_yaml(text, wanted)
+            else:
+                text = json_editing.rewrite(text if text.strip() else "{}\n", wanted)
+            if self._parse(text) == wanted:
+                return text
+        except (ValueError, SettingsError) as error:
+            raise unsafe from error
+        raise unsafe
 
     def write(self, text: str) -> Path | None:
         """Replaces the file in one step, through any symbolic link. Returns the backup, if any."""
         target = Path(os.path.realpath(self.path))
         try:
+            if self.is_ours and not text:
+                self.path.unlink(missing_ok=True)
+                return None
             target.parent.mkdir(parents=True, exist_ok=True)
             backup = self._back_up() if target.exists() else None
             replace_file(target, text.encode(), like=target if backup else None)
@@ -125,28 +156,6 @@ class SettingsFile:
         return backup
 
 
-def _rewrite_toml(text: str, wanted: Document) -> str:
-    # Among dotted keys, the header of a new table would capture the keys that follow it.
-    for inline in (False, True):
-        document = tomlkit.parse(text)
-        _update_toml(document, wanted, inline)
-        if tomlkit.parse(document.as_string()).unwrap() == wanted:
-            break
-    return document.as_string()
-
-
-def _update_toml(table: Any, wanted: Document, inline: bool) -> None:
-    for key in [key for key in table if key not in wanted]:
-        del table[key]
-    for key, value in wanted.items():
-        if isinstance(value, dict) and inline and key not in table:
-            table[key] = tomlkit.inline_table()
-        if isinstance(value, dict) and isinstance(table.get(key), dict):
-            _update_toml(table[key], value, inline)
-        elif table.get(key) != value:
-            table[key] = value
-
-
 def _differences(place: str, old: Any, new: Any) -> Iterator[str]:
     """Only what changes is shown, so the user's keys never reach the screen."""
     if isinstance(old, dict | None) and isinstance(new, dict | None) and ((old and new) or "." not in place):
@@ -154,6 +163,10 @@ def _differences(place: str, old: Any, new: Any) -> Iterator[str]:
         for key in old | new:
             yield from _differences(f"{place}.{key}".lstrip("."), old.get(key), new.get(key))
     elif isinstance(old, list) and isinstance(new, list):
+        if len(old) == len(new) and all(isinstance(member, dict) for member in old + new):
+            for position, pair in enumerate(zip(old, new, strict=True)):
+                yield from _differences(f"{place}[{position}]", *pair)
+            return
         yield from (f"- {place}[]" for member in old if member not in new)
         yield from (f"+ {place}[] = {json.dumps(member)}" for member in new if member not in old)
     elif old != new:

@@ -45,17 +45,17 @@ def _is_ours(path: object) -> bool:
 
 
 class OpenClaw(Host):
-    name, title, program = "openclaw", "OpenClaw", "openclaw"
-
     def __init__(self) -> None:
         profile = os.environ.get("OPENCLAW_PROFILE") or "default"
         state = ".openclaw" if profile == "default" else f".openclaw-{profile}"
-        self.folder = Path(
+        folder = Path(
             launcher.folder("OPENCLAW_STATE_DIR", f"{launcher.folder('OPENCLAW_HOME', '~')}/{state}")
         )
-        config = launcher.folder("OPENCLAW_CONFIG_PATH", f"{self.folder}/openclaw.json")
+        config = launcher.folder("OPENCLAW_CONFIG_PATH", f"{folder}/openclaw.json")
         self.config = SettingsFile(Path(config), "json5")
-        self.wirings = [(self.config, Plugin())]
+        super().__init__(
+            "openclaw", "OpenClaw", [(self.config, Plugin())], signs=[folder], program="openclaw"
+        )
 
     def obstacles(self) -> list[str]:
         plugins = lookup(self.config.read(), "plugins")

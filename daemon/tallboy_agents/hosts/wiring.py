@@ -1,17 +1,19 @@
 """What Tallboy adds to an agent's settings. Each kind can add itself again, keeping what the user added."""
 
+import copy
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from tallboy_agents import hook, launcher
 from tallboy_agents.hosts.files import Document, array, lookup, remove, table
-from tallboy_agents.mcp_server.declared import DECLARED
 
 NAME = "tallboy"
+ARGUMENTS = ("mcp",)
+HOOK_SECONDS = 5
+"""The hook gives up long before."""
 
 
 class Wiring(Protocol):
@@ -23,60 +25,103 @@ class Wiring(Protocol):
 @dataclass(frozen=True)
 class McpServer:
     key: str = "mcpServers"
+    fixed: Document = field(default_factory=dict)
+    """What else the agent wants in a new entry."""
+    command: str = "command"
+    env: str = "env"
+    one_list: bool = False
+    """The program and its arguments are one list."""
+    listed: bool = False
+    """The servers are a list, in which each has a `name`."""
+
+    def find(self, document: Document, name: str = NAME) -> Any:
+        if not self.listed:
+            return lookup(document, self.key, name)
+        return next(
+            (each for _, each in members(document.get(self.key)) if lookup(each, "name") == name), None
+        )
 
     def add(self, document: Document) -> None:
-        entry = table(document, self.key, NAME)
-        entry["command"] = launcher.program()
-        if array(entry, "args")[:1] != ["mcp"]:
-            entry["args"] = ["mcp"]
+        if (entry := self.find(document)) is None and self.listed:
+            array(document, self.key).append(entry := {"name": NAME} | copy.deepcopy(self.fixed))
+        elif not self.listed:
+            table(document, self.key, NAME).update(copy.deepcopy(self.fixed) if entry is None else {})
+            entry = document[self.key][NAME]
+        if self.one_list:
+            entry[self.command] = [launcher.program(), *_arguments(array(entry, self.command)[1:])]
+        else:
+            entry[self.command] = launcher.program()
+            entry["args"] = _arguments(array(entry, "args"))
         # The server may be the one to start the daemon, and Codex passes it almost no environment.
         carried = launcher.carried()
         for name in launcher.FOLDER_VARIABLES:
             if name in carried:
-                table(entry, "env")[name] = carried[name]
+                table(entry, self.env)[name] = carried[name]
             else:
-                remove(entry, "env", name)
+                remove(entry, self.env, name)
 
     def remove(self, document: Document) -> None:
-        remove(document, self.key, NAME)
+        if not self.listed:
+            remove(document, self.key, NAME)
+        elif entry := self.find(document):
+            document[self.key].remove(entry)
+            if not document[self.key]:
+                del document[self.key]
+
+
+def _arguments(present: list[Any]) -> list[Any]:
+    return present if present[:1] == ["mcp"] else list(ARGUMENTS)
+
+
+def grouped(command: str, _event: str, timeout: int = HOOK_SECONDS) -> Document:
+    """A hook as Claude Code and its followers write it."""
+    return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 
 @dataclass(frozen=True)
 class Hooks:
     agent: str
-    timeout: int
-    """In the agent's own unit. The hook gives up long before."""
+    entry: Callable[[str, str], Document] = grouped
+    """A new hook, given its command and event."""
+    under: tuple[str, ...] = ("hooks",)
+    event_key: str = ""
+    """If all hooks are in one list, the key under which each names its event."""
 
     @property
-    def events(self) -> tuple[str, str]:
-        return hook.SESSION_START, hook.PROMPT_EVENTS[self.agent]
+    def events(self) -> dict[str, str | None]:
+        return hook.EVENTS[self.agent]
 
     def add(self, document: Document) -> None:
-        for event in self.events:
+        for event, matcher in self.events.items():
             ours = [handler for _, _, handler in self.find(document, event)]
             for handler in ours:
                 handler["command"] = self._command() + handler["command"].partition(f" hook {self.agent}")[2]
             if not ours:  # At the end, since Codex remembers which hooks are trusted by their position.
-                handler = {"type": "command", "command": self._command(), "timeout": self.timeout}
-                array(document, "hooks", event).append({"hooks": [handler]})
+                narrowed = {"matcher": matcher} if matcher else {}
+                array(document, *self._keys(event)).append(narrowed | self.entry(self._command(), event))
 
     def remove(self, document: Document) -> None:
         for event in self.events:
-            for group, position, _ in reversed(list(self.find(document, event))):
-                groups = document["hooks"][event]
-                del groups[group]["hooks"][position]
-                if not groups[group]["hooks"]:
-                    del groups[group]
-                if not groups:
-                    remove(document, "hooks", event)
+            for position, inner, _ in reversed(list(self.find(document, event))):
+                entries = lookup(document, *self._keys(event))
+                if len(_handlers(entries[position])) > 1:
+                    del entries[position]["hooks"][inner]
+                else:
+                    del entries[position]
+                if not entries:
+                    remove(document, *self._keys(event))
 
     def find(self, document: Document, event: str) -> Iterator[tuple[int, int, Document]]:
-        """Our handlers of an event, from any installation: (group's position, own position, handler)."""
+        """Our handlers of an event, from any installation: (entry's position, own position, handler)."""
         ours = re.compile(rf"(^|[\s/'\"]){NAME}['\"]? hook {self.agent}(\s|$)")
-        for group_position, group in _members(lookup(document, "hooks", event)):
-            for position, handler in _members(lookup(group, "hooks")):
-                if ours.search(str(lookup(handler, "command"))):
-                    yield group_position, position, handler
+        for position, entry in members(lookup(document, *self._keys(event))):
+            if not self.event_key or lookup(entry, self.event_key) == event:
+                for inner, handler in enumerate(_handlers(entry)):
+                    if ours.search(str(lookup(handler, "command"))):
+                        yield position, inner, handler
+
+    def _keys(self, event: str) -> tuple[str, ...]:
+        return self.under if self.event_key else (*self.under, event)
 
     def _command(self) -> str:
         variables = [f"{name}={value}" for name, value in launcher.carried(launcher.SOCKET_VARIABLES).items()]
@@ -85,27 +130,11 @@ class Hooks:
         )
 
 
-class ReadingPermitted:
-    """Claude Code's rules that let it use, unasked, those of our tools that change nothing."""
-
-    SERVER = f"mcp__{NAME}"
-    RULES = tuple(f"mcp__{NAME}__{tool.name}" for tool in DECLARED if tool.read_only)
-
-    def add(self, document: Document) -> None:
-        """A tool that the user has a rule for already, of whatever kind, is left to that rule."""
-        lists = (lookup(document, "permissions", kind) for kind in ("allow", "ask", "deny"))
-        theirs = [str(rule) for rules in lists for _, rule in _members(rules)]
-        for rule in self.RULES:
-            if self.SERVER not in theirs and not any(fnmatchcase(rule, pattern) for pattern in theirs):
-                array(document, "permissions", "allow").append(rule)
-
-    def remove(self, document: Document) -> None:
-        allowed = lookup(document, "permissions", "allow")
-        if isinstance(allowed, list) and any(rule in allowed for rule in self.RULES):
-            allowed[:] = [rule for rule in allowed if rule not in self.RULES]
-            if not allowed:
-                remove(document, "permissions", "allow")
+def _handlers(entry: Any) -> list[Any]:
+    """What bears a command: the members of a group, a hook's action, or the hook itself."""
+    group = lookup(entry, "hooks")
+    return group if isinstance(group, list) else [lookup(entry, "action") or entry]
 
 
-def _members(value: Any) -> Iterator[tuple[int, Any]]:
+def members(value: Any) -> Iterator[tuple[int, Any]]:
     return enumerate(value if isinstance(value, list) else [])

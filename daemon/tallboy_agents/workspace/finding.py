@@ -13,7 +13,7 @@ NAMES = (
     "MEMORY.md",
     "TOOLS.md",
     "USER.md",
-    *(name for names in PROJECT_FILES.values() for name in names),
+    *dict.fromkeys(name for names in PROJECT_FILES.values() for name in names),
     ".github/copilot-instructions.md",
 )
 DIARY = "memory/*.md"

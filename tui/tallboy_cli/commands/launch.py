@@ -2,6 +2,7 @@
 
 import click
 
+from tallboy.agents import AGENTS
 from tallboy_cli.api import user_option
 from tallboy_cli.console import terminal
 
@@ -33,15 +34,17 @@ def mcp(user: str | None) -> None:
     asyncio.run(serve(user))
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+@click.command(
+    context_settings={"ignore_unknown_options": True},
+    help=f"""Answer an agent's hook.
+
+    AGENT is one of {", ".join(agent.name for agent in AGENTS if agent.hooks)}. It runs this, with its
+    event as JSON on standard input. The exit status is always 0.
+    """,
+)
 @click.argument("arguments", metavar="AGENT", nargs=-1, type=click.UNPROCESSED)
 @user_option
 def hook(arguments: tuple[str, ...], user: str | None) -> None:
-    """Answer an agent's hook.
-
-    AGENT is claude-code, codex or gemini-cli. It runs this, with its event as JSON on standard input.
-    The exit status is always 0.
-    """
     from tallboy_agents.hook import main
 
     main([*arguments] if user is None else [*arguments, "--user", user])

@@ -11,20 +11,21 @@ from tallboy_cli.console.terminal import paint, say
 
 
 @click.command()
-@click.argument("agents", nargs=-1, type=click.Choice(list(hosts.HOSTS)))
+@click.argument("agents", nargs=-1, type=click.Choice(hosts.NAMES), metavar="[AGENT]...")
 @options.yes
 @options.dry_run
 @options.flag("--remove", "Take Tallboy out of the agents' settings.")
 @options.flag("--no-permit", "Leave out the rules that let Claude Code use the reading tools unasked.")
 def setup(agents: tuple[str, ...], yes: bool, dry_run: bool, remove: bool, no_permit: bool) -> None:
-    """Give your agents Tallboy's tools and hooks.
+    """Give your agents Tallboy's tools, hooks and skill.
 
-    It covers every agent that is installed, or those you name. It shows the changes and asks, backs up
-    each file, and keeps everything else in it. Run it again after moving or reinstalling Tallboy.
+    It covers every agent that is installed, or those you name: `tallboy sources` lists them. It shows the
+    changes and asks, backs up each file, and keeps everything else in it. Run it again after moving or
+    reinstalling Tallboy.
     """
-    chosen = [hosts.HOSTS[name]() for name in dict.fromkeys(agents)] or hosts.installed()
+    chosen = [hosts.known()[name] for name in dict.fromkeys(agents)] or hosts.installed()
     if not chosen:
-        say(f"None of {', '.join(hosts.HOSTS)} is installed. Name one to set it up anyway.")
+        say(f"None of {', '.join(hosts.NAMES)} is installed. Name one to set it up anyway.")
         return
     plans = {host: edits for host in chosen if (edits := _preview(host, remove, not no_permit)) is not None}
     if dry_run:
@@ -50,7 +51,7 @@ def _preview(host: Host, remove: bool, permit: bool) -> list[Edit] | None:
     unchanged = ": nothing to remove" if remove else ": already set up"
     say(paint(host.title, bold=True) + ("" if edits else unchanged))
     for edit in edits:
-        say(f"  {paint(short_path(str(edit.file.path)))}")
+        say(f"  {paint(short_path(str(edit.path)))}")
         for line in edit.differences:
             say(f"    {paint(line, 'green' if line.startswith('+') else 'red')}")
     if offered:
@@ -67,7 +68,8 @@ def _apply(host: Host, edits: list[Edit]) -> bool:
         for edit in edits:
             backup = edit.apply()
             kept = f"; the old one is {backup.name}" if backup else ""
-            say(paint(f"Wrote {short_path(str(edit.file.path))}{kept}"))
+            done = "Wrote" if edit.path.exists() else "Deleted"
+            say(paint(f"{done} {short_path(str(edit.path))}{kept}"))
     except TallboyError as error:
         terminal.note(f"{host.title}: {error}", "red")
         return False
