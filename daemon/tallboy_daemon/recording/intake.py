@@ -1,22 +1,18 @@
 """Writes a conversation's messages to the store, each exactly once."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tallboy.settings import Settings
-from tallboy_daemon.recording import admission, uids
-from tallboy_daemon.recording.chunking import whole
+from tallboy_daemon.recording import admission, promotion, uids
 from tallboy_daemon.recording.preparing import Prepared, PreparedMessage
 from tallboy_daemon.runtime import times
-from tallboy_daemon.store.access import derived, file_changes
+from tallboy_daemon.store.access import file_changes
 from tallboy_daemon.store.access.automatic import make_briefs, mark
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import memories, messages, sessions, sources, stamps, tombstones, wings
+from tallboy_daemon.store.tables import messages, sessions, sources, stamps, tombstones, wings
 from tallboy_daemon.store.tables.items import Placement
-from tallboy_daemon.store.tables.memories import NewMemory
 from tallboy_daemon.store.tables.messages import NewMessage, StoredMessage
-from tallboy_daemon.text import rooms
 
 
 class Outcome(Struct, kw_only=True):
@@ -52,7 +48,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     if traced := {ids[each.uid]: each.message.lineage for each in admitted if each.message.lineage}:
         tombstones.note_lineages(db, prepared.user, traced)
     _take_turns(db, session, at.source, [(ids[each.uid], each.message.time) for each in admitted])
-    promoted = _promote(db, at, ids, new) if settings.memories.promote else []
+    promoted = promotion.promote(db, at, ids, new) if settings.memories.promote else []
     return Outcome(
         user=prepared.user,
         session=prepared.session,
@@ -144,24 +140,3 @@ def _take_turns(db: Db, session: int, source: int | None, timed: list[tuple[int,
     sessions.add_turns(db, session, turns)
     if source:
         sources.add_sightings(db, source, ids)
-
-
-def _promote(db: Db, at: Placement, ids: dict[int, int], new: list[PreparedMessage]) -> list[str]:
-    """Makes memories of what passed the gate, unless the wing has it or the user forgot it. Returns their ids."""
-    made = []
-    for each in new:
-        for number, statement in enumerate(each.statements):
-            memory = NewMemory(
-                chunk=whole(statement.text, rooms.classify(statement.text, None)),
-                type=statement.type,
-                tags=["promoted"],
-                metadata={"origin": keys.message_id(each.uid)},
-                uid=f"said-{keys.message_id(each.uid)}-{number}",
-                time=each.message.time,
-                origins=[ids[each.uid]],
-            )
-            known = memories.named(db, memory.uid) or derived.is_remembered(db, at, memory.chunk)
-            if not known and not tombstones.is_tombstoned(db, at.user, keys.MEMORY, memory.uid):
-                memories.add(db, replace(at, scope="user", source=None), memory)
-                made.append(memory.uid)
-    return made

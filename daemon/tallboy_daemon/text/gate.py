@@ -1,26 +1,34 @@
 """Picks, from what a user typed, the preferences and decisions that should outlast the session.
 
-Junk is worse than nothing, so a sentence must say in its own words that it lasts, and stand on its own.
+Junk is worse than nothing, so a sentence must stand on its own, and be worded to last or be said again.
 """
 
 import re
 from typing import NamedTuple
 
 from tallboy.words import MemoryType
-from tallboy_daemon.text.sentences import Sentence, split_sentences
+from tallboy_daemon.text import orders
+from tallboy_daemon.text.sentences import Sentence, split_sentences, worded
 
 MAX_MESSAGE = 2000
 """Characters. A longer message is nearly always pasted, or expanded from a template."""
 MAX_SENTENCE = 300
+FIRST_ORDER = 1000
+"""An order's number is this plus its place in the message. The other statements are counted from 0, so a
+change to which of those pass would give old ids, and the tombstones of forgotten ones, to other sentences."""
 
 
 class Statement(NamedTuple):
     text: str
     type: MemoryType
+    number: int
+    """Ends the memory's id."""
+    must_recur: bool = False
+    """It is kept only if another session has it too."""
 
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source.replace("'", "['’]?"), re.IGNORECASE)
+    @property
+    def is_order(self) -> bool:
+        return self.number >= FIRST_ORDER
 
 
 _OPENING = r"^(?:(?:and|also|but|so|ok|okay|no|yes|oh|btw|fyi|note|important|please|pls|just|actually)\b[,:!]? ){0,3}"
@@ -34,7 +42,7 @@ _HABITS = (
     "force|hard-?code|bump|tag|open|wrap|return|read|lint|validate|document|book|schedule|share|expose|work"
 )
 _NAME = r"(?!(?:an?|the|this|that|these|those|it|my|our|your)\b)[a-z][a-z\d.+-]+(?: [a-z\d][a-z\d.+-]*)?"
-_DECISION = _pattern(
+_DECISION = worded(
     r"\b(?:we|i|the team)(?:'ve| have| has)? (?:finally |already |all )?"
     r"(?:decided|settled on|standardi[sz]ed on|opted (?:for|to))\b"
     r"|\b(?:we|the team)(?:'ve| have| has)? (?:agreed (?:on|to|that)|chose|chosen)\b"
@@ -45,7 +53,7 @@ _DECISION = _pattern(
     rf"|{_OPENING}we(?:'ve| have)? (?:switched|migrated) (?:from {_NAME} )?to {_NAME}(?:[ ,.!]|$)"
     r"|^(?:final )?decision: |\b(?:the|our) (?:final )?decision (?:is|was) "
 )
-_PREFERENCE = _pattern(
+_PREFERENCE = worded(
     rf"{_OPENING}{_SETTING}(?:(?:you|we) (?:should |must )?|i want you to )?"
     r"(?:always|never|don't ever|do not ever) "
     rf"(?:{_HABITS})\b"
@@ -61,18 +69,18 @@ _PREFERENCE = _pattern(
     rf"|{_OPENING}we (?:only |don't |do not )?use "
     r".*\b(?:here|everywhere|not|(?:in|for) this (?:repo|project|codebase))\b"
 )
-_QUESTION = _pattern(
+_QUESTION = worded(
     rf"\?|{_OPENING}(?:what|why|how|which|who|where"
     r"|(?:should|shall|can|could|would|do|did|have|are) (?:we|i|you)|is|does)\b"
 )
-_PASSING = _pattern(
+_PASSING = worded(
     r"\b(?:for now|right now|this time|this once|today|tonight|temporarily|in this case|for the moment|maybe|perhaps"
     r"|not sure|i wonder|i think|i guess|hoping|whether"
     r"|(?:for|in) this (?:task|pr|session|change|commit|run|one|turn|conversation)"
     r"|(?:if|once|until|unless|before|suppose|why|what) (?:we|i)(?:'ve| have)? (?:decided|agreed|chose|prefer))\b"
 )
 # Anecdotes, good resolutions, reminders of the task and role play are worded like rules.
-_STORY = _pattern(
+_STORY = worded(
     r"\b(?:i|(?:was|were|last \w+)\b.* we) (?:finally )?decided to "
     r"(?!use|go with|keep|drop|switch|stick|adopt|stay|migrate|replace|remove)"
     r"|\bi(?:'ll| will)\b.*\b(?:from now on|from here on|going forward)"
@@ -80,7 +88,7 @@ _STORY = _pattern(
     r"|\b(?:act as|pretend|role-?play|you(?:'re| are| will be) (?:an?|my|the))\b"
 )
 # These lean on something said elsewhere, which the memory would not hold.
-_DEPENDENT = _pattern(
+_DEPENDENT = worded(
     r"\b(?:option|approach|variant) (?:\d|[a-d]|one|two)\b"
     r"|\b(?:the (?:former|latter|above|following)|first one|second one)\b"
     r"|\b(?:do|use|prefer|on|with|against) (?:it|that|this|those|these|them)(?: (?:again|way|one|instead))?"
@@ -89,11 +97,11 @@ _DEPENDENT = _pattern(
 _NOT_TYPED = re.compile(
     r"^(?:#{1,4} \w|\s*</?[a-z][\w-]*>|You are (?:an?|the) |---$|diff --git|@@ )", re.MULTILINE
 )
-_INTRODUCES_PASTE = _pattern(
+_INTRODUCES_PASTE = worded(
     r"\b(?:says?|said|wrote|writes|reads|output|log|error|e-?mail|message|text|this|following|below|here's|here is"
     r"|translate|summari[sz]e|proofread|review|rewrite)\b[^\n.:]{0,60}:(?:\s|$)"
 )
-_ANNOUNCES_RULE = _pattern(r"\b(?:remember|rules?|preferences?|from now on|going forward)\b")
+_ANNOUNCES_RULE = worded(r"\b(?:remember|rules?|preferences?|from now on|going forward)\b")
 _QUOTED = re.compile(r'"[^"]{12,}"|“[^“”]{12,}”|`[^`]{12,}`|(?<!\w)\'[^\'\n]{12,}\'(?!\w)')
 _FOREIGN_LINE = re.compile(
     r"\s{4}|\t|\s*(?:[>|$#\[{+]|//|/\*|--|\d+[:/→-]|[A-Z]{4,}\b:? \[|(?:ERROR|WARN\w*|INFO|DEBUG)\b)"
@@ -101,6 +109,8 @@ _FOREIGN_LINE = re.compile(
 _CUES = re.compile(
     r"always|ever|decid|decision|settled|standard|opted|agreed|chose|with|now on|here on|forward|henceforth|rule"
     r"|future|remember|in mind|prefer|convention|policy|use |switch|migrated|move to|explicitly|no longer"
+    r"|do ?n.?t|\b(?:do|no|stop|quit|avoid|sure|told|asked|telling|forgot|you \w+ to|only|when|where|every|each"
+    r"|before|after|general|this)\b"
 )
 
 
@@ -109,12 +119,26 @@ def lasting_statements(text: str) -> list[Statement]:
         return []
     typed = text[: _paste_start(text)]
     unquoted = _QUOTED.sub(lambda quote: "_" * len(quote[0]), typed)
-    statements = (
-        Statement(sentence.text, kind)
-        for sentence in split_sentences(typed)
-        if _stands_alone(sentence, typed) and (kind := _lasting_type(unquoted[sentence.start : sentence.end]))
-    )
-    return list(dict.fromkeys(statements))
+    declared: dict[str, Statement] = {}
+    ordered = []
+    for sentence in split_sentences(typed):
+        said = unquoted[sentence.start : sentence.end]
+        if not _stands_alone(sentence, typed):
+            continue
+        kind = _declared_type(said)
+        order = None if kind else orders.find(said)
+        if not (kind or order) or any(
+            doubt.search(said) for doubt in (_QUESTION, _PASSING, _STORY, _DEPENDENT)
+        ):
+            continue
+        if kind:
+            declared.setdefault(sentence.text, Statement(sentence.text, kind, len(declared)))
+        elif order:
+            number = FIRST_ORDER + sentence.start
+            ordered.append(
+                Statement(sentence.text[order.start :], "conversation", number, not order.is_general)
+            )
+    return [*declared.values(), *ordered]
 
 
 def _paste_start(text: str) -> int:
@@ -134,14 +158,7 @@ def _stands_alone(sentence: Sentence, text: str) -> bool:
     )
 
 
-def _lasting_type(sentence: str) -> MemoryType | None:
-    kind: MemoryType
+def _declared_type(sentence: str) -> MemoryType | None:
     if _DECISION.search(sentence):
-        kind = "decision"
-    elif _PREFERENCE.search(sentence):
-        kind = "conversation"
-    else:
-        return None
-    return (
-        None if any(doubt.search(sentence) for doubt in (_QUESTION, _PASSING, _STORY, _DEPENDENT)) else kind
-    )
+        return "decision"
+    return "conversation" if _PREFERENCE.search(sentence) else None

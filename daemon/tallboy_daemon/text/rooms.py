@@ -98,6 +98,13 @@ _JOINERS = r"(?:(?:and|[Tt]hen|[Ff]irst|[Nn]ext|[Ff]inally|[Aa]lways|[Nn]ever|[D
 _CLAUSE_OPENER = re.compile(
     rf"[\n.,:;)][\s*-]{{1,6}}{_JOINERS}([A-Za-z]{{2,11}})[ ,](?!(?:is|are|was|has|of) )"
 )
+_SHELL_BLOCK = re.compile(r"``` ?(?:bash|sh|shell|zsh|fish|console|powershell|pwsh|cmd)\n")
+_REPORTS = re.compile(r"(?i)\b(?:ran|pass(?:ed|es|ing)|verifi\w+|validat\w+|tested|checked|tests?:|checks?:)")
+_NUMBERED = re.compile(r"^ {0,3}\d\d?[.)] [*_]*(\w*)", re.MULTILINE)
+_PLANS = re.compile(
+    r"(?i)\b(?:i['’](?:ll|d|m)|i (?:will|would|need|can)|let me|plan|options?|next|recommend\w*)\b"
+)
+_LEAD_IN = 100
 _PURPOSE = re.compile(r"To [a-z]+[^\n.,:]{0,60}[,:]")
 # "Is stored" is present, so "is" outweighs the "ed".
 _TENSES = {b"ed ": 1, b"eed ": -1, b" was ": 1, b" were ": 1, b" is ": -2, b" are ": -2, b" be ": -1}
@@ -110,6 +117,7 @@ _SHORT_RESULT = 300
 _LONG_TURN = 400
 _MAX_READ = 4000
 _DOCUMENT_PULL = 14
+_HOW_TO = 16
 
 Scores = dict[Room, int]
 
@@ -185,6 +193,21 @@ def _shows_code(text: str, role: Role | None) -> bool:
     return role in _AGENT and ("```" in text or text.count("\n    ") > 2)
 
 
+def _shows_how(text: str) -> bool:
+    """Whether an agent gives commands or steps to follow, rather than those that it ran or means to take."""
+
+    def lead_in(found: re.Match[str]) -> str:
+        return text[max(found.start() - _LEAD_IN, 0) : found.start()].rstrip()
+
+    if "```" in text and any(
+        not _REPORTS.search(lead_in(block).rpartition("\n")[2]) for block in _SHELL_BLOCK.finditer(text)
+    ):
+        return True
+    items = list(_NUMBERED.finditer(text)) if "\n2" in text else []
+    steps = sum(item[1].lower() in _COMMANDS for item in items)
+    return steps >= max(2, len(items) / 2) and not _PLANS.search(lead_in(items[0]))
+
+
 def _pastness(words: bytes) -> int:
     """How far the past tense outweighs the present, from -4 to 4."""
     return max(-4, min(sum(words.count(mark) * weight for mark, weight in _TENSES.items()), 4))
@@ -195,6 +218,9 @@ def _score(text: str, role: Role | None) -> Scores:
     words = _words(text)
     for room, weight in _cues(words):
         scores[room] += weight
+    if role == "assistant" and _shows_how(text):
+        scores["procedural"] += _HOW_TO
+        return scores
     if _shows_code(text, role):
         scores["semantic"] += 8
         return scores

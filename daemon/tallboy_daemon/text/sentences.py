@@ -21,6 +21,11 @@ class Sentence(NamedTuple):
     end: int
 
 
+def worded(source: str) -> re.Pattern[str]:
+    """A pattern for what people type: in any case, and with either apostrophe or none."""
+    return re.compile(source.replace("'", "['’]?"), re.IGNORECASE)
+
+
 def split_sentences(text: str) -> list[Sentence]:
     """The sentences outside code fences, without the marks that open a list item or a heading."""
     sentences = []

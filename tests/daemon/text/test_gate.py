@@ -23,7 +23,7 @@ from tallboy_daemon.text.gate import Statement, lasting_statements
     ],
 )
 def test_a_lasting_sentence_is_promoted_verbatim(sentence, kind):
-    assert lasting_statements(f"Looks good. {sentence}\nNow fix the test.") == [Statement(sentence, kind)]
+    assert lasting_statements(f"Looks good. {sentence}\nNow fix the test.") == [Statement(sentence, kind, 0)]
 
 
 @pytest.mark.parametrize(
@@ -61,3 +61,59 @@ def test_a_lasting_sentence_is_promoted_verbatim(sentence, kind):
 )
 def test_questions_passing_remarks_and_pasted_text_are_not(text):
     assert lasting_statements(text) == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("Don't add docstrings to private helpers.", ...),
+        ("Stop adding emojis to the changelog", ...),
+        ("no, use pnpm, not npm", "use pnpm, not npm"),
+        ("Fix the import, and run the linter before every commit.", "run the linter before every commit."),
+        ("Don’t push to main without asking.", ...),
+        ("I told you not to edit the lock file by hand.", ...),
+        ("Migrations must never drop a column.", ...),
+        ("I don't like nested ternaries.", ...),
+        ("Write to the log, no print statements!", ...),
+    ],
+)
+def test_an_order_about_a_whole_kind_of_thing_is_promoted_at_once(typed, kept):
+    [statement] = lasting_statements(typed)
+    assert (statement.text, statement.must_recur) == (typed if kept is ... else kept, False)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Don't touch the generated client.",
+        "Use the staging database.",
+        "You forgot to update the changelog.",
+        "If the build is red, don't merge branches.",
+    ],
+)
+def test_one_that_may_be_about_the_task_must_recur(typed):
+    assert [(each.text, each.must_recur) for each in lasting_statements(typed)] == [(typed, True)]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Don't commit it.",
+        "don't worry about warnings",
+        "Don't write tests yet.",
+        "Do not push!",
+        "No worries!",
+    ],
+)
+def test_an_order_that_says_too_little_is_not(typed):
+    assert lasting_statements(typed) == []
+
+
+def test_orders_leave_the_numbers_of_the_other_statements_as_they_were():
+    text = "Don't add docstrings. Always use uv. Always use uv. Stop adding emojis. We decided on Postgres."
+    assert [(each.text, each.number) for each in lasting_statements(text)] == [
+        ("Always use uv.", 0),
+        ("We decided on Postgres.", 1),
+        ("Don't add docstrings.", 1000),
+        ("Stop adding emojis.", 1052),
+    ]

@@ -19,17 +19,23 @@ from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import Row, RowList
 
 MAX_EDITED = 50_000
+UNREVIEWED, KEPT = "promoted", "kept"
+"""The tag that the gate gives, and the one that takes its place."""
 
 
 class Memories(View):
     TITLE = "Memories"
     ABOUT = (
         "Notes stored on purpose, by you or an agent. The bar is salience: it rises when a memory is used and "
-        "fades with time, unless the memory is pinned (★). Archiving hides a memory; forgetting erases it."
+        "fades with time, unless the memory is pinned (★). Archiving hides a memory; forgetting erases it. "
+        "Review lists the rules and decisions that Tallboy took from what you typed."
     )
     BINDINGS = [
         Binding("n", "new", "new", tooltip="Write a new memory"),
         Binding("e,enter", "edit", "edit", tooltip="Edit this memory"),
+        Binding("r", "review", "review", tooltip="Review the promoted memories, or show all"),
+        Binding("K", "keep", "keep", tooltip="Keep this promoted memory, and take it off the review list"),
+        Binding("d", "drop", "drop", tooltip="Archive this promoted memory, so that no agent is told it"),
         Binding("p", "pin", "pin", tooltip="Pin or unpin"),
         Binding("a", "restore", "restore", tooltip="Restore from the archive"),
         *ON_ITEMS,
@@ -53,7 +59,17 @@ class Memories(View):
     async def _fetch(self, cursor: str | None, limit: int) -> Page[Item]:
         return await self.client.list(kind="memory", **self.filters.parameters(), cursor=cursor, limit=limit)
 
+    @property
+    def _reviewing(self) -> bool:
+        return self.filters.values.get("tag") == UNREVIEWED
+
     def _empty(self) -> Content:
+        if self.filters.values == {"tag": UNREVIEWED}:
+            return notice(
+                "Nothing to review",
+                "Rules that you give your agents appear here.",
+                hint("r", "shows all memories"),
+            )
         if self.filters.values:
             return empty.no_matches(self.app.link, hint("esc", "clears the filters"))
         return notice(
@@ -72,6 +88,8 @@ class Memories(View):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         memory = self.rows.current
+        if action in ("keep", "drop"):
+            return memory is not None and UNREVIEWED in memory.tags and not memory.archived
         if action in ("edit", "pin", "restore"):
             return memory is not None and (action != "restore" or memory.archived)
         return super().check_action(action, parameters)
@@ -88,11 +106,24 @@ class Memories(View):
 
     def action_pin(self) -> None:
         if memory := self.rows.current:
-            self._pin(memory)
+            self._keep(memory, pinned=not memory.pinned)
+
+    def action_review(self) -> None:
+        self.filters.set(tag=None if self._reviewing else UNREVIEWED)
+
+    def action_keep(self) -> None:
+        if memory := self.rows.current:
+            self._keep(memory, pinned=None)
+
+    def action_drop(self) -> None:
+        self.action_archive()
 
     @writes
-    async def _pin(self, memory: Item) -> None:
-        await self.client.update(id=memory.id, session=memory.session, pinned=not memory.pinned)
+    async def _keep(self, memory: Item, *, pinned: bool | None) -> None:
+        tags = (
+            [KEPT if tag == UNREVIEWED else tag for tag in memory.tags] if UNREVIEWED in memory.tags else None
+        )
+        await self.client.update(id=memory.id, session=memory.session, pinned=pinned, tags=tags)
         self.app.link.changed("changed")
 
     def action_restore(self) -> None:
