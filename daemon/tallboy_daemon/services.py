@@ -15,6 +15,7 @@ from tallboy_daemon.peers.network import Network
 from tallboy_daemon.privacy import eraser
 from tallboy_daemon.privacy.audit_log import AuditLog
 from tallboy_daemon.privacy.eraser import Eraser
+from tallboy_daemon.recording.catching_up import CatchingUp
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.recording.scanner import Scanner
@@ -25,8 +26,7 @@ from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.index import vectors
-from tallboy_daemon.store.tables import logs, marks, pauses, salience
-from tallboy_daemon.store.upkeep.catching_up import CatchingUp
+from tallboy_daemon.store.tables import logs, marks, pauses, salience, sessions
 
 
 class Services:
@@ -72,7 +72,7 @@ class Services:
         except StoreError:  # On a full disk, reads must go on.
             services.supervisor.keep("applying the settings", services._apply_settings)
         catching_up = CatchingUp(store)
-        services.supervisor.keep("updating the keyword index", catching_up.run)
+        services.supervisor.keep("updating an older store", catching_up.run)
         await catching_up.head_start()
         services._start_background_work()
         return services
@@ -83,6 +83,7 @@ class Services:
             salience.use_half_life(db, self.settings.memories.half_life_days)
             pauses.follow_settings(db, self.settings.recording.exclude)
             marks.settle_all(db)
+            sessions.place_older(db, self.settings.machine)
 
         await self.store.write(write, durable=False)
 

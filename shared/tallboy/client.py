@@ -9,7 +9,7 @@ import msgspec
 
 from tallboy import wire
 from tallboy.errors import TallboyError, Unavailable
-from tallboy.methods import memories, organising, peers, privacy, reading, recording, transfer
+from tallboy.methods import memories, organising, peers, privacy, reading, recording, transfer, work
 from tallboy.methods.base import Method
 from tallboy.records import Event
 
@@ -92,6 +92,8 @@ class _Caller:
     context = _Declared(memories.Context)
     identity = _Declared(memories.Identity)
     compact = _Declared(memories.Compact)
+    steps = _Declared(work.Steps)
+    leaks = _Declared(work.Leaks)
     file_changes = _Declared(memories.FileChanges)
     wings = _Declared(organising.Wings)
     rename_wing = _Declared(organising.RenameWing)

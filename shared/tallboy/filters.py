@@ -23,6 +23,8 @@ class Filters(_Fields):
     kind: Annotated[Kind | None, "Only this kind"] = None
     role: Annotated[Role | None, "Only this role"] = None
     agent: Annotated[str | None, "Only the sessions of this agent, such as claude-code", NAME] = None
+    branch: Annotated[str | None, "Only the sessions that were on this git branch at some time", NAME] = None
+    machine: Annotated[str | None, "Only the sessions of this machine", NAME] = None
     session: Annotated[
         str | None,
         "Only this session, with what it inherited and its own notes. One not yet recorded matches nothing",

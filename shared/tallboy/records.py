@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from tallboy.words import Kind, MemoryType, Role, Room, Scope
+from tallboy.words import Kind, MemoryType, Role, Room, Scope, StepKind
 
 T = TypeVar("T")
 EventType = Literal["recorded", "embedded", "served", "changed", "erased", "activity"]
@@ -87,6 +87,35 @@ class Session(Struct, kw_only=True):
     """No person spoke in it: it is a reviewer's, a subagent's, an observer's or a copy."""
     parent: str | None = None
     """The session that it serves or copies."""
+    branch: str | None = None
+    """The git branch that it was last on."""
+    machine: str | None = None
+    """Where it was recorded."""
+
+
+class Step(Struct, kw_only=True):
+    """One tool call with its result. What its log does not say is null."""
+
+    id: str
+    session: str
+    wing: str
+    agent: str | None
+    time: datetime
+    tool: str
+    kind: StepKind
+    command: str | None
+    exit_code: int | None
+    failed: bool | None
+    """It ran and failed. Null while nothing says how it ended."""
+    stopped: bool = False
+    """It was refused or interrupted, and so did not fail."""
+    paths: list[str]
+    """The files that it read, or asked to change."""
+    commits: list[str] = []
+    """The hashes of those that it made."""
+    call: str
+    """The id of the call's message, for `get`."""
+    result: str | None
 
 
 class Tunnel(Struct, kw_only=True):

@@ -17,7 +17,7 @@ from tallboy.errors import InvalidParams
 from tallboy.methods.base import Method
 from tallboy.methods.memories import FileChange
 from tallboy.methods.privacy import AuditEntry
-from tallboy.records import Item, Message, Tunnel
+from tallboy.records import Item, Message, Step, Tunnel
 from tallboy_daemon.api import handlers, rpc
 from tallboy_daemon.api.call import HANDLERS, Call
 from tallboy_daemon.privacy.audit_log import PendingEntry, shortened
@@ -89,7 +89,7 @@ def _ids(value: Any) -> Iterator[str]:
     elif isinstance(value, Tunnel):
         yield from (value.a, value.b)
     elif isinstance(value, Struct) and not isinstance(value, AuditEntry):
-        if isinstance(value, Item | Message | FileChange):
+        if isinstance(value, Item | Message | FileChange | Step):
             yield value.id
         yield from getattr(value, "ids", None) or ()
         for field in ("hits", "items", "before", "after", "created"):

@@ -3,16 +3,16 @@
 from msgspec import Struct
 
 from tallboy.settings import Settings
-from tallboy_daemon.recording import admission, promotion, uids
+from tallboy_daemon.recording import admission, promotion, steps, uids, unlogged
 from tallboy_daemon.recording.preparing import Prepared, PreparedMessage
 from tallboy_daemon.runtime import times
-from tallboy_daemon.store.access import file_changes
 from tallboy_daemon.store.access.automatic import make_briefs, mark
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import messages, sessions, sources, stamps, tombstones, wings
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.messages import NewMessage, StoredMessage
+from tallboy_daemon.store.tables.steps import follow_texts
 
 
 class Outcome(Struct, kw_only=True):
@@ -44,10 +44,17 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     ids = {each.uid: known[each.uid].id for each in again} | _add(db, settings, at, new)
     updated = _revisit(db, at, again, known, tombstoned) if at.source else []
     make_briefs(db, session, [ids[each.uid] for each in again if each.message.role == "brief"])
-    _note_file_changes(db, prepared, ids, new + updated)
+    messages.set_changes(db, {ids[each.uid]: each.changes for each in new + updated if each.changes})
+    follow_texts(db, [ids[each.uid] for each in updated])
+    steps.note(db, prepared, session, ids, new + updated, tombstoned)
+    sessions.place(db, session, settings.machine)
     if traced := {ids[each.uid]: each.message.lineage for each in admitted if each.message.lineage}:
         tombstones.note_lineages(db, prepared.user, traced)
     _take_turns(db, session, at.source, [(ids[each.uid], each.message.time) for each in admitted])
+    if not at.source:
+        unlogged.read(
+            db, session, [ids[each.uid] for each in new if each.message.role in unlogged.TOOL_ROLES]
+        )
     promoted = promotion.promote(db, at, ids, new) if settings.memories.promote else []
     return Outcome(
         user=prepared.user,
@@ -88,14 +95,6 @@ def _add(db: Db, settings: Settings, at: Placement, new: list[PreparedMessage]) 
         dated = (id for each, id in added if each.message.time < times.now() - 1000)
         stamps.touch(db, "message", dated, stamps.BORN)
     return {each.uid: id for each, id in added}
-
-
-def _note_file_changes(
-    db: Db, prepared: Prepared, ids: dict[int, int], written: list[PreparedMessage]
-) -> None:
-    messages.set_changes(db, {ids[each.uid]: each.changes for each in written if each.changes})
-    if prepared.failed_edits:
-        file_changes.take_back(db, uids.of_failed_edits(db, prepared))
 
 
 def _revisit(

@@ -5,13 +5,15 @@ from msgspec import Struct
 from tallboy_daemon.recording.chunking import Chunker
 from tallboy_daemon.runtime import projects, times
 from tallboy_daemon.runtime.projects import Project
-from tallboy_daemon.sources.base import Conversation, Message
+from tallboy_daemon.sources.base import Conversation, Message, Step
 from tallboy_daemon.sources.toolkit.text_keys import LooseMessage
+from tallboy_daemon.store.tables import leaks
 from tallboy_daemon.store.tables.messages import Change, ChunkedText
 from tallboy_daemon.text import gate
 from tallboy_daemon.text.surrogates import storable
 
 DEFAULT_WING = "default"
+MAX_BRANCH = 512
 
 
 class Reading(Struct):
@@ -32,6 +34,10 @@ class PreparedMessage(Struct, gc=False):
     body: ChunkedText
     changes: list[Change]
     statements: list[gate.Statement]
+    text: str
+    branch: str | None
+    commits: list[str]
+    leaks: dict[str, int]
     uid: int = 0
 
 
@@ -62,7 +68,7 @@ class Prepared(Struct, kw_only=True):
     """Where the session began, even if `place` names another wing."""
     reading: Reading | None = None
     log_pass: Pass | None = None
-    failed_edits: list[tuple[str, bool]] = []
+    earlier_steps: list[Step] = []
 
 
 def prepare(
@@ -73,13 +79,25 @@ def prepare(
     cleaned = [(message, chunker.clean_message(message.text)) for message in latest.values()]
     kept = [(message, text) for message, text in cleaned if text.strip() or text == message.text]
     ready = []
+    branches = {name: chunker.clean(name[:MAX_BRANCH]) for name in {m.branch for m, _ in kept} if name}
     for (message, text), body in zip(kept, chunker.bodies([(text, m.role) for m, text in kept]), strict=True):
         message.time = times.clamp(message.time)
         changes = [
             (chunker.clean(c.path), c.change_type, c.lines_added, c.lines_removed) for c in message.changes
         ]
         typed = message.role == "user" and not message.subagent
-        ready.append(PreparedMessage(message, body, changes, gate.lasting_statements(text) if typed else []))
+        ready.append(
+            PreparedMessage(
+                message,
+                body,
+                changes,
+                statements=gate.lasting_statements(text) if typed else [],
+                text=text,
+                branch=branches.get(message.branch or ""),
+                commits=[hash for hash in message.commits if chunker.clean(hash) == hash],
+                leaks=leaks.count(text, message.text),
+            )
+        )
     cwd = conversation.cwd and projects.locate(storable(conversation.cwd), conversation.remote)
     return Prepared(
         user=storable(user),
@@ -93,5 +111,5 @@ def prepare(
         automatic=False if conversation.adopted else conversation.automatic or None,
         parent=storable(conversation.parent) if conversation.parent else None,
         project=cwd or None,
-        failed_edits=conversation.failed_edits,
+        earlier_steps=conversation.earlier_steps,
     )

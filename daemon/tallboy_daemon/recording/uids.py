@@ -50,14 +50,6 @@ def assign(db: Db, prepared: Prepared) -> tuple[dict[int, messages.StoredMessage
     return known, tombstoned
 
 
-def of_failed_edits(db: Db, prepared: Prepared) -> list[int]:
-    """A call may have come in an earlier batch than its result."""
-    here, of_key = {each.message.key: each.uid for each in prepared.messages}, _uids_by_key(db, prepared)
-    return [
-        here.get(key) or uid for key, from_text in prepared.failed_edits for uid in of_key(key, from_text)
-    ]
-
-
 class Sighting(Struct):
     """One message in one reading."""
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from tallboy.words import Role
+from tallboy.words import Outcome, Role
 
 Cursor = dict[str, Any]
 """Where reading stopped, as small JSON. It outlives erasure, so it never holds what anyone said."""
@@ -23,6 +23,16 @@ class FileChange(Struct, frozen=True, gc=False):
     """`create`, `modify` or `delete`."""
     lines_added: int = 0
     lines_removed: int = 0
+
+
+class Step(Struct, gc=False):
+    """What a log says of one call. The call's message and its result's share it."""
+
+    call_id: str
+    lines_after: int | None = None
+    """How many lines of the call's text follow its command."""
+    outcome: Outcome | None = None
+    exit_code: int | None = None
 
 
 class Message(Struct, gc=False):
@@ -44,6 +54,11 @@ class Message(Struct, gc=False):
     copied: bool = False
     """It repeats a message of the conversation's `parent`, under a key of its own."""
     changes: tuple[FileChange, ...] = ()
+    steps: tuple[Step, ...] = ()
+    """The one that it calls, or for a `tool_result` those that it answers."""
+    commits: tuple[str, ...] = ()
+    """Those that a field of the log says this result made."""
+    branch: str | None = None
     lineage: str | None = None
     """Where `key` depends on the log's path: what names this message in any copy of the log."""
     former_key: str | None = None
@@ -75,8 +90,8 @@ class Conversation(Struct, kw_only=True):
     """The session that an automatic one serves and quotes. Forgetting that one erases this one."""
     adopted: bool = False
     """A person has gone on in an automatic session, which is then theirs for good."""
-    failed_edits: list[tuple[str, bool]] = []
-    """The `key` and `key_from_text` of calls, of this batch or an earlier one, that changed no file after all."""
+    earlier_steps: list[Step] = []
+    """News of calls that came in an earlier batch."""
 
 
 class Batch(Struct, kw_only=True):

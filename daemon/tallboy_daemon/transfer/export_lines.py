@@ -124,6 +124,7 @@ def ready(record: Content, chunker: Chunker, settings: Settings) -> Ready:
         return _memory(record, chunker)
     if isinstance(record, records.Session):
         record.title = record.title and chunker.clean(record.title)
+        record.branches = [(since, chunker.clean(name)) for since, name in record.branches]
     elif isinstance(record, records.Identity):
         record.text = chunker.clean(record.text)
     return record
@@ -139,6 +140,7 @@ def _message(record: records.Message, chunker: Chunker, settings: Settings) -> C
         Chunk(part, texts.fnv1a(part), indexed, drawer.room, drawer.start)
         for drawer, part, indexed in zip(record.drawers, parts, words.all_indexed(parts), strict=True)
     ]
+    record.commits = [hash for hash in record.commits if chunker.clean(hash) == hash]
     for change in record.changes:
         change.path, change.change_type = chunker.clean(change.path), chunker.clean(change.change_type)
     if record.session is not None and not record.turns:

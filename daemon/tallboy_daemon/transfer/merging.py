@@ -5,6 +5,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from tallboy_daemon.recording import unlogged
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.exchange import (
     forgetting,
@@ -36,6 +37,7 @@ async def read(job: Job, path: str) -> None:
         job.meter.reach(step[1])
     forgetting.queue_rules(merge, rules)  # By now the records have said which items were born after them.
     await settle(job, merge)
+    await unlogged.finish(job.store)
     await job.store.read(lambda db: forgetting.account(db, merge))
 
 

@@ -28,6 +28,12 @@ def hide(daemon, home, user):
         edit = {"file_path": f"/{MARK}/kiln.py"}
         for line in (f"{TOPIC}, says {MARK}.", f"The glaze firing is on Friday, says {MARK}."):
             daemon.say(f"{name}-session", line, user=user, cwd=f"/src/{name}", agent="claude-code")
+        work = {
+            "tool_call": f"Bash\ncommand: make {MARK}",
+            "tool_result": f"Exit code 2\n{MARK} [redacted:token]",
+        }
+        for role, text in work.items():
+            daemon.say(f"{name}-work", text, role=role, user=user, cwd=f"/src/{name}", agent="claude-code")
         call("chunk", text=f"{TOPIC}: {MARK} manual", wing=name, source=f"/{name}/manual.md")
         memory = call(
             "remember", text=f"{TOPIC}. {MARK}", wing=name, type="file_change", metadata=edit, pinned=True

@@ -76,6 +76,7 @@ def _show_sessions(page: list[Json]) -> None:
             paint(local(session["ended"])),
             paint(session["wing"], "magenta"),
             paint(session["agent"] or ""),
+            paint(session.get("branch") or "", "green"),
         )
         say("  ".join(filter(None, (*parts, messages, paint(_origin(session))))))
         say(f"{items.INDENT}{paint(session['id'], 'cyan')}  {paint(_title(session))}".rstrip())

@@ -12,13 +12,15 @@ from pathlib import Path
 from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, FileChange, Source
 from tallboy_daemon.sources.toolkit.content import trimmed
-from tallboy_daemon.sources.toolkit.lines import TYPED
 from tallboy_daemon.sources.toolkit.records import RecordParser, from_start
+from tallboy_daemon.sources.toolkit.steps import TYPED
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
 from tallboy_daemon.sources.toolkit.text_keys import digest, loosened
+from tallboy_daemon.text.tool_calls import is_typed
 
 _HEADER = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\s*")
 _THINKING = re.compile(r"<(thinking-content-\w+)>\n*(.*?)\n*(?:</\1>|\Z)", re.DOTALL)
+_COMMIT = re.compile(r"^Commit ([0-9a-f]{7,64}) ", re.MULTILINE)
 _EDIT = re.compile(r"^Applied edit to (.+)$", re.MULTILINE)
 _RUNS = ("!", "/run ", "/test", "/git ", "/lint")
 _ASKS = re.compile(r"/(?:ask|code|architect|context|help)\s+(.*)", re.DOTALL)
@@ -116,10 +118,11 @@ class AiderParser(RecordParser):
         self._prompt, self._prompt_key = text, f"{self.session}:{opening}:{self._prompts[opening]}"
         self._answers.clear()
         command = text.removeprefix("!") if text.startswith("!") else text.partition(" ")[2]
+        step = self.typed_step() if grown and text.startswith(_RUNS) and is_typed(text) else ()
         if text.startswith(_RUNS) and self.is_own_command(command):
             return
         if grown and not re.fullmatch(r"<blank>|/[\w-]+\s*", text):
-            self.say(self._prompt_key, "user", text, key_from_text=True)
+            self.say_step(step, self._prompt_key, "user", text, key_from_text=True)
 
     def _say_answer(self, key: str, kind: str, text: str) -> None:
         if kind == "reply":
@@ -131,7 +134,12 @@ class AiderParser(RecordParser):
             self.say_result(key, text, TYPED, key_from_text=True)
         else:
             for index, edit in enumerate(_EDIT.finditer(text)):
-                self.say(f"{key}:{index}", "tool_result", edit[0], (FileChange(edit[1]),), key_from_text=True)
+                changes = (FileChange(edit[1]),)
+                said = self.say_step(
+                    (), f"{key}:{index}", "tool_result", edit[0], changes, key_from_text=True
+                )
+                if said and (commit := _COMMIT.search(text, edit.end())):
+                    said.commits = (commit[1],)
 
 
 def _split_at_cr(line: bytes | None, length: int) -> list[tuple[bytes | None, int]]:

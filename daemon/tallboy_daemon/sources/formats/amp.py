@@ -13,9 +13,10 @@ from tallboy_daemon.sources.toolkit.folders import data_home, local_path
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, structured_result, words_in
 from tallboy_daemon.sources.toolkit.records import read_document
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
+from tallboy_daemon.sources.toolkit.steps import Status
 
 _THREAD_ID = re.compile(rb'"id":\s*"T-[0-9a-f]{8}-')
-_FAILED = ("error", "cancelled", "rejected-by-user")
+_STOPPED = ("cancelled", "rejected-by-user")
 
 
 class _Thread(PartsParser):
@@ -26,6 +27,8 @@ class _Thread(PartsParser):
         for tree in (((thread.get("env") or {}).get("initial") or {}).get("trees") or [])[:1]:
             self.cwd = local_path(tree.get("uri"))
             self.conversation.remote = remotes.normalised((tree.get("repository") or {}).get("url"))
+            ref = string((tree.get("repository") or {}).get("ref")) or ""
+            self.branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
 
     def parse(self, record: Block) -> None:
         role, id = record["role"], record.get("messageId")
@@ -47,10 +50,12 @@ def _part(block: Block, role: Role) -> Part | None:
     if block["type"] != "tool_result":
         return words_in(block, role)
     run = block["run"]
-    if run["status"] != "done" and run["status"] not in _FAILED:
+    if run["status"] not in ("done", "error", *_STOPPED):
         return None
     outcome = run.get("result") or error_text(run.get("error") or run.get("reason"))
-    return structured_result(outcome, block.get("toolUseID"), run["status"] in _FAILED)
+    return structured_result(
+        outcome, block.get("toolUseID"), Status(run["status"] == "error", stopped=run["status"] in _STOPPED)
+    )
 
 
 def _is_streaming(message: object) -> bool:

@@ -13,6 +13,7 @@ from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, head_records, loads, string
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, Result, Words
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.whole_lines import whole_lines
 
 _SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
@@ -47,7 +48,7 @@ class _Transcript(PartsParser):
         parts: list[Part] = []
         if record.get("source") == "SYSTEM":
             if kind == "ERROR_MESSAGE" and self._awaited:  # It stands for a call that could not be made.
-                self.edit_failed(f"{self.session}:{self._awaited.pop(0)}")
+                self.note_ending(f"{self.session}:{self._awaited.pop(0)}", Status(True))
         elif kind == "USER_INPUT":
             parts = [Words("user", _request(text))]
         elif kind == "PLANNER_RESPONSE":
@@ -58,10 +59,9 @@ class _Transcript(PartsParser):
             parts = [Words("thinking", text_of(record.get("thinking"))), Words("assistant", text), *calls]
         elif record.get("source") == "MODEL":
             text = _TIMES.sub("", text)
-            failed = record.get("status") in ("ERROR", "CANCELED") or _FAILED.search(
-                text[:_NOTICE_CHARACTERS]
-            )
-            parts = [Result(text, self._awaited.pop(0) if self._awaited else None, bool(failed))]
+            failed = record.get("status") == "ERROR" or _FAILED.search(text[:_NOTICE_CHARACTERS])
+            status = Status(bool(failed), stopped=record.get("status") == "CANCELED")
+            parts = [Result(text, self._awaited.pop(0) if self._awaited else None, status)]
         self.say_parts(key, parts)
 
     def _call(self, step: int, call: Block) -> Call:

@@ -9,6 +9,7 @@ from tallboy_daemon.sources.toolkit.archive import Export
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.decoding import identifier, string
 from tallboy_daemon.sources.toolkit.records import RecordParser
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
 
 Record = dict[str, Any]
@@ -57,7 +58,7 @@ class ClaudeAiParser(RecordParser):
             self.say_call(key, block["name"], block.get("input"), string(block.get("id")))
         elif kind == "tool_result" and not is_own_tool(block.get("name") or ""):
             text, failed = text_of(block.get("content")), bool(block.get("is_error"))
-            self.say_result(key, text, block.get("tool_use_id"), failed=failed)
+            self.say_result(key, text, block.get("tool_use_id"), Status(failed))
         elif kind in ("tool_result", "token_budget", "flag"):
             self.noise += 1
         else:

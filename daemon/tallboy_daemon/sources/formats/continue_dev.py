@@ -10,6 +10,7 @@ from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import local_path
 from tallboy_daemon.sources.toolkit.records import read_document
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rewritten
+from tallboy_daemon.sources.toolkit.steps import Status
 
 Item = dict[str, Any]
 
@@ -58,7 +59,9 @@ class ContinueParser(TurnParser):
             if state.get("status") != "generating":
                 self.add_call(call["function"]["name"], call["function"].get("arguments"), call.get("id"))
                 output = text_of([each.get("content") for each in state.get("output") or ()])
-                self.add_result(output, call.get("id"), failed=state.get("status") in ("errored", "canceled"))
+                ended = str(state.get("status"))
+                status = Status({"done": False, "errored": True}.get(ended), stopped=ended == "canceled")
+                self.add_result(output, call.get("id"), status)
 
 
 def _text(content: object) -> str:

@@ -8,6 +8,7 @@ from tallboy_daemon.sources.base import Cursor, named_folder
 from tallboy_daemon.sources.toolkit.content import error_text, text_of
 from tallboy_daemon.sources.toolkit.decoding import head_records, identifier, string
 from tallboy_daemon.sources.toolkit.lines import LineParser, LineSource
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.text_keys import digest
 
 Event = dict[str, Any]
@@ -42,8 +43,8 @@ class CopilotParser(LineParser):
         elif kind == "tool.execution_start":
             self._call(data["toolName"], data, subagent)
         elif kind == "tool.execution_complete":
-            call_id, failed = data.get("toolCallId"), data.get("success") is False
-            self.say_result(self._key(record), _outcome(data), call_id, failed=failed, subagent=subagent)
+            call_id, status = data.get("toolCallId"), Status(data.get("success") is False)
+            self.say_result(self._key(record), _outcome(data), call_id, status, subagent=subagent)
         elif kind.startswith(_NOISE):
             self._session_event(kind, data)
         else:
@@ -83,6 +84,7 @@ class CopilotParser(LineParser):
             self.session = string(data.get("sessionId")) or self.session
         if kind in ("session.start", "session.resume"):
             self.cwd = self.cwd or string((data.get("context") or {}).get("cwd"))
+            self.begin_on((data.get("context") or {}).get("branch"))
         elif kind == "session.title_changed":
             self.conversation.title = string(data.get("title"))
         elif kind == "session.compaction_complete":

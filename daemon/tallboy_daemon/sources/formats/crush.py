@@ -15,6 +15,7 @@ from tallboy_daemon.sources.toolkit.folders import data_home
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, Result, Words
 from tallboy_daemon.sources.toolkit.records import optional_document
 from tallboy_daemon.sources.toolkit.session_tables import TableParser
+from tallboy_daemon.sources.toolkit.steps import Status
 
 ABANDONED_SECONDS = 600
 """An unfinished reply that is untouched for this long is taken as it is."""
@@ -88,7 +89,7 @@ def _part(block: Block, role: Role) -> Part | None:
     if kind == "tool_result":
         text = text_of(data.get("content"))
         failed = data.get("is_error") or (data.get("name") == "bash" and _FAILED.search(text[-1000:]))
-        return Result(text, data.get("tool_call_id"), bool(failed), data.get("name"))
+        return Result(text, data.get("tool_call_id"), Status(bool(failed)), data.get("name"))
     if kind == "binary":
         return Words(role, placeholder(data.get("MIMEType"), data.get("Data")))
     return None

@@ -20,6 +20,7 @@ from tallboy_daemon.sources.toolkit.parts import (
     without_spans,
     words_in,
 )
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
 
 _FAILED = re.compile(r"\[Process exited with code (?!0\])-?\d+\]\s*$")
@@ -84,7 +85,7 @@ def _part(block: Block, role: Role) -> Part | None:
     if block["type"] == "tool_result":
         text = without_spans(text_of(block.get("content")), *_INJECTED_TAGS)
         failed = block.get("is_error") or _FAILED.search(text[-60:]) or text.startswith('{"success":false')
-        return Result(text, block.get("tool_use_id"), bool(failed))
+        return Result(text, block.get("tool_use_id"), Status(bool(failed)))
     if role == "assistant":
         return words_in(block, role)
     words = words_in(block, "user")

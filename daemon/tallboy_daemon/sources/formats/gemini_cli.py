@@ -9,11 +9,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from tallboy.words import Role
 from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, head_records, identifier, loads, string
-from tallboy_daemon.sources.toolkit.lines import TYPED, read_lines
+from tallboy_daemon.sources.toolkit.lines import read_lines
 from tallboy_daemon.sources.toolkit.records import RecordParser, from_start, optional_document, read_document
+from tallboy_daemon.sources.toolkit.steps import TYPED, Status
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log, read_head
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
 
@@ -103,7 +105,8 @@ class GeminiParser(RecordParser):
         elif shell and (self.is_own_command(shell[1]) or self._own.note_result(text, TYPED)):
             return
         else:
-            self.say(key, "brief" if self.state.get("subagent") else "user", text)
+            role: Role = "brief" if self.state.get("subagent") else "user"
+            self.say_step(self.typed_step() if shell else (), key, role, text)
 
     def _reply(self, key: str, message: Record, parts: list[Any]) -> None:
         thoughts = [[t.get("subject"), t.get("description")] for t in message.get("thoughts") or ()]
@@ -127,11 +130,13 @@ class GeminiParser(RecordParser):
             self.say_call(key, call["name"], call["args"], key)
         result = call.get("result")
         text = text_of([_response(part) for part in (result if isinstance(result, list) else [result])])
-        if call.get("status") in ("error", "cancelled"):
-            self.edit_failed(key)
+        state = call.get("status")
+        status = Status({"success": False, "error": True}.get(str(state)), stopped=state == "cancelled")
         # A stub that saves context must not replace the output.
         if text and not text.startswith("<tool_output_masked>"):
-            self.say_result(f"{key}:result", text, key)
+            self.say_result(f"{key}:result", text, key, status)
+        else:
+            self.note_ending(key, status)
 
 
 def _spoken(parts: list[Any]) -> str:

@@ -16,6 +16,7 @@ from tallboy_daemon.sources.toolkit.folders import data_home
 from tallboy_daemon.sources.toolkit.lines import read_lines
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, Result, words_in
 from tallboy_daemon.sources.toolkit.session_tables import TableParser
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_head
 
 _AUTOMATIC = ("sub_agent", "scheduled", "hidden")
@@ -90,13 +91,13 @@ def _part(block: Block, role: Role) -> Part | None:
 
 def _result(result: Block, call_id: object) -> Result:
     if result.get("status") == "error":
-        return Result(error_text(result.get("error")), call_id, failed=True)
+        return Result(error_text(result.get("error")), call_id, Status(True))
     value = result["value"] if isinstance(result["value"], dict) else {"content": result["value"]}
     content, structured = value.get("content") or [], value.get("structuredContent") or {}
     # A tool may give its output twice: once for the model, and once for the screen.
     blocks = [block for block in content if _is_for("assistant", block)] or content
     text = text_of([block.get("resource") or block for block in blocks] or structured or None)
-    return Result(text, call_id, failed=bool(value.get("isError") or structured.get("exit_code")))
+    return Result(text, call_id, Status(bool(value.get("isError")), structured.get("exit_code")))
 
 
 def _is_for(reader: str, block: Block) -> bool:

@@ -40,7 +40,7 @@ class _Rows(TableParser):
     )  # fmt: skip
     session_columns = (
         "source", "title", "cwd", "git_repo_root", "started_at", "parent_session_id", "chat_type",
-        "model_config",
+        "model_config", "git_branch",
     )  # fmt: skip
 
     def new_conversation(self) -> Conversation:
@@ -56,6 +56,7 @@ class _Rows(TableParser):
         )
 
     def parse(self, record: Row) -> None:
+        self.branch = string(self.details["git_branch"])
         self.set_time(record["timestamp"])
         began = epoch_ms(self.details["started_at"]) if self.details["parent_session_id"] else None
         parts = [] if self._is_shortened_copy(record) else self._parts(record)

@@ -16,6 +16,7 @@ from tallboy_daemon.sources.toolkit.content import epoch_ms, text_of
 from tallboy_daemon.sources.toolkit.decoding import head_records, string
 from tallboy_daemon.sources.toolkit.lines import read_lines
 from tallboy_daemon.sources.toolkit.records import RecordParser, from_start, read_document
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log, own_encoding, read_head
 from tallboy_daemon.sources.toolkit.text_keys import Lineage, loosened, occurrence_key, session_for
 from tallboy_daemon.text import surrogates
@@ -139,7 +140,7 @@ class GenericParser(RecordParser):
         text = text_of([block for block in blocks if not _is_step(block)])
         if role == "tool_result":
             failed = bool(record.get("is_error"))
-            self.say_result(key, text, record.get("tool_call_id"), failed=failed, key_from_text=from_text)
+            self.say_result(key, text, record.get("tool_call_id"), Status(failed), key_from_text=from_text)
         else:
             self.say(key, role, text, key_from_text=from_text)
         for index, step in enumerate(steps):
@@ -150,7 +151,7 @@ class GenericParser(RecordParser):
             self.say(key, "thinking", text_of(step.get("thinking")), key_from_text=from_text)
         elif step.get("type") == "tool_result":
             text, failed = text_of(step.get("content")), bool(step.get("is_error"))
-            self.say_result(key, text, step.get("tool_use_id"), failed=failed, key_from_text=from_text)
+            self.say_result(key, text, step.get("tool_use_id"), Status(failed), key_from_text=from_text)
         else:
             call = step.get("function", step)
             arguments = _first(call, ("arguments", "input"))

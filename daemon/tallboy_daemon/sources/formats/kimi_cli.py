@@ -22,6 +22,7 @@ from tallboy_daemon.sources.toolkit.parts import (
 )
 from tallboy_daemon.sources.toolkit.records import optional_document
 from tallboy_daemon.sources.toolkit.side_files import with_title
+from tallboy_daemon.sources.toolkit.steps import Status
 
 _AGENT_FOLDERS = ("agents", "subagents")
 
@@ -98,7 +99,11 @@ class KimiParser(PartsParser):
         if event["type"] == "tool.result":
             result = event["result"]
             return [
-                Result(text_of(result.get("output")), event.get("toolCallId"), bool(result.get("isError")))
+                Result(
+                    text_of(result.get("output")),
+                    event.get("toolCallId"),
+                    Status(bool(result.get("isError"))),
+                )
             ]
         return []
 
@@ -114,7 +119,7 @@ class KimiParser(PartsParser):
         elif kind == "ToolResult":
             value = payload["return_value"]
             text = text_of([value.get("output"), value.get("message")])
-            parts = [Result(text, payload.get("tool_call_id"), bool(value.get("is_error")))]
+            parts = [Result(text, payload.get("tool_call_id"), Status(bool(value.get("is_error"))))]
         elif kind == "CompactionEnd":
             self.conversation.compacted = self.time
         self._say(None, parts)

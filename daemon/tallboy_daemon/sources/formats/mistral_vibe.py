@@ -24,6 +24,7 @@ from tallboy_daemon.sources.toolkit.parts import (
 from tallboy_daemon.sources.toolkit.records import optional_document, read_document
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
 from tallboy_daemon.sources.toolkit.side_files import with_title
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_head
 from tallboy_daemon.sources.toolkit.whole_lines import whole_lines
 
@@ -39,6 +40,7 @@ class _Session(PartsParser):
     def __init__(self, path: Path, saved: Cursor) -> None:
         super().__init__(path, saved)
         self.meta = _meta(path.parent)
+        self.branch = string(self.meta.get("git_branch"))
         self.session = saved.get("session") or _session_in(path.parent)
         if isinstance(environment := self.meta.get("environment"), dict):
             self.cwd = self.cwd or string(environment.get("working_directory"))
@@ -61,7 +63,8 @@ class _Lines(_Session):
             self.noise += 1
         elif role == "tool":
             text = text_of(record.get("content"))
-            result = Result(text, record.get("tool_call_id"), bool(_FAILED.search(text)), record.get("name"))
+            status = Status(bool(_FAILED.search(text)), stopped=text.startswith("<user_cancellation>"))
+            result = Result(text, record.get("tool_call_id"), status, record.get("name"))
             self.say_parts(self.state.get("latest") or self.session, [result])
         elif role in ("user", "assistant"):
             key = self.state["latest"] = self.key_for(id) if id else f"{self.session}:at:{self.number}"
@@ -150,7 +153,9 @@ def _result(state: Block, call_id: str) -> Result:
         failed = failed or output["type"] != "success"
         output = output.get("structured_content") or output.get("content") or output.get("error")
     others = [state.get("outputText"), error_text(state.get("error")), state.get("reason")]
-    return structured_result(output or others, call_id, failed)
+    return structured_result(
+        output or others, call_id, Status(failed, stopped=state.get("status") in ("cancelled", "skipped"))
+    )
 
 
 def _meta(folder: Path) -> Block:

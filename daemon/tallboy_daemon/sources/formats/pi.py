@@ -10,6 +10,7 @@ from tallboy_daemon.sources.toolkit.content import compact_json, epoch_ms, text_
 from tallboy_daemon.sources.toolkit.decoding import head_records, identifier, string
 from tallboy_daemon.sources.toolkit.lines import LineSource
 from tallboy_daemon.sources.toolkit.records import Flags, RecordParser
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.text_keys import digest
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
 
@@ -107,14 +108,23 @@ class PiParser(RecordParser):
         elif role == "assistant":
             self.assistant(key, message, flags)
         elif role == "toolResult" and not is_own_tool(message.get("toolName") or ""):
-            text, failed = text_of(message.get("content")), bool(message.get("isError"))
-            self.say_result(key, text, message.get("toolCallId"), failed=failed, **flags)
+            text, status = (
+                text_of(message.get("content")),
+                Status(bool(message.get("isError")), _exit_code(message)),
+            )
+            self.say_result(key, text, message.get("toolCallId"), status, **flags)
         elif role == "bashExecution":
-            self.say_command(key, message["command"], text_of(message.get("output")), **flags)
+            status = Status(exit_code=message.get("exitCode"), stopped=bool(message.get("cancelled")))
+            self.say_command(key, message["command"], text_of(message.get("output")), status, **flags)
         elif role in ("toolResult", "system", "custom", "hookMessage", "compactionSummary", "branchSummary"):
             self.noise += 1
         else:
             self.skip_unknown(message | {"role": None})
+
+
+def _exit_code(result: Entry) -> object:
+    details = result.get("details")
+    return details.get("exitCode") if isinstance(details, dict) else None
 
 
 class _Parser(PiParser):

@@ -9,6 +9,7 @@ from tallboy_daemon.sources.toolkit.content import error_text, media_of, text_of
 from tallboy_daemon.sources.toolkit.decoding import head_records, string
 from tallboy_daemon.sources.toolkit.lines import LineSource
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, Result, Words, without_spans
+from tallboy_daemon.sources.toolkit.steps import Status
 
 _FILE_BODIES = "--- Content from referenced files ---"
 _INJECTED_TAGS = ("qwen:user-prompt-submit-context", "system-reminder")
@@ -19,6 +20,7 @@ class QwenParser(PartsParser):
         kind, payload = record["type"], record.get("systemPayload") or {}
         self.session = string(record.get("sessionId")) or self.session
         self.cwd = self.cwd or string(record.get("cwd"))
+        self.branch = string(record.get("gitBranch"))
         self.set_time(record.get("timestamp"))
         if kind == "system":
             self._bookkeeping(record.get("subtype"), payload)
@@ -65,8 +67,11 @@ def _part(block: Block, record: Block) -> Part | None:
         response, outcome = answer.get("response") or {}, record.get("toolCallResult") or {}
         plain = response.keys() & {"output", "error"}
         text = text_of([response.get("output"), error_text(response.get("error"))] if plain else response)
-        failed = bool(response.get("error")) or outcome.get("status") in ("error", "cancelled")
-        return Result(without_spans(text, *_INJECTED_TAGS), answer.get("id"), failed, answer.get("name"))
+        failed = bool(response.get("error")) or outcome.get("status") == "error"
+        shown = outcome.get("resultDisplay")
+        code = shown.get("exitCode") if isinstance(shown, dict) else None
+        status = Status(failed, code, stopped=outcome.get("status") == "cancelled")
+        return Result(without_spans(text, *_INJECTED_TAGS), answer.get("id"), status, answer.get("name"))
     if record["type"] == "tool_result":
         return None  # what a tool shows the model beside its response
     role: Role = "thinking" if block.get("thought") else "assistant"

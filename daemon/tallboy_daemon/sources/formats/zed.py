@@ -14,6 +14,7 @@ from tallboy_daemon.sources.toolkit.folders import data_home, local_path, with_m
 from tallboy_daemon.sources.toolkit.outcomes import tells_of_failure
 from tallboy_daemon.sources.toolkit.records import MAX_DOCUMENT_BYTES
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rows
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_all
 
 Record = dict[str, Any]
@@ -62,7 +63,7 @@ class ZedParser(TurnParser):
     def _result(self, call_id: str | None, result: Record) -> None:
         content = result.get("content")
         text = text_of([_shown(part) for part in (content if isinstance(content, list) else [content])])
-        self.add_result(text, call_id, failed=bool(result.get("is_error")) or tells_of_failure(text))
+        self.add_result(text, call_id, Status(bool(result.get("is_error")) or tells_of_failure(text)))
 
     def _older(self, message: Record) -> None:
         segments = message.get("segments") or [{"type": "text", "text": message.get("text") or ""}]
@@ -116,9 +117,9 @@ def _thread(path: Path, database: Database, number: int) -> ZedParser | None:
         snapshot = thread.get("initial_project_snapshot") or {}
         trees = {string(tree["worktree_path"]): tree for tree in snapshot.get("worktree_snapshots") or ()}
         parser.cwd = next(iter([*str(row["folder_paths"] or "").splitlines(), *trees]), None)
-        conversation.remote = remotes.normalised(
-            (trees.get(parser.cwd, {}).get("git_state") or {}).get("remote_url")
-        )
+        git = trees.get(parser.cwd, {}).get("git_state") or {}
+        conversation.remote = remotes.normalised(git.get("remote_url"))
+        parser.branch = string(git.get("current_branch"))
         parser.set_time(row["created_at"] or snapshot.get("timestamp") or row["updated_at"])
         for message in thread["messages"]:
             parser.take(message)

@@ -10,19 +10,25 @@ from typing import Any, BinaryIO, ClassVar
 import msgspec
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Conversation, Cursor, FileChange, Message, Source
+from tallboy_daemon.sources.base import (
+    BATCH_BYTES,
+    Batch,
+    Conversation,
+    Cursor,
+    FileChange,
+    Message,
+    Source,
+    Step,
+)
 from tallboy_daemon.sources.toolkit.content import epoch_ms, holds_speech, without_data_urls
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, loads, loads_or, whole_records
 from tallboy_daemon.sources.toolkit.own_traffic import OwnTraffic
+from tallboy_daemon.sources.toolkit.steps import TYPED, UNSAID, Status, Steps, hashes
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
 from tallboy_daemon.sources.toolkit.tools import file_changes, parse_arguments, render_call
 
 MAX_REREAD_BYTES = 16 << 20
 """Up to this size, a log that was written to without growing is read again: it was edited in place."""
-TYPED = "!"
-"""Stands for the call id of the latest shell command that the person ran."""
-MAX_OPEN_EDITS = 64
-"""How many edits can await their results."""
 
 
 class LineParser(ABC):
@@ -47,8 +53,10 @@ class LineParser(ABC):
         self.noise = 0
         self.unparsed = 0
         self._own = OwnTraffic(saved)
-        self._edits: dict[str, tuple[str, bool]] = dict(saved.get("edits", {}))
-        """By call id, until the result comes: the key of each edit, and whether it depends on the text."""
+        self._tracker = Steps(saved)
+        self.branch: str | None = None
+        """The git branch of the messages that follow. It is the user's text, so no cursor keeps it."""
+        self._branch_said = not saved.get("branch_unsaid")
         self._conversations: dict[str, Conversation] = {}
 
     @abstractmethod
@@ -91,40 +99,70 @@ class LineParser(ABC):
                 without_data_urls(text),
                 self.time,
                 changes=changes,
+                steps=(),
+                commits=(),
+                branch=self.branch,
                 lineage=None,
                 former_key=None,
                 **flags,
             )
             self.conversation.messages.append(message)
+            self._branch_said = True
+
+    def begin_on(self, branch: object) -> None:
+        """For a log that names its branch only in its header."""
+        self.branch = branch if isinstance(branch, str) and branch else None
+        self._branch_said = self.branch is None
 
     def say_call(self, key: str, name: str, arguments: object, call_id: str | None, **flags: bool) -> None:
         """Adds a tool call, unless it is to Tallboy. `arguments` may be a JSON string."""
         arguments = parse_arguments(arguments)
+        text = render_call(name, arguments)
+        step = self._tracker.call(self.session, call_id, text, arguments, key)
         if self._own.note_call(name, arguments, call_id):
             self.noise += 1
-            return
-        changes = file_changes(name, arguments)
-        self.say(key, "tool_call", render_call(name, arguments), changes, **flags)
-        if changes and call_id:
-            self._edits[call_id] = key, flags.get("key_from_text", False)
-            self._edits = dict(list(self._edits.items())[-MAX_OPEN_EDITS:])
+        else:
+            self.say_step((step,), key, "tool_call", text, file_changes(name, arguments), **flags)
 
     def say_result(
-        self, key: str, text: str, call_id: str | None, *, failed: bool = False, **flags: bool
+        self,
+        key: str,
+        text: str,
+        call_id: str | None,
+        status: Status = UNSAID,
+        **flags: bool,
     ) -> None:
-        """Adds a tool's result, unless it holds Tallboy's output. A call that was refused has `failed` too."""
-        if failed:
-            self.edit_failed(call_id)
-        self._edits.pop(call_id or "", None)
+        """Adds a tool's result, unless it holds Tallboy's output."""
+        steps = self._tracker.result(self.conversation, call_id, text, status)
         if self._own.note_result(text, call_id):
             self.noise += 1
-        else:
-            self.say(key, "tool_result", text, (), **flags)
+        elif message := self.say_step(steps, key, "tool_result", text, (), **flags):
+            message.commits = hashes(*status.commits)
 
-    def edit_failed(self, call_id: str | None) -> None:
-        """Takes back the file changes of a call, if it had any."""
-        if edit := self._edits.pop(call_id or "", None):
-            self.conversation.failed_edits.append((edit[0], edit[1]))
+    def note_ending(self, call_id: str | None, status: Status) -> None:
+        """For a record that tells how a call ended, and is not its result."""
+        self._tracker.ended(self.conversation, call_id, status)
+
+    def say_step(
+        self,
+        steps: tuple[Step, ...],
+        key: str,
+        role: Role,
+        text: str,
+        changes: tuple[FileChange, ...] = (),
+        **flags: bool,
+    ) -> Message | None:
+        messages = self.conversation.messages
+        count = len(messages)
+        self.say(key, role, text, changes, **flags)
+        if len(messages) == count:
+            return None
+        messages[-1].steps = steps
+        return messages[-1]
+
+    def typed_step(self) -> tuple[Step, ...]:
+        """For a prompt that is a shell command."""
+        return (self._tracker.call(self.session, TYPED, "shell"),)
 
     def is_own_command(self, command: str) -> bool:
         """Whether a shell command that the person ran is left out. Its output has the call id `TYPED`."""
@@ -132,11 +170,14 @@ class LineParser(ABC):
         self.noise += own
         return own
 
-    def say_command(self, key: str, command: str, output: str, **flags: bool) -> None:
+    def say_command(
+        self, key: str, command: str, output: str, status: Status = UNSAID, **flags: bool
+    ) -> None:
         """Adds a shell command that the person ran, and its output."""
+        step = self.typed_step()
         if not self.is_own_command(command):
-            self.say(key, "user", "!" + command, (), **flags)
-        self.say_result(f"{key}:output", output, TYPED, **flags)
+            self.say_step(step, key, "user", "!" + command, (), **flags)
+        self.say_result(f"{key}:output", output, TYPED, status, **flags)
 
     def feed(self, line: bytes | None) -> None:
         """Parses one line. None stands for a line that was too long to read."""
@@ -178,7 +219,8 @@ class LineParser(ABC):
             "cwd": self.cwd,
             "time": self.time if self.dated else None,
         }
-        cursor |= {"number": self.number, "state": deepcopy(self.state), "edits": dict(self._edits)}
+        cursor |= {"number": self.number, "state": deepcopy(self.state)} | self._tracker.end_batch()
+        cursor |= {} if self._branch_said else {"branch_unsaid": True}
         cursor |= self._own.saved
         conversations = list(self._conversations.values())
         batch = Batch(cursor=cursor, conversations=conversations, noise=self.noise, unparsed=self.unparsed)
@@ -210,6 +252,8 @@ def read_lines(
         stream = resumed or LineStream(file)
         parser = parser_type(path, saved)
         restarted = resumed is None
+        if saved.get("branch_unsaid"):
+            parser.begin_on(_branch_in_header(path, parser_type(path, {})))
 
         def take_batch(**extra: bool) -> Batch:
             nonlocal restarted
@@ -231,6 +275,15 @@ def read_lines(
             yield take_batch(torn=not _feed_last_line(stream, parser))
         elif restarted or untaken:
             yield take_batch()
+
+
+def _branch_in_header(path: Path, parser: LineParser) -> str | None:
+    with open_log(path) as file:
+        for line in (line for lines in LineStream(file) for line in lines):
+            parser.feed(line)
+            if parser.branch:
+                break
+    return parser.branch
 
 
 def _resume(file: BinaryIO, status: os.stat_result, cursor: Cursor) -> LineStream | None:

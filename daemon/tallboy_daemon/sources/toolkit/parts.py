@@ -10,6 +10,7 @@ from tallboy.words import Role
 from tallboy_daemon.sources.toolkit.content import cut_spans, media_of, text_of
 from tallboy_daemon.sources.toolkit.decoding import identifier, string
 from tallboy_daemon.sources.toolkit.records import RecordParser
+from tallboy_daemon.sources.toolkit.steps import UNSAID, Status
 from tallboy_daemon.sources.toolkit.text_keys import digest
 from tallboy_daemon.sources.toolkit.tools import is_own_tool, render_call
 
@@ -36,7 +37,7 @@ class Call(Struct):
 class Result(Struct):
     text: str
     call_id: object
-    failed: bool = False
+    status: Status = UNSAID
     tool: object = None
 
 
@@ -77,7 +78,7 @@ class PartsParser(RecordParser):
                 self._own.note_call(str(part.tool), None, call_id)
                 self.say_result(own_key, part.text, call_id)
             else:
-                self.say_result(own_key, part.text, call_id, failed=part.failed, **flags)
+                self.say_result(own_key, part.text, call_id, part.status, **flags)
         self.noise += not counts
 
     def chat_parts(self, message: Block) -> list[Part]:
@@ -101,15 +102,16 @@ def function_call(call: Block) -> Call:
     return Call(identifier(function["name"]), function.get("arguments"), call.get("id"))
 
 
-def structured_result(value: object, call_id: object, failed: bool = False, tool: object = None) -> Result:
+def structured_result(value: object, call_id: object, status: Status = UNSAID, tool: object = None) -> Result:
     """An object reads as its output, then a `name: value` line for each other field that says something."""
     if not isinstance(value, dict):
-        return Result(text_of(value), call_id, failed, tool)
+        return Result(text_of(value), call_id, status, tool)
     output = [name for name in _OUTPUT_FIELDS if isinstance(value.get(name), str)]
     others = {k: v for k, v in value.items() if k not in output and v not in (None, "", [], {})}
     text = text_of([*(value[name] for name in output), render_call("", others).lstrip("\n")])
-    failed = failed or value.get("success") is False or any(map(value.get, ("error", *_EXIT_FIELDS)))
-    return Result(text, call_id, failed, tool)
+    failed = status.failed or value.get("success") is False or bool(value.get("error"))
+    code = next((value[name] for name in _EXIT_FIELDS if name in value), None)
+    return Result(text, call_id, Status(failed, code, status.stopped), tool)
 
 
 def without_spans(text: str, *tags: str) -> str:

@@ -16,6 +16,7 @@ from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Conversation, Cursor
 from tallboy_daemon.sources.toolkit.content import epoch_ms
 from tallboy_daemon.sources.toolkit.database import Database, open_database
 from tallboy_daemon.sources.toolkit.records import RecordParser, from_start
+from tallboy_daemon.sources.toolkit.steps import UNSAID, Status
 from tallboy_daemon.sources.toolkit.text_keys import digest
 
 REMEMBERED_SESSIONS = 8
@@ -49,10 +50,10 @@ class TurnParser(RecordParser):
         self._calls[call_id or ""] = key, self._from_text
         self.say_call(key, name, arguments, call_id, key_from_text=self._from_text, **flags)
 
-    def add_result(self, text: str, call_id: str | None, *, failed: bool = False, **flags: bool) -> None:
+    def add_result(self, text: str, call_id: str | None, status: Status = UNSAID, **flags: bool) -> None:
         """A result that the log gives twice stays one message."""
         key, from_text = self._calls.get(call_id or "") or (self._key("call"), self._from_text)
-        self.say_result(f"{key}:result", text, call_id, failed=failed, key_from_text=from_text, **flags)
+        self.say_result(f"{key}:result", text, call_id, status, key_from_text=from_text, **flags)
 
     def date_last_turn(self, updated: object) -> None:
         """For a log that dates only the session: its first turn is as old as it, and its last as its update."""
@@ -134,7 +135,8 @@ def _part_of(whole: Conversation, batch: Batch) -> Conversation:
 
 
 def _extended(checksum: int, message: Message) -> int:
-    return zlib.crc32(f"{message.key}\n{message.text}".encode(errors="surrogatepass"), checksum)
+    outcomes = [step.outcome for step in message.steps]  # A result may be empty, and so no message.
+    return zlib.crc32(f"{message.key}\n{message.text}{outcomes}".encode(errors="surrogatepass"), checksum)
 
 
 def _marks(checksums: list[int], count: int) -> list[list[int]]:

@@ -9,19 +9,13 @@ from tallboy_daemon.runtime import projects
 from tallboy_daemon.store.access import filters, reading
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import paging
-from tallboy_daemon.store.engine.sql import EACH, Db, array
+from tallboy_daemon.store.engine.sql import Db
 
 _PATH = r"('/' || ltrim(replace('/' || replace(c.path, '\', '/'), '/./', '/'), '/'))"
 _ENDS_IN_ASKED = f"substr({_PATH}, -length(?)) = ?"
 # Some agents log a path relative to their project. It can be a whole path's end only if that lies in the project.
 _IS_END_OF_ASKED = f"""c.path NOT GLOB '[/\\]*' AND substr(?, -length({_PATH})) = {_PATH}
     AND (SELECT coalesce(max(f.folder || {_PATH} = ? OR f.folder = ?), 1) FROM wing_folders f WHERE f.wing = i.wing)"""
-
-
-def take_back(db: Db, uids: list[int]) -> None:
-    """These calls failed, so they changed nothing."""
-    sql = f"DELETE FROM file_changes WHERE message IN (SELECT id FROM messages WHERE uid IN {EACH})"
-    db.execute(sql, (array(uids),))
 
 
 def newest(db: Db, visibility: Visibility, params: FileChanges) -> Page[FileChange]:
@@ -37,7 +31,7 @@ def newest(db: Db, visibility: Visibility, params: FileChanges) -> Page[FileChan
         else:
             where = where.also(_ENDS_IN_ASKED, ending, ending)
     sql = """SELECT i.time, c.id, i.id, c.path, c.change_type, c.lines_added, c.lines_removed
-              FROM file_changes c CROSS JOIN items i
+              FROM changes_made c CROSS JOIN items i
               ON i.id = coalesce(c.memory, (SELECT id FROM items WHERE message = c.message ORDER BY start LIMIT 1))"""
     page, cursor = paging.newest(db, ("i.time", "c.id"), sql, where, params.limit, params.cursor)
     items = reading.load(db, visibility, [row[2] for row in page])

@@ -35,10 +35,8 @@ _CONTAINS = """i.id IN (
 _IN_SESSION = """i.id IN (
     SELECT d.id FROM turns t JOIN items d ON d.message = t.message WHERE t.session = ?
     UNION ALL SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session = ?)"""
-_OF_AGENT = "i.session IN (SELECT id FROM sessions WHERE agent = ?)"
-_OF_RARE_AGENT = """i.id IN (
-    SELECT d.id FROM sessions s CROSS JOIN turns t ON t.session = s.id CROSS JOIN items d ON d.message = t.message
-    WHERE s.agent = ?
+_OF_FEW_SESSIONS = """i.id IN (
+    SELECT d.id FROM turns t CROSS JOIN items d ON d.message = t.message WHERE t.session IN ({})
     UNION ALL SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session IS NOT NULL)"""
 _IN_SOURCE = """i.id IN (
     SELECT d.id FROM sources f JOIN sightings g ON g.source = f.id JOIN items d ON d.message = g.message
@@ -46,13 +44,25 @@ _IN_SOURCE = """i.id IN (
     UNION ALL SELECT d.id FROM items d JOIN sources f ON f.id = d.source WHERE d.message IS NULL AND f.path = ?)"""
 
 
-def _of_agent(db: Db, agent: str) -> str:
-    is_rare = one(db, "SELECT total(messages) FROM sessions WHERE agent = ?", (agent,)) < FEW
-    return f"{_OF_AGENT} AND {_OF_RARE_AGENT}" if is_rare else _OF_AGENT
+SESSIONS = {
+    "agent": "SELECT id FROM sessions WHERE agent = ?",
+    "branch": "SELECT session AS id FROM branches WHERE name = ?",
+    "machine": "SELECT id FROM sessions WHERE machine = ?",
+}
+"""The filters that choose whole sessions."""
 
 
-def _sessions_of(db: Db, agent: str) -> Ids:
-    return integers(one(db, "SELECT group_concat(id) FROM sessions WHERE agent = ?", (agent,)))
+def _by_session(chosen: str) -> Filter:
+    def sql(db: Db, value: str) -> str:
+        few = one(db, f"SELECT total(messages) FROM sessions WHERE id IN ({chosen})", (value,)) < FEW
+        return f"i.session IN ({chosen})" + (f" AND {_OF_FEW_SESSIONS.format(chosen)}" if few else "")
+
+    def mask(db: Db, columns: dict[str, Any], value: str) -> Mask:
+        return among(
+            columns["session"], integers(one(db, f"SELECT group_concat(id) FROM ({chosen})", (value,)))
+        )
+
+    return Filter(sql, mask)
 
 
 FILTERS = {
@@ -62,7 +72,7 @@ FILTERS = {
     "type": Filter("i.id IN (SELECT item FROM memories WHERE type = ?)"),
     "tag": Filter("i.id IN (SELECT item FROM memories, json_each(tags) WHERE value = ?)"),
     "contains": Filter(_CONTAINS),
-    "agent": Filter(_of_agent, lambda db, columns, agent: among(columns["session"], _sessions_of(db, agent))),
+    **{name: _by_session(chosen) for name, chosen in SESSIONS.items()},
     "kind": Filter(
         lambda _, kind: "i.message IS NULL" if kind == "memory" else "+i.message IS NOT NULL",
         lambda _, columns, kind: np.full(len(columns["wing"]), kind == "drawer"),

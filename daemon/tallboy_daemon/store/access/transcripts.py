@@ -12,7 +12,7 @@ from tallboy_daemon.store.access import filters, short_ids
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys, paging
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
-from tallboy_daemon.store.tables import messages
+from tallboy_daemon.store.tables import branches, messages
 
 TITLE_LENGTH = 80
 PAGE_CHARACTERS = 4_000_000
@@ -33,7 +33,8 @@ def require(db: Db, visibility: Visibility, name: str) -> int:
 
 def latest(db: Db, visibility: Visibility, params: Sessions) -> Page[Session]:
     where = _matching(db, visibility, params)
-    sql = """SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages, s.automatic, s.parent
+    sql = """SELECT s.ended, s.id, s.name, s.agent, w.name, s.title, s.started, s.messages, s.automatic, s.parent,
+                     s.machine
               FROM sessions s JOIN wings w ON w.id = s.wing"""
     page, cursor = paging.newest(db, ("s.ended", "s.id"), sql, where, params.limit, params.cursor)
     found = [
@@ -47,20 +48,25 @@ def latest(db: Db, visibility: Visibility, params: Sessions) -> Page[Session]:
             messages=count,
             automatic=bool(automatic),
             parent=parent,
+            branch=branches.at(db, id),
+            machine=machine,
         )
-        for ended, id, name, agent, wing, title, started, count, automatic, parent in page
+        for ended, id, name, agent, wing, title, started, count, automatic, parent, machine in page
     ]
     return Page(found, cursor)
 
 
 def _matching(db: Db, visibility: Visibility, params: Sessions) -> Where:
-    """A session's own wing and agent count; for the other filters, any of its items."""
+    """A session's own wing, agent, branch and machine count; for the other filters, any of its items."""
     where = visibility.sessions()
-    selection = filters.select(db, visibility, msgspec.structs.replace(params, agent=None))
+    selection = filters.select(
+        db, visibility, msgspec.structs.replace(params, **dict.fromkeys(filters.SESSIONS))
+    )
     if selection.one_wing:
         where = where.also(f"s.wing IN {EACH}", array(selection.wings))
-    if params.agent:
-        where = where.also("s.agent = ?", params.agent)
+    for name, sessions in filters.SESSIONS.items():
+        if value := getattr(params, name):
+            where = where.also(f"s.id IN ({sessions})", value)
     for name, condition in (("session", "s.id = ?"), ("since", "s.ended >= ?"), ("until", "s.started <= ?")):
         if name in selection.values:
             where = where.also(condition, selection.values[name])

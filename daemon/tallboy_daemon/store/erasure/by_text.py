@@ -11,7 +11,7 @@ from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one
 from tallboy_daemon.store.erasure import plans, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.tables import memories, messages, text_columns
+from tallboy_daemon.store.tables import branches, memories, messages, text_columns
 from tallboy_daemon.text import blanking
 from tallboy_daemon.text.spellings import Spellings
 
@@ -48,6 +48,12 @@ def plan(
         if item not in made.memories and (fields := memories.decoded(*stored)) != blanked(fields):
             made.edited.add(item)
     made.titles = dict(_titles(db, made, plans.own_sessions(db, visibility, wing), literal, blanked))
+    own = plans.own_sessions(db, visibility, wing)
+    sql = f"SELECT DISTINCT s.id, b.name, s.title FROM branches b JOIN sessions s ON s.id = b.session WHERE {own.sql}"
+    for session, branch, title in db.execute(sql, own.params):
+        if blanked(branch) != branch:
+            made.branches.append((session, branch))
+            made.titles.setdefault(session, title)  # The title's tombstone keeps the branch from coming back.
     identity = one(db, "SELECT text FROM identities WHERE user = ?", (visibility.user,))
     if wing is None and (left := blanked(identity)) != identity:
         made.identity = left
@@ -63,10 +69,11 @@ def plan(
 
 
 def apply(db: Db, made: Plan, literal: str) -> None:
-    """Blank it in memories and in the details of messages."""
+    """Blank it in memories and in the details of messages, and drop the branches that hold it."""
     sought = Spellings(literal) if made.any_spelling else literal
     for item in made.edited:
         memories.edit(db, item, blanking.without(memories.content(db, item), sought))
+    branches.remove(db, made.branches)
     text_columns.edit_details(db, made.rewrites, lambda detail: blanking.without(detail, sought))
 
 

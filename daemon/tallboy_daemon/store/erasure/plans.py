@@ -34,6 +34,8 @@ class Plan(Struct, kw_only=True):
     """The places that keep another spelling of `literal`."""
     titles: dict[int, str | None] = {}
     """What becomes of sessions' titles, by `literal`. In any other plan, a session that is touched loses its title."""
+    branches: list[tuple[int, str]] = []
+    """Each is a session, and a branch of it whose name holds `literal`."""
     identity: str | None = None
     """What becomes of the user's identity; the empty string removes it."""
     queries: set[int] = set()

@@ -13,11 +13,14 @@ from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Affected
 from tallboy_daemon.store.index import fts_pages
 from tallboy_daemon.store.tables import (
+    branches,
     feed,
     items,
+    leaks,
     messages,
     rules,
     stamps,
+    steps,
     text_columns,
     tombstones,
     versions,
@@ -30,6 +33,7 @@ from tallboy_daemon.text import blanking
 def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
     """Drop the names and counts that nothing refers to any more. `sessions` and `sources` lost something."""
     _drop_sessions(db, sessions)
+    branches.trim(db, sessions)
     if plan.everything:
         sources = column(db, "SELECT id FROM sources WHERE user = ?", (plan.visibility.user,))
         _drop_wings(db, plan)
@@ -208,6 +212,8 @@ def _remove(db: Db, plan: Plan, affected: Affected) -> None:
         text_columns.drop_details(db, plan.rewrites)
     for merge in plan.merges:
         merge(db)
+    steps.follow_texts(db, plan.rewrites)
+    leaks.follow_texts(db, plan.rewrites)
     titles = plan.titles if plan.literal else dict.fromkeys(affected.sessions - plan.retitled)
     db.executemany("UPDATE sessions SET title = ?2 WHERE id = ?1", titles.items())
     if plan.identity is not None:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from tallboy.spans import without_gaps
+from tallboy.words import Outcome
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import automatic, derived, tunnels
 from tallboy_daemon.store.engine import keys
@@ -14,7 +15,7 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.exchange import records, selecting
 from tallboy_daemon.store.exchange.records import Change, Content, Drawer, Turn
 from tallboy_daemon.store.exchange.scope import ExportScope
-from tallboy_daemon.store.tables import items, messages, rules, stamps, tombstones, versions, wings
+from tallboy_daemon.store.tables import branches, items, messages, rules, stamps, tombstones, versions, wings
 from tallboy_daemon.store.tables.versions import History
 
 
@@ -68,6 +69,7 @@ class Loader:
         sightings, changes = _grouped(db, _SIGHTINGS, array(ids)), _grouped(db, _CHANGES, array(ids))
         aliases = _grouped(db, _ALIASES.format("message"), array(ids))
         clocks = _grouped(db, _CLOCKS, array(ids))
+        steps, commits, leaks = (_grouped(db, sql, array(ids)) for sql in (_STEPS, _COMMITS, _LEAKS))
         for id, uid, numbered, inherited, subagent, blanked, *item in rows(db, _MESSAGES, (array(ids),)):
             user, wing, role, time, source, home, agent = item
             yield from self.wings(db, [wing, *(turn[1] for turn in turns[id])])
@@ -89,6 +91,9 @@ class Loader:
                 numbered=numbered,
                 turns=[Turn(session, self.wing_names[at], position) for session, at, position in turns[id]],
                 changes=[Change(*change) for change in changes[id]],
+                steps=[_step(*step) for step in steps[id]],
+                commits=[hash for (hash,) in commits[id]],
+                leaks=dict(leaks[id]),
                 inherited=bool(inherited) or home not in sessions,
                 subagent=bool(subagent),
                 blanked=bool(blanked),
@@ -150,6 +155,8 @@ class Loader:
                 compacted=None if compacted is None else times.to_datetime(compacted),
                 automatic=is_automatic,
                 parent=parent,
+                machine=one(db, "SELECT machine FROM sessions WHERE id = ?", (id,)),
+                branches=[(times.to_datetime(since), branch) for since, branch in branches.of(db, id)],
                 blanked=not {"blanked", "unsure"}.isdisjoint(tombstones.kinds_of(db, user, keys.TITLE, name)),
                 clock=stamps.get(db, "session", id, "title"),
             )
@@ -202,6 +209,12 @@ _SIGHTINGS = (
 _CHANGES = f"""
     SELECT message, path, change_type, lines_added, lines_removed FROM file_changes
     WHERE message IN {EACH} ORDER BY id"""
+_STEPS = f"""
+    SELECT chosen.value, c.uid, r.uid, outcome, exit_code, lines_after, guessed
+    FROM {EACH} chosen CROSS JOIN steps s ON s.call = chosen.value OR s.result = chosen.value
+    JOIN messages c ON c.id = s.call LEFT JOIN messages r ON r.id = s.result ORDER BY 1, 2"""
+_COMMITS = f"SELECT message, hash FROM commits WHERE message IN {EACH} AND logged ORDER BY hash"
+_LEAKS = f"SELECT message, kind, count FROM leaks WHERE message IN {EACH}"
 _ALIASES = f"SELECT {{0}}, uid FROM aliases WHERE {{0}} IN {EACH} ORDER BY uid"
 _CLOCKS = f"""
     WITH chosen AS {EACH}
@@ -228,6 +241,24 @@ def _grouped(db: Db, sql: str, *params: Any) -> dict[int, list[Any]]:
     for row in db.execute(sql, params):
         groups[row[0]].append(row[1:])
     return groups
+
+
+def _step(
+    call: int,
+    result: int | None,
+    outcome: Outcome | None,
+    exit_code: int | None,
+    lines_after: int | None,
+    guessed: int,
+) -> records.Step:
+    return records.Step(
+        call=keys.message_id(call),
+        result=None if result is None else keys.message_id(result),
+        outcome=outcome,
+        exit_code=exit_code,
+        lines_after=lines_after,
+        guessed=bool(guessed),
+    )
 
 
 def _drawers(found: list[Any]) -> list[Drawer]:

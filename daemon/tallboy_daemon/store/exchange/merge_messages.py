@@ -13,7 +13,7 @@ from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.rewriting import Rewrite
-from tallboy_daemon.store.exchange import contents, forgetting, records
+from tallboy_daemon.store.exchange import contents, forgetting, merge_work, records
 from tallboy_daemon.store.exchange.contents import Version
 from tallboy_daemon.store.exchange.merge import Merge, note_birth
 from tallboy_daemon.store.exchange.translation import MessageMatch
@@ -24,6 +24,7 @@ from tallboy_daemon.store.tables import (
     sessions,
     sources,
     stamps,
+    steps,
     tombstones,
     versions,
 )
@@ -104,6 +105,7 @@ def _add_new_turns(db: Db, merge: Merge, run: list[CutMessage]) -> None:
     _add_turns(db, merge, first, first.turns[0], turns)
     for cut, id in zip(run, ids, strict=True):
         note_birth(db, "message", id, cut.record)
+    merge_work.add_details(db, merge, [(cut.record, id) for cut, id in zip(run, ids, strict=True)])
 
 
 def _add(db: Db, merge: Merge, cut: CutMessage) -> None:
@@ -142,6 +144,7 @@ def _add(db: Db, merge: Merge, cut: CutMessage) -> None:
         session = sessions.named(db, user, turn.session)
         if not (session and sessions.positions(db, session, [message])):
             _add_turns(db, merge, record, turn, [(turn.position, message, cut.new.time)])
+    merge_work.add_details(db, merge, [(record, message)])
 
 
 _GONE: tuple[Kind, ...] = ("erased", "compacted")
@@ -260,6 +263,7 @@ def _revisit(db: Db, merge: Merge, cut: CutMessage, match: MessageMatch, message
         messages.rewrite(db, message, body)
         if record.changes:
             messages.set_changes(db, {message: cut.changes})
+        steps.follow_texts(db, [message])
     _mark_drawers(db, message, record)
 
 

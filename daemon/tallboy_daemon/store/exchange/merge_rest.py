@@ -7,7 +7,7 @@ from tallboy_daemon.store.access import automatic, story, tunnels
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db, next_id, one
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.exchange import merge_work, records
 from tallboy_daemon.store.exchange.merge import Merge, span
 from tallboy_daemon.store.tables import memories, sessions, stamps, tombstones, wings
 from tallboy_daemon.store.tables.tombstones import Tombstone
@@ -70,6 +70,8 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
     compacted = times.from_datetime(record.compacted) if record.compacted else None
     sessions.describe(db, session, wing=wing, agent=record.agent, title=None, compacted=compacted)
     automatic.mark(db, session, record.automatic, record.parent)
+    sessions.place(db, session, record.machine)
+    merge_work.add_branches(db, merge, record, session)
     _retitle(merge, record, session, db)
     if (user, record.id) in merge.tally.sessions:  # A fork's log dates the messages that it inherited anew.
         db.execute(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from tallboy.words import MemoryType, Role, Room
+from tallboy.words import MemoryType, Outcome, Role, Room
 from tallboy_daemon.store.tables import salience
 from tallboy_daemon.store.tables.rules import Selector
 from tallboy_daemon.store.tables.tombstones import Kind
@@ -95,6 +95,17 @@ class Change(Struct, array_like=True, gc=False):
     lines_removed: Signed
 
 
+class Step(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """What a log said of a call. The rest of a step is read from the texts."""
+
+    call: Uid
+    result: Uid | None = None
+    outcome: Outcome | None = None
+    exit_code: Signed | None = None
+    lines_after: Count | None = None
+    guessed: bool = False
+
+
 class Item(Owned, kw_only=True):
     """What messages and memories need to be merged."""
 
@@ -122,6 +133,11 @@ class Message(Item, kw_only=True):
     numbered: Number = 0
     turns: list[Turn] = []
     changes: list[Change] = []
+    steps: list[Step] = []
+    """Those that it is the call or the result of, since either may come first."""
+    commits: list[Annotated[str, Meta(pattern=r"\A[0-9a-f]{7,64}\Z")]] = []
+    """Only those that a field of its log named."""
+    leaks: dict[str, Count] = {}
     inherited: bool = False
     subagent: bool = False
     blanked: bool = False
@@ -198,6 +214,8 @@ class Session(Owned, kw_only=True):
     automatic: bool | None = None
     """False if a person has taken up an automatic session."""
     parent: str | None = None
+    machine: Name | None = None
+    branches: list[tuple[Time, Name]] = []
     blanked: bool = False
     """Its title was forgotten, wholly or in part."""
     clock: Clock = 0

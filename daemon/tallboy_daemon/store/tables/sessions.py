@@ -36,6 +36,20 @@ def describe(
     )
 
 
+def place(db: Db, session: int, machine: str | None) -> None:
+    """The first machine stays."""
+    db.execute(
+        "UPDATE sessions SET machine = ?1 WHERE id = ?2 AND machine IS NULL AND ?1 NOT NULL",
+        (machine, session),
+    )
+
+
+def place_older(db: Db, machine: str) -> None:
+    """Format 1 noted no machine, so its sessions are taken for this one's."""
+    if last := one(db, "DELETE FROM meta WHERE key = 'sessions_without_machine' RETURNING value"):
+        db.execute("UPDATE sessions SET machine = ? WHERE id <= ? AND machine IS NULL", (machine, last))
+
+
 def last_position(db: Db, session: int, source: int | None) -> int | None:
     """Of the session's last message from that source, or from anywhere."""
     position: int | None = one(

@@ -26,7 +26,10 @@ ALL = (
     TextColumn("memories", "tags", verified=True),
     TextColumn("memories", "metadata"),
     TextColumn("file_changes", "path", detail=True),
+    TextColumn("commits", "hash", detail=True),
+    TextColumn("gists", "text"),
     TextColumn("sessions", "title"),
+    TextColumn("branches", "name"),
     TextColumn("identities", "text"),
     TextColumn("audit", "query", exported=False),
 )

@@ -54,7 +54,7 @@ def test_the_history_adds_results_and_the_words_before_a_call(home):
         "editedExistingFile\npath: a.py",
         "The user denied it.",
     ]
-    assert task.failed_edits == [(task.messages[2].key, False)]
+    assert task.messages[2].steps[0].outcome == "stopped"
 
 
 def test_condensing_neither_loses_nor_doubles(home):

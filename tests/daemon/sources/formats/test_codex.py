@@ -321,7 +321,7 @@ def test_a_patch_that_failed_changed_no_file(rollout, output, failed):
     call = line("response_item", type="custom_tool_call", name="apply_patch", input=patch, call_id="p")
     result = line("response_item", type="custom_tool_call_output", output=output, call_id="p")
     (batch,) = SOURCE.read(rollout(PARENT, [header(PARENT), call, result]), None)
-    assert bool(batch.conversations[0].failed_edits) == failed
+    assert (batch.conversations[0].messages[0].steps[0].outcome != "passed") == failed
 
 
 INVENTED = [("codex", f"rollout-2026-01-01T00-00-00-{PARENT}.jsonl", invented.lines, HISTORY)]

@@ -74,7 +74,7 @@ def test_a_rejected_edit_changes_no_file(database):
     put(database, cursor_rows({"a": bubble("", toolFormerData=tool | {"userDecision": "rejected"})}))
     ((conversation,),) = (batch.conversations for batch in SOURCE.read(database.path, None))
     (call,) = conversation.messages
-    assert (call.changes[0].path, conversation.failed_edits) == ("/src/a.py", [(call.key, False)])
+    assert (call.changes[0].path, call.steps[0].outcome) == ("/src/a.py", "stopped")
 
 
 def test_a_change_costs_the_same_in_a_large_database_and_reads_no_token(database, monkeypatch):

@@ -52,7 +52,7 @@ def test_a_story_is_read_with_its_roles_place_and_title(tmp_path, name):
 def test_a_failed_edit_is_taken_back(tmp_path, name):
     conversation = conversations(LOGS[name].agent, LOGS[name].lay(tmp_path))[SESSION]
     (edit,) = [message for message in conversation.messages if message.changes]
-    assert conversation.failed_edits == [(edit.key, edit.key_from_text)]
+    assert edit.steps[0].outcome in ("failed", "stopped")
 
 
 @every_log

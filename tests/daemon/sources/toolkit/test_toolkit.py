@@ -85,8 +85,9 @@ def conversations(source, path, *records):
 def test_a_failed_edit_is_taken_back(tmp_path, source, step, failed):
     found = conversations(source, tmp_path / "s.jsonl", *step("edit", EDIT, failed))
     [call] = (message for each in found for message in each.messages if message.changes)
-    taken_back = [edit for each in found for edit in each.failed_edits]
-    assert taken_back == [(call.key, call.key_from_text)] * failed
+    [step] = call.steps
+    later = [news for each in found for news in each.earlier_steps if news.call_id == step.call_id]
+    assert [step, *later][-1].outcome == ("failed" if failed else "passed")
 
 
 @pytest.mark.parametrize(("source", "step"), STEPS)

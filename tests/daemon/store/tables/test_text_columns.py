@@ -9,23 +9,25 @@ from tallboy_daemon.store.tables import text_columns
 from tallboy_daemon.store.upkeep import checks
 from tests.support.claude import claude_log, said, session_id
 from tests.support.remnants import in_files, opened, planted, words_left
+from tests.support.work_logs import ClaudeWork
 
 LISTED = {f"{each.table}.{each.name}": each for each in text_columns.ALL}
 EXEMPT = {
     "one of a few words": """items.scope items.role items.room memories.type file_changes.change_type audit.method
         audit.error tombstones.kind cutoffs.reason tallies.scope tallies.room rules.selector versions.subject
-        stamps.subject stamps.field entries.role feed.kind""",
+        stamps.subject stamps.field entries.role feed.kind steps.outcome steps.kind""",
     "a name of a user, agent, client, machine, session or wing": """seeds.seed sessions.name sessions.agent
         sessions.parent wings.name wings.remote wing_aliases.name logs.agent pauses.agent audit.client audit.wing
-        audit.session wing_remotes.remote peers.name peers.machine unsearched.peer""",
+        audit.session wing_remotes.remote peers.name peers.machine unsearched.peer sessions.machine""",
     "where a log, document, project or copy is": """sources.path logs.path logs.root wing_folders.folder
         pauses.folder copies.path""",
     "ids, and the store's own state": """memories.uid audit.ids audit.wings stamps.id meta.key meta.value
         secrets.secret logs.cursor logs.stamp peers.received peers.confirmed""",
-    "derived from `texts`, and erased with it": "vectors.vector",
+    "derived from `texts`, and erased with it": "vectors.vector leaks.kind",
 }
 """Besides every column that is a number, or is named `user`."""
 WORDS = dict(zip(LISTED, planted("columns", len(LISTED)), strict=True))
+WORDS["commits.hash"] = "c0ffee9d4b7e"
 SECRET = "gh" + "p_" + "Zx81Qw" * 6
 
 
@@ -49,6 +51,11 @@ def filled(unstarted, home):
     call = [{"type": "tool_use", "id": "t", "name": "Write", "input": write}]
     title = {"type": "custom-title", "customTitle": text["sessions.title"], "sessionId": session_id("s")}
     claude_log(home, "s", said(text["texts.text"]), said(call, "call", "assistant"), title)
+    work = ClaudeWork("work", branch=text["branches.name"])
+    work.run(f"make {text['gists.text']}").run(
+        "git commit", "Done.", gitOperation={"commit": {"sha": WORDS["commits.hash"]}}
+    )
+    work.write(home)
     daemon = unstarted.start()
     daemon("sync")
     daemon(

@@ -45,7 +45,7 @@ def test_it_catches_up_and_then_erases_cleanly(older):
 def test_half_way_it_is_sound_and_erases_on_both_sides(older):
     one_step = """
 from tallboy_daemon.store.index import keywords
-from tallboy_daemon.store.upkeep.catching_up import CatchingUp
+from tallboy_daemon.recording.catching_up import CatchingUp
 async def run(self):
     await self._store.write(keywords.catch_up)
     self._done.set()

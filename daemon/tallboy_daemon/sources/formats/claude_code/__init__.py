@@ -20,10 +20,12 @@ from tallboy_daemon.sources.formats.claude_code.prompts import (
     words_in_result,
 )
 from tallboy_daemon.sources.toolkit.content import text_of
-from tallboy_daemon.sources.toolkit.decoding import UUID, head_records
-from tallboy_daemon.sources.toolkit.lines import TYPED, LineParser, LineSource
+from tallboy_daemon.sources.toolkit.decoding import UUID, head_records, string
+from tallboy_daemon.sources.toolkit.lines import LineParser, LineSource
+from tallboy_daemon.sources.toolkit.steps import TYPED, UNSAID, ZERO, Status
 from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
 from tallboy_daemon.sources.toolkit.text_keys import digest
+from tallboy_daemon.text.tool_results import is_refusal
 
 _NOISE_TYPES = {
     *("progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot", "queue-operation"),
@@ -49,6 +51,13 @@ class _Attachment(msgspec.Struct, rename="camel", gc=False):
     is_meta: Any = None
 
 
+class _ToolOutcome(msgspec.Struct, rename="camel", gc=False):
+    interrupted: Any = None
+    git_operation: Any = None
+    exit_meaning: Any = None
+    return_code_interpretation: Any = None
+
+
 class _Record(msgspec.Struct, rename="camel", gc=False):
     """Only what is needed: most of a log is envelope, which the decoder skips."""
 
@@ -59,6 +68,8 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     session_id: str | None = None
     timestamp: Any = None
     cwd: str | None = None
+    git_branch: Any = None
+    tool_use_result: _ToolOutcome | str | list[msgspec.Raw] | float | bool | None = None
     message: _Body | str | None = None
     attachment: _Attachment | None = None
     content: Any = None
@@ -88,6 +99,7 @@ class _Parser(LineParser):
         if owner and not saved:
             self.session = owner.name
         self._flags: dict[str, bool] = {}
+        self._outcome: object = None
 
     def parse(self, record: _Record) -> None:
         if record.session_id and not self._named_by_path:
@@ -155,7 +167,7 @@ class _Parser(LineParser):
     def _say_report(self, record: _Record, content: object, report: str) -> None:
         """What a background task found may be logged nowhere but in the notification of its end."""
         key = self._begin(record, content)
-        self.say_result(f"{key}:report", report, call_named_in(text_of(content)), **self._flags)
+        self.say_result(f"{key}:report", report, call_named_in(text_of(content)), UNSAID, **self._flags)
 
     def _note_speaker(self, record: _Record, content: object) -> None:
         """A session's first prompt shows whether a program began it."""
@@ -196,6 +208,10 @@ class _Parser(LineParser):
     def _begin(self, record: _Record, content: object) -> str:
         """Sets the time and flags of a record's messages, and returns the stem of their keys."""
         self.set_time(record.timestamp)
+        self._outcome = record.tool_use_result
+        # Outside a repository, or on no branch, it is HEAD. A subagent may have a worktree of its own.
+        named = string(record.git_branch)
+        self.branch = None if named == "HEAD" or record.is_sidechain or self._subagent_file else named
         original = record.forked_from.get("messageUuid") if record.forked_from else None
         identity = original or record.uuid
         self._flags = {
@@ -207,36 +223,41 @@ class _Parser(LineParser):
 
     def _user(self, key: str, content: str | list[Any]) -> None:
         parts: dict[Role, list[str]] = {}
-        results = 0
+        results, typed = 0, False
         for index, block in enumerate(_blocks(content)):
             if block.get("type") == "tool_result":
                 self._result(f"{key}:{index}", block)
                 results += 1
                 continue
             role, text = classify_prompt(text_of(block))
-            if text.startswith("!") and "<bash-input>" in text_of(block) and self.is_own_command(text[1:]):
+            is_command = text.startswith("!") and "<bash-input>" in text_of(block)
+            typed = typed or is_command
+            if is_command and self.is_own_command(text[1:]):
                 results += 1
             elif role == "tool_result" and self._own.note_result(text, TYPED):
                 continue
             elif text.strip():
                 parts.setdefault("brief" if self._flags["subagent"] else role, []).append(text)
         for role, texts in parts.items():
-            self.say(f"{key}:{role}", role, "\n".join(texts), (), **self._flags)
+            text = "\n".join(texts)
+            if role == "tool_result":
+                steps = self._tracker.result(self.conversation, TYPED, text)
+            else:
+                steps = self.typed_step() if typed and text.startswith("!") else ()
+            self.say_step(steps, f"{key}:{role}", role, text, (), **self._flags)
         if not parts and not results:
             self.noise += 1
 
     def _result(self, key: str, block: dict[str, Any]) -> None:
         text = without_injections(text_of(block.get("content")))
         call_id = block.get("tool_use_id")
-        if block.get("is_error"):
-            self.edit_failed(call_id)
         if words := words_in_result(text):
-            self.edit_failed(call_id)
+            self.note_ending(call_id, Status(False, stopped=bool(block.get("is_error")) or is_refusal(text)))
             self.say(key, "user", words, (), **self._flags)
             return
         if text.startswith("<persisted-output>") and not self._own.note_result(text, call_id):
             text = whole_output(text, self._session_folder.with_name(self._folder_name()) / "tool-results")
-        self.say_result(key, text, call_id, **self._flags)
+        self.say_result(key, text, call_id, _status(block, self._outcome), **self._flags)
 
     def _folder_name(self) -> str:
         """Subagents of the older layout lie beside their session's folder, not in it."""
@@ -251,7 +272,9 @@ class _Parser(LineParser):
             name = f"{block['server_name']}.{name}" if "server_name" in block else name
             self.say_call(key, name, block.get("input"), block.get("id"), **self._flags)
         elif kind.endswith("tool_result"):
-            self.say_result(key, text_of(block.get("content")), block.get("tool_use_id"), **self._flags)
+            self.say_result(
+                key, text_of(block.get("content")), block.get("tool_use_id"), UNSAID, **self._flags
+            )
         elif kind in ("text", "image", "document"):
             self.say(key, "assistant", text_of(block), (), **self._flags)
         elif kind != "redacted_thinking":
@@ -283,6 +306,18 @@ class ClaudeCode(LineSource):
     def recognises(self, path: Path, head: bytes) -> bool:
         # The first message may be longer than the head, but its envelope comes first.
         return head.startswith(b'{"parentUuid":') or any(map(_is_ours, head_records(head)))
+
+
+def _status(result: dict[str, Any], outcome: object) -> Status:
+    """Any exit status but 0 is an error, unless the outcome explains it, as for a `grep` without a match."""
+    if result.get("is_error"):
+        return Status(True)
+    if not isinstance(outcome, _ToolOutcome):
+        outcome = _ToolOutcome()
+    made = outcome.git_operation.get("commit") if isinstance(outcome.git_operation, dict) else None
+    commits = (made.get("sha"),) if isinstance(made, dict) else ()
+    explained = bool(outcome.exit_meaning or outcome.return_code_interpretation)
+    return Status(False, None if explained else ZERO, outcome.interrupted is True, commits)
 
 
 def _is_ours(record: dict[str, Any]) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
 from tallboy_daemon.sources.toolkit.outcomes import tells_of_failure
+from tallboy_daemon.sources.toolkit.steps import Status
 
 Record = dict[str, Any]
 
@@ -47,8 +48,8 @@ class Result(Struct):
     """The command, path or server that its heading names."""
 
     @property
-    def failed(self) -> bool:
-        return self.text.startswith(_REFUSED) or tells_of_failure(self.text)
+    def status(self) -> Status:
+        return Status(self.text.startswith(_REFUSED) or tells_of_failure(self.text) if self.text else None)
 
 
 def blocks_of(message: Record) -> list[Record]:

@@ -15,6 +15,7 @@ from tallboy_daemon.sources.formats.cline.history import (
 from tallboy_daemon.sources.toolkit.content import cut_spans, media_of, text_of
 from tallboy_daemon.sources.toolkit.decoding import loads_or
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser
+from tallboy_daemon.sources.toolkit.steps import Status
 
 _WRAPPED = re.compile(r"<(user_input|user_command)\b[^>]*>(.*)</\1>", re.DOTALL)
 _SUMMARIES = ("compaction", "compaction_summary")
@@ -73,7 +74,7 @@ class MessageParser(TurnParser):
             if call_id in self._speaking or result.text.startswith("The user "):
                 typed.append(result.text)  # What a file holds is not the person's, whatever its tags.
             if call_id not in self._speaking:
-                self.add_result(result.text, call_id, failed=result.failed)
+                self.add_result(result.text, call_id, result.status)
         self.add("user", text_of([words for text in typed for words in typed_in(text)]))
 
     def reply(self, blocks: list[Record]) -> None:
@@ -115,7 +116,7 @@ class MessageParser(TurnParser):
             isinstance(p, dict) and p.get("success") is False for p in parts
         )
         text = text_of([_outcome(part) for part in parts])
-        self.add_result(text, block.get("tool_use_id"), failed=bool(failed), subagent=self._subagent)
+        self.add_result(text, block.get("tool_use_id"), Status(bool(failed)), subagent=self._subagent)
 
 
 class HistoryParser(MessageParser):

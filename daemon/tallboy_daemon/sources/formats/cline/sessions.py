@@ -33,6 +33,7 @@ def read_session(
         metadata = about.get("metadata") or {}
         conversation.title = string(metadata.get("title"))
         conversation.remote = remotes.normalised((metadata.get("git") or {}).get("url"))
+        parser.branch = string((metadata.get("git") or {}).get("branch"))
     if led and session == name:
         conversation.automatic, conversation.parent = True, string(about.get("parent_session_id"))
     tasks = (root / name for root in roots(Path.home(), os.environ) if root.name == "tasks")

@@ -101,7 +101,7 @@ class ShownParser(RecordParser):
             return
         call_id, result = entry.call_id or entry.key, entry.result or Result(entry.text)
         self.say_call(entry.key, entry.name, entry.arguments, call_id)
-        self.say_result(f"{entry.key}:result", result.text, call_id, failed=result.failed)
+        self.say_result(f"{entry.key}:result", result.text, call_id, result.status)
 
     def _pair(self, result: Result, uses: list[Record], time: int | None) -> None:
         """The files share no id, so a result goes to the call that had the same command, path or server."""

@@ -84,8 +84,9 @@ def _inherited_batches(path: Path) -> Iterator[Batch]:
     for file, base in reversed(_bases(path)):
         for conversation in _read_base(file, base):
             for message in conversation.messages:
-                message.inherited = True
+                message.inherited, message.branch = True, None
             copy = Conversation(session=fork.id, cwd=fork.cwd, remote=remote, messages=conversation.messages)
+            copy.earlier_steps = conversation.earlier_steps
             yield Batch(cursor={}, conversations=[copy])
 
 

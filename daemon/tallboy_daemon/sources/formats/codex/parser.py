@@ -20,19 +20,19 @@ from tallboy_daemon.sources.formats.codex.records import (
     Line,
     answers_in,
     field,
-    has_failed,
     identity,
     is_automatic,
     looks_injected,
-    output_text,
     parent_of,
     time_in_id,
     tool_name,
     typed_part,
+    unwrapped,
 )
 from tallboy_daemon.sources.toolkit.content import epoch_ms, media_of, text_of
 from tallboy_daemon.sources.toolkit.decoding import loads_or
 from tallboy_daemon.sources.toolkit.lines import LineParser
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.text_keys import bucket, digest, occurrence_key
 
 COPYING_GAP_MS = 1000
@@ -45,6 +45,7 @@ _COPIED_TURN = "external-import"
 """How the id of a turn begins that Codex's app has copied from another agent's log."""
 _REVIEWING_MODEL = "codex-auto-review"
 _REVIEWED = re.compile(r"^Reviewed Codex session id: ([0-9a-f-]{36})$", re.MULTILINE)
+_STEP_ITEMS = ("CommandExecution", "FileChange")
 _NOISE_RECORDS = ("world_state", "token_usage_record")
 _NOISE_ITEMS = ("ghost_snapshot", "compaction", "compaction_summary", "tool_search_output", "other")
 _THREAD_IN_NAME = re.compile(r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)")
@@ -152,6 +153,7 @@ class CodexParser(LineParser):
             self.session, self.cwd = thread, text_of(header.cwd) or None
             self.state["first_own"] = header.subagent_history_start_ordinal or 0
             self.state["remote"] = remotes.normalised(field(header.git, "repository_url"))
+            self.begin_on(field(header.git, "branch"))
             if is_automatic(header):
                 self.state.update(automatic=True, parent=parent_of(header))
         if all(thread != known["id"] for known in threads):
@@ -193,14 +195,25 @@ class CodexParser(LineParser):
         elif event.type == "thread_name_updated" and not self._inherited:
             latest = look_up(self.path, NAMES, self.session)
             self.conversation.title = latest or text_of(event.thread_name) or None
-        elif event.type == "patch_apply_end" and event.success is False:
-            self.edit_failed(text_of(event.call_id))
-            self.noise += 1
+        elif event.type in ("exec_command_end", "patch_apply_end"):
+            self._ended(text_of(event.call_id), event)
+        elif event.type == "item_completed" and event.item and event.item.type in _STEP_ITEMS:
+            self._ended(text_of(event.item.id), event.item)
         elif event.type == "thread_goal_updated":
             self._say_goal(event.goal)
         else:
             self._follow_review(event.item or event)
             self.noise += 1
+
+    def _ended(self, call_id: str, event: Item | Event) -> None:
+        """A script's commands have ids of their own. It has failed if any of them has."""
+        self.noise += 1
+        failed = event.success is False or event.status == "failed"
+        status = Status(failed, event.exit_code, stopped=event.status == "declined")
+        if script := self.state.get("script"):
+            call_id, self.state["script"] = script, None if failed or event.exit_code else script
+        if event.status != "in_progress":
+            self.note_ending(call_id, status)
 
     def _begin_copy(self, turn: Item) -> None:
         """Its lines bear the time of the copying, but its start has that of the original."""
@@ -251,6 +264,7 @@ class CodexParser(LineParser):
             key = self._key("call", item.call_id or name)
             if name == "create_goal":
                 self.state["sets_goal"] = True
+            self.state["script"] = item.call_id if name == "exec" else None
             self.say_call(key, name, arguments, item.call_id, inherited=self._inherited)
         elif kind.endswith("_call_output"):
             self._output(item)
@@ -334,13 +348,14 @@ class CodexParser(LineParser):
             self.noise += 1
 
     def _output(self, item: Item) -> None:
-        key, text = self._key("output", item.call_id or ""), output_text(item.output)
+        key, (text, code) = self._key("output", item.call_id or ""), unwrapped(item.output)
         if answers := answers_in(item.output):
+            self.note_ending(item.call_id, Status(False))
             self.say(key, "user", answers, inherited=self._inherited)
         elif text.startswith("You are the newly spawned agent."):
             self.noise += 1  # under the same key, the parent has the call's real result
         else:
-            self.say_result(key, text, item.call_id, failed=has_failed(text), inherited=self._inherited)
+            self.say_result(key, text, item.call_id, Status(exit_code=code), inherited=self._inherited)
 
     @property
     def _thread(self) -> str:

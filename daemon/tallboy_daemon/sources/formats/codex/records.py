@@ -16,11 +16,6 @@ _INJECTED_OPENINGS = (
 _WRAPPED = re.compile(r"<([a-z]+[_-][\w-]+)[ >].*</\1>\s*", re.DOTALL)
 _AUTOMATIC_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _SCRIPTED_TOOL = re.compile(r"\btools\.(\w+)\(")
-_FAILURE = re.compile(
-    r"(?i)^(?:[\w ]{0,20}patch (?:\w+ )?(?:failed|rejected)|[\w ]{0,20}(?:rejected|aborted) by user|aborted$"
-    r"|\[?(?:exit code:?|process exited with code) -?[1-9])",
-    re.MULTILINE,
-)
 _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
@@ -28,6 +23,10 @@ class Event(msgspec.Struct, gc=False):
     type: Any = None
     content: Any = None
     target: Any = None
+    id: Any = None
+    success: Any = None
+    status: Any = None
+    exit_code: Any = None
 
 
 class Item(msgspec.Struct, gc=False):
@@ -48,6 +47,8 @@ class Item(msgspec.Struct, gc=False):
     target: Any = None
     goal: Any = None
     success: Any = None
+    status: Any = None
+    exit_code: Any = None
     subagent_history_start_ordinal: int | None = None
     turn_id: Any = None
     thread_name: Any = None
@@ -106,18 +107,13 @@ def tool_name(item: Item, kind: str) -> str:
     return f"{item.namespace.rstrip('_')}__{name}" if item.namespace else name
 
 
-def output_text(output: object) -> str:
-    """A tool's output, taken out of the JSON that the shell and patch tools wrap it in."""
+def unwrapped(output: object) -> tuple[str, object]:
+    """A tool's output and exit status, taken out of the JSON that the shell and patch tools wrap them in."""
     wrapped = parse_arguments(output) if isinstance(output, str) and output.startswith('{"output"') else None
     if isinstance(wrapped, dict) and wrapped.keys() == {"output", "metadata"}:
         code = wrapped["metadata"].get("exit_code") if isinstance(wrapped["metadata"], dict) else None
-        return text_of(wrapped["output"]) + (f"\n[exit code {code}]" if code else "")
-    return text_of(output["content"] if isinstance(output, dict) and "content" in output else output)
-
-
-def has_failed(output: str) -> bool:
-    """Whether a tool's output says that it was refused or failed. Codex says so first, or last."""
-    return bool(_FAILURE.search(f"{output[:200]}\n{output[-20:]}"))
+        return text_of(wrapped["output"]) + (f"\n[exit code {code}]" if code else ""), code
+    return text_of(output["content"] if isinstance(output, dict) and "content" in output else output), None
 
 
 def answers_in(output: object) -> str | None:

@@ -9,6 +9,7 @@ from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import local_path
 from tallboy_daemon.sources.toolkit.outcomes import with_status
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.tools import file_changes, parse_arguments
 
 Part = dict[str, Any]
@@ -76,15 +77,15 @@ class RequestParser(TurnParser):
         arguments = call.get("arguments") or details.get("input") or _label(shown)
         output = _result_text(results.get(call_id or "") or details.get("output"))
         confirmed = shown.get("isConfirmed")
-        failed = bool(details.get("isError")) or confirmed in (False, {"type": 0})
+        status = None
         if terminal := _terminal(shown):
             status = (terminal.get("terminalCommandState") or {}).get("exitCode")
             line = terminal.get("commandLine") or {"original": terminal.get("command")}
             arguments = {"command": line.get("userEdited") or line["original"]}
             output = with_status((terminal.get("terminalCommandOutput") or {}).get("text") or output, status)
-            failed = failed or bool(status)
+        ended = Status(bool(details.get("isError")), status, stopped=confirmed in (False, {"type": 0}))
         self.say_call(key, call.get("name") or shown["toolId"], arguments, call_id)
-        self.say_result(f"{key}:result", output, call_id, failed=failed)
+        self.say_result(f"{key}:result", output, call_id, ended)
 
 
 def _terminal(invocation: Part) -> Part:

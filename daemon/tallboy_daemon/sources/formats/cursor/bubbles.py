@@ -7,6 +7,7 @@ from tallboy_daemon.sources.toolkit.decoding import identifier, string
 from tallboy_daemon.sources.toolkit.folders import local_path
 from tallboy_daemon.sources.toolkit.outcomes import with_status
 from tallboy_daemon.sources.toolkit.records import RecordParser
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.tools import parse_arguments
 
 Bubble = dict[str, Any]
@@ -39,9 +40,10 @@ class BubbleParser(RecordParser):
         call_id = string(tool.get("toolCallId")) or key
         self.say_call(key, tool["name"], _arguments(tool), call_id)
         result = parse_arguments(tool.get("result"))
-        failed = tool.get("status") in ("error", "cancelled") or tool.get("userDecision") == "rejected"
+        failed = {"completed": False, "error": True}.get(str(tool.get("status")))
+        stopped, code = tool.get("status") == "cancelled" or tool.get("userDecision") == "rejected", None
         if isinstance(result, dict):
-            failed = failed or bool(result.get("rejected") or result.get("exitCode"))
+            stopped, code = stopped or bool(result.get("rejected")), result.get("exitCode")
             if result.keys() & {"output", "exitCode"}:
                 result = with_status(result.get("output"), result.get("exitCode"))
             else:  # An edit's result names the file's versions, which say nothing.
@@ -50,7 +52,9 @@ class BubbleParser(RecordParser):
         error = parse_arguments(tool.get("error"))
         if isinstance(error, dict):
             error = error.get("modelVisibleErrorMessage") or error
-        self.say_result(f"{key}:result", text_of([result, error_text(error)]), call_id, failed=failed)
+        self.say_result(
+            f"{key}:result", text_of([result, error_text(error)]), call_id, Status(failed, code, stopped)
+        )
 
 
 def _arguments(tool: dict[str, Any]) -> object:

@@ -14,6 +14,7 @@ from tallboy_daemon.sources.toolkit.decoding import loads, loads_or, string
 from tallboy_daemon.sources.toolkit.outcomes import tells_of_failure
 from tallboy_daemon.sources.toolkit.records import optional_document
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rewritten
+from tallboy_daemon.sources.toolkit.steps import Status
 
 _WORKSPACE = re.compile(r"^Workspace Path: *(.+?)\r?$", re.MULTILINE)
 _LISTED = re.compile(rb"\x0a\x20(.{32})", re.DOTALL)
@@ -61,7 +62,7 @@ class ChatParser(TurnParser):
         elif kind == "tool-result":
             text = text_of(block.get("result"))
             failed = bool(block.get("isError")) or tells_of_failure(text)
-            self.add_result(text, block.get("toolCallId"), failed=failed)
+            self.add_result(text, block.get("toolCallId"), Status(failed))
         else:
             self.skip_unknown(block)
 

@@ -13,6 +13,7 @@ from tallboy_daemon.sources.toolkit.folders import local_path
 from tallboy_daemon.sources.toolkit.lines import read_lines
 from tallboy_daemon.sources.toolkit.records import RecordParser, optional_document
 from tallboy_daemon.sources.toolkit.side_files import with_title
+from tallboy_daemon.sources.toolkit.steps import Status
 
 Record = dict[str, Any]
 
@@ -54,7 +55,7 @@ class KiroParser(RecordParser):
             self.say_call(f"{key}:call", event["toolName"], event.get("args"), event.get("toolCallId"))
         elif kind == "tool_result":
             self.say_result(
-                f"{key}:result", text, event.get("toolCallId"), failed=event.get("success") is False
+                f"{key}:result", text, event.get("toolCallId"), Status(event.get("success") is False)
             )
         else:
             self.noise += 1
@@ -80,8 +81,8 @@ class KiroParser(RecordParser):
         elif kind == "toolUse":
             self.say_call(key, data["name"], data.get("input"), data.get("toolUseId"))
         elif kind == "toolResult":
-            text, failed = outcome(data)
-            self.say_result(key, text, data.get("toolUseId"), failed=failed)
+            text, status = outcome(data)
+            self.say_result(key, text, data.get("toolUseId"), status)
         else:
             self.skip_unknown({"data": data})
 

@@ -25,8 +25,8 @@ class ExchangeParser(TurnParser):
         elif prompt:
             self.follow_text(prompt)
         for result in sent.get("tool_use_results") or ():
-            text, failed = outcome(result)
-            self.add_result(text, result.get("tool_use_id"), failed=failed)
+            text, status = outcome(result)
+            self.add_result(text, result.get("tool_use_id"), status)
         self.add("user", prompt)
         self.add("assistant", text_of(reply.get("content")))
         for call in reply.get("tool_uses") or ():

@@ -4,11 +4,13 @@ from typing import Any
 
 from tallboy_daemon.sources.toolkit.content import placeholder, text_of
 from tallboy_daemon.sources.toolkit.outcomes import with_status
+from tallboy_daemon.sources.toolkit.steps import Status
 
 
-def outcome(result: dict[str, Any]) -> tuple[str, bool]:
-    """Its text, and whether the call failed."""
+def outcome(result: dict[str, Any]) -> tuple[str, Status]:
+    """Its text, and how the call ended."""
     texts, failed = [], str(result.get("status")).lower() == "error"
+    code = None
     for block in result.get("content") or ():
         ((kind, data),) = [(block["kind"], block.get("data"))] if "kind" in block else block.items()
         if kind.lower() == "image":
@@ -16,6 +18,6 @@ def outcome(result: dict[str, Any]) -> tuple[str, bool]:
         elif isinstance(data, dict) and "exit_status" in data:
             status = str(data["exit_status"]).removeprefix("exit status: ")
             data = with_status([data.get("stdout"), data.get("stderr")], None if status == "0" else status)
-            failed = failed or status != "0"
+            failed, code = failed or status != "0", int(status) if status.isdecimal() else None
         texts.append(data)
-    return text_of(texts), failed
+    return text_of(texts), Status(failed, code)

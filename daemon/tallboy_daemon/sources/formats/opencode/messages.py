@@ -12,6 +12,7 @@ from msgspec import Struct
 from tallboy_daemon.sources.toolkit.content import error_text, placeholder, text_of
 from tallboy_daemon.sources.toolkit.decoding import loads, string
 from tallboy_daemon.sources.toolkit.records import RecordParser
+from tallboy_daemon.sources.toolkit.steps import Status
 
 Data = dict[str, Any]
 
@@ -55,7 +56,13 @@ class OpenCodeParser(RecordParser):
         elif record.role == "shell":
             output = data.get("output")
             text = text_of(output.get("output", output) if isinstance(output, dict) else output)
-            self.say_command(record.key, data["command"], text, inherited=record.inherited)
+            self.say_command(
+                record.key,
+                data["command"],
+                text,
+                Status(exit_code=_exit_code(data)),
+                inherited=record.inherited,
+            )
         else:
             with self.counting(record.new):
                 self._other(record)
@@ -111,8 +118,13 @@ class OpenCodeParser(RecordParser):
             self.say_call(key, part.get("tool") or part["name"], state.get("input"), key, inherited=inherited)
             error = error_text(state.get("error"))
             result = text_of([state.get("output") or state.get("content"), error])
-            failed = state.get("status") == "error"
-            self.say_result(f"{key}:result", result, key, failed=failed, inherited=inherited)
+            failed = {"completed": False, "error": True}.get(str(state.get("status")))
+            status = Status(failed, _exit_code(state.get("metadata")))
+            self.say_result(f"{key}:result", result, key, status, inherited=inherited)
+
+
+def _exit_code(fields: object) -> object:
+    return fields.get("exit") if isinstance(fields, dict) else None
 
 
 def _decoded(part: Part) -> Data:

@@ -18,6 +18,7 @@ from tallboy_daemon.sources.toolkit.database import (
     write_ahead_log,
 )
 from tallboy_daemon.sources.toolkit.records import Flags, RecordParser, from_start, read_document
+from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_head
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
 
@@ -39,6 +40,7 @@ class VibeParser(RecordParser):
 
     def parse(self, record: Run) -> None:
         self.session, self.cwd = record.session, record.cwd
+        self.branch = record.branch
         self.conversation.title = record.title
         self.set_time(record.started)
         last = len(record.turns) - 1
@@ -64,14 +66,14 @@ class VibeParser(RecordParser):
             self.unparsed += 1
         elif turn.text.startswith(_NUDGES):
             if turn.text.startswith(("REFUSED:", "REVERTED:")):
-                self.edit_failed(self._answered())
+                self.note_ending(self._answered(), Status(stopped=True))
             self.noise += 1
         elif result or turn.role == "tool":
             call_id = self._answered()
             if result and is_own_tool(result[1] or ""):
                 self.noise += 1
             else:
-                self.say_result(turn.key, turn.text, call_id, failed=turn.text.startswith("❌"), **flags)
+                self.say_result(turn.key, turn.text, call_id, Status(turn.text.startswith("❌")), **flags)
         else:
             self.say(turn.key, "brief" if subagent else "user", turn.text, **flags)
 
@@ -94,7 +96,8 @@ class VibeParser(RecordParser):
                 key = f"{self.session}:step:{index}"
                 self.set_time(step.get("created_at") or step.get("timestamp"))
                 self.say_call(key, step.get("tool_name") or step["tool"], step.get("input_summary"), key)
-                self.say_result(f"{key}:result", text_of(step.get("output")), key)
+                status = Status(None if step.get("success") is None else not step["success"])
+                self.say_result(f"{key}:result", text_of(step.get("output")), key, status)
 
 
 DATABASE = "sessions.db"

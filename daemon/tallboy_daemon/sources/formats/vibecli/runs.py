@@ -45,6 +45,7 @@ class Run(Struct, kw_only=True):
     """Abridged tool steps, given only for a finished run that left no trace of its messages."""
     traced: bool
     cwd: str | None
+    branch: str | None
     title: str | None
     started: int | None
     subagent: bool
@@ -66,6 +67,7 @@ class Runs:
             turns=turns,
             steps=self._steps(session) if details.get("finished_at") and not traced else [],
             traced=traced,
+            branch=string(context.get("git_branch")),
             cwd=string(context.get("workspace_root")) or string(details.get("project_path")),
             title=string(details.get("task")),
             started=epoch_ms(details.get("started_at")) or epoch_ms(_started(session)),
@@ -129,7 +131,7 @@ class Runs:
 
     def _steps(self, session: str) -> list[Row]:
         rows = self._find(
-            "steps", "session_id", session, "tool_name", "input_summary", "output", "created_at"
+            "steps", "session_id", session, "tool_name", "input_summary", "output", "success", "created_at"
         )
         if rows or not (path := self._file(session, ".jsonl")).is_file():
             return rows

@@ -1,11 +1,12 @@
-"""Brings the keyword index of a format 1 store under today's rules, while the store is in use.
+"""Gives a format 1 store today's keyword index and its steps, while the store is in use.
 
-Each step is a transaction that also notes how far it got, so an erasure or a kill may come between any two.
+Each part is a transaction that also notes how far it got, so an erasure or a kill may come between any two.
 """
 
 import asyncio
 from contextlib import suppress
 
+from tallboy_daemon.recording import unlogged
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.index import keywords
 
@@ -19,6 +20,7 @@ class CatchingUp:
     async def run(self) -> None:
         while await self._store.read(keywords.behind):
             await self._store.write(keywords.catch_up, durable=False)
+        await unlogged.finish(self._store)
         self._done.set()
 
     async def head_start(self) -> None:
