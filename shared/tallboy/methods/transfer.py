@@ -1,8 +1,8 @@
 """Methods that move whole histories in and out, and look after the store."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tallboy.methods.base import FilePath, Method, Name
 from tallboy.words import ImportFormat
@@ -79,11 +79,15 @@ class Verified(Struct, kw_only=True):
     ok: bool
     problems: list[str]
     messages: int
+    found_in: list[str] | None = None
+    """With `absent`: the files in the data folder, and the exports and backups that we wrote, which hold it."""
 
 
-class Verify(Method[Verified]):
+class Verify(Method[Verified], kw_only=True):
     """Check the database, the indexes against the text, and each message against its hash. Owner only."""
 
     method_name = "verify"
     effect = "reads"
     audited = "always"
+    absent: Annotated[str, Meta(min_length=1, max_length=100_000)] | None = None
+    """Also look for this exact text in every file of ours. It is never written down."""

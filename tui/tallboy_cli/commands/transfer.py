@@ -12,7 +12,7 @@ from tallboy.display import harmless, harmless_json
 from tallboy.wording import count, counted, listed, short_path, size
 from tallboy_cli.api import Api, Json, api_command
 from tallboy_cli.calls import progress, reading
-from tallboy_cli.console import options
+from tallboy_cli.console import inputs, options
 from tallboy_cli.console.terminal import note, paint, say
 
 
@@ -104,14 +104,21 @@ def reindex(api: Api, embeddings: bool) -> None:
 
 
 @api_command()
-def verify(api: Api) -> None:
+@options.flag(
+    "--absent", "Also ask for a text, unseen, and list the files of ours that hold it. It may be piped in."
+)
+def verify(api: Api, absent: bool) -> None:
     """Check the database, its indexes and every message. For the owner only.
 
-    It exits 0 only when the store is sound.
+    It exits 0 only when the store is sound and, with --absent, no file holds the text.
     """
-    result = progress.call(api, "Verifying", "verify")
+    result = progress.call(api, "Verifying", "verify", absent=inputs.unseen("The text") if absent else None)
+    if found := result.get("found_in"):
+        api.show(result, lambda _: say("\n".join(map(paint, [*found, *result["problems"]]))))
+        raise click.ClickException(f"the text is in {count(len(found), 'file')} of ours.")
     if result["ok"]:
-        api.report(result, f"The store is sound: {count(result['messages'], 'message')} checked.")
+        nowhere = " No file of ours holds the text." if absent else ""
+        api.report(result, f"The store is sound: {count(result['messages'], 'message')} checked.{nowhere}")
         return
     api.show(result, lambda _: say("\n".join(paint(problem, "red") for problem in result["problems"])))
     raise click.ClickException(

@@ -30,6 +30,13 @@ def text_of(words: tuple[str, ...]) -> str:
     return " ".join(words)
 
 
+def unseen(what: str) -> str:
+    """A text that must stay off the screen and out of the shell's history."""
+    if not terminal.is_interactive():
+        return standard_input().removesuffix("\n").removesuffix("\r")
+    return str(click.prompt(what, hide_input=True, err=True))
+
+
 def agreed(question: str, undone: str) -> bool:
     """Asks, with no as the default. Without a terminal it fails, saying that nothing was `undone`."""
     if not terminal.is_interactive():

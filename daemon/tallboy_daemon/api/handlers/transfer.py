@@ -16,6 +16,7 @@ from tallboy.methods.transfer import (
     Written,
 )
 from tallboy_daemon.api.call import Call, handles, wing_to_write
+from tallboy_daemon.privacy import absence
 from tallboy_daemon.store.exchange import scope
 from tallboy_daemon.store.tables import wings
 from tallboy_daemon.store.upkeep import checks, rebuilding
@@ -89,4 +90,8 @@ async def verify(call: Call, params: Verify) -> Verified:
     with call.meter() as meter:
         async with services.eraser.postponed():
             problems, messages = await services.store.read_apart(lambda db: checks.run(db, meter.report))
-    return Verified(ok=not problems, problems=problems, messages=messages)
+            found_in = None
+            if text := params.absent:
+                found_in, unsearched = await services.store.read_apart(lambda db: absence.search(db, text))
+                problems += unsearched
+    return Verified(ok=not problems, problems=problems, messages=messages, found_in=found_in)

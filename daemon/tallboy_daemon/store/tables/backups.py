@@ -29,6 +29,10 @@ def note(db: Db, path: str, user: str | None) -> None:
     db.execute("INSERT OR REPLACE INTO copies VALUES (?, ?)", (path, user))
 
 
+def everyones(db: Db) -> list[str]:
+    return column(db, "SELECT path FROM copies")
+
+
 def of(db: Db, user: str) -> list[str]:
     """The copies that may hold something of the user's, whether or not they still exist."""
     return column(db, "SELECT path FROM copies WHERE coalesce(user, ?1) = ?1", (user,))

@@ -1,0 +1,48 @@
+"""Reads all that a store holds: its bytes, and its values, which pages and drawers may have cut in two."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+import apsw
+
+from tallboy_daemon.store.engine.sql import Db, one, rows
+from tallboy_daemon.store.tables import messages
+
+BYTES_AT_ONCE = 1 << 20
+
+
+def pages(db: Db) -> Iterator[bytes]:
+    """Through SQLite's own file layer: closing a plain descriptor would drop this process's locks on the store."""
+    file = apsw.VFSFile("", db.filename, [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
+    try:
+        for start in range(0, size := file.xFileSize(), BYTES_AT_ONCE):
+            yield file.xRead(min(BYTES_AT_ONCE, size - start), start)
+    finally:
+        file.xClose()
+
+
+def holds(db: Db, spellings: list[str]) -> bool:
+    """Whether any column of any table, or any whole message, has one of them."""
+    columns = rows(
+        db,
+        """SELECT t.name, c.name FROM pragma_table_list t, pragma_table_info(t.name) c
+           WHERE t.type = 'table' AND t.schema = 'main' AND c.type NOT IN ('INTEGER', 'REAL', 'BLOB')""",
+    )
+    for table, name in (map(_quoted, each) for each in columns):
+        if any(
+            one(db, f"SELECT 1 FROM {table} WHERE instr({name}, ?) LIMIT 1", (each,)) for each in spellings
+        ):
+            return True
+    if not {("items", "role"), ("texts", "text")}.issubset(columns):
+        return False
+    sql = """SELECT i.message, i.start, t.text FROM messages m CROSS JOIN items i ON i.message = m.id
+             CROSS JOIN texts t ON t.id = i.text WHERE m.numbered > 1 ORDER BY m.id, i.start"""
+    wholes = (
+        messages.joined(row[1:] for row in drawers) for _, drawers in groupby(db.execute(sql), itemgetter(0))
+    )
+    return any(each in whole for whole in wholes for each in spellings)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
