@@ -8,7 +8,7 @@ from tallboy_daemon.store.engine.sql import Db, column, one
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import records
 from tallboy_daemon.store.exchange.merge import Merge
-from tallboy_daemon.store.tables import branches, leaks, messages, steps, tombstones, unread_sessions
+from tallboy_daemon.store.tables import branches, leaks, steps, tombstones, unread_sessions
 from tallboy_daemon.store.tables.steps import Facts
 
 
