@@ -35,6 +35,7 @@ class Agent:
         folder: str = "",
         hooks: Hooks | None = None,
         instructions: tuple[str, ...] = (),
+        reopen: str = "",
         internal: bool = False,
     ) -> None:
         self.name = name
@@ -47,6 +48,8 @@ class Agent:
         self.hooks = hooks
         self.instructions = instructions
         """The files that it loads from a project by itself."""
+        self.reopen = reopen
+        """The command that reopens one of its sessions, with `{}` for the id."""
         self.internal = internal
         """A second format of another agent, which users never name."""
 
@@ -60,6 +63,7 @@ AGENTS = (
         folder="$CLAUDE_CONFIG_DIR|~/.claude",
         hooks=Hooks("settings.json"),
         instructions=("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"),
+        reopen="claude --resume {}",
     ),
     Agent(
         "codex",
@@ -68,6 +72,7 @@ AGENTS = (
         folder="$CODEX_HOME|~/.codex",
         hooks=Hooks("hooks.json"),
         instructions=("AGENTS.md", "AGENTS.override.md"),
+        reopen="codex resume {}",
     ),
     Agent(
         "gemini-cli",
@@ -76,6 +81,7 @@ AGENTS = (
         folder="$GEMINI_CLI_HOME/.gemini|~/.gemini",
         hooks=Hooks("settings.json", prompt="BeforeAgent"),
         instructions=("GEMINI.md",),
+        reopen="gemini --resume {}",
     ),
     Agent("openclaw", "openclaw.OpenClaw", ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR")),
     Agent(
@@ -83,6 +89,7 @@ AGENTS = (
         "pi.Pi",
         ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
         folder="$PI_CODING_AGENT_DIR|~/.pi/agent",
+        reopen="pi --session {}",
     ),
     Agent(
         "cursor",
@@ -134,12 +141,14 @@ AGENTS = (
         folder="$COPILOT_HOME|~/.copilot",
         hooks=Hooks("hooks/tallboy.json", reply="additionalContext", borrows=("copilot-chat", "claude-code")),
         instructions=("AGENTS.md",),
+        reopen="copilot --resume={}",
     ),
     Agent(
         "opencode",
         "opencode.OpenCode",
         ("XDG_DATA_HOME", "OPENCODE_DB"),
         folder="$XDG_CONFIG_HOME/opencode|~/.config/opencode",
+        reopen="opencode --session {}",
     ),
     Agent(
         "qwen-code",
@@ -148,12 +157,14 @@ AGENTS = (
         folder="$QWEN_HOME|~/.qwen",
         hooks=Hooks("settings.json"),
         instructions=("QWEN.md", "AGENTS.md"),
+        reopen="qwen --resume {}",
     ),
     Agent(
         "goose",
         "goose.Goose",
         ("XDG_DATA_HOME", "GOOSE_PATH_ROOT"),
         folder="$GOOSE_PATH_ROOT/config|$XDG_CONFIG_HOME/goose|~/.config/goose",
+        reopen="goose session --resume --session-id {}",
     ),
     Agent(
         "hermes",
@@ -161,6 +172,7 @@ AGENTS = (
         ("HERMES_HOME",),
         folder="$HERMES_HOME|~/.hermes",
         hooks=Hooks("config.yaml", "", "pre_llm_call", reply="context"),
+        reopen="hermes --resume {}",
     ),
     Agent(
         "droid",
@@ -169,8 +181,15 @@ AGENTS = (
         folder="~/.factory",
         hooks=Hooks("hooks.json"),
         instructions=("AGENTS.md",),
+        reopen="droid --resume {}",
     ),
-    Agent("amp", "amp.Amp", ("XDG_DATA_HOME",), folder="$XDG_CONFIG_HOME/amp|~/.config/amp"),
+    Agent(
+        "amp",
+        "amp.Amp",
+        ("XDG_DATA_HOME",),
+        folder="$XDG_CONFIG_HOME/amp|~/.config/amp",
+        reopen="amp threads continue {}",
+    ),
     Agent(
         "kimi-cli",
         "kimi_cli.KimiCli",
