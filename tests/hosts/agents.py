@@ -33,8 +33,8 @@ class Claude:
         state["mcpServers"]["tallboy"]["alwaysLoad"] = True
         path.write_text(json.dumps(state))
 
-    def ask(self, prompt, cwd, *options):
-        variables = {
+    def ask(self, prompt, cwd, *options, **variables):
+        variables |= {
             "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": "unused",
             "TMPDIR": str(self.scratch),

@@ -1,12 +1,14 @@
 """What is peculiar to the real Claude Code, with nothing done after `tallboy setup`."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from tallboy import framing
+from tallboy_agents.hosts.skill import PLUGIN
 from tests.hosts.agents import Claude
-from tests.hosts.isolation import run_host
+from tests.hosts.isolation import HOSTS, run_host
 from tests.hosts.mock_model import ToolCall
 from tests.support.daemon import TALLBOY
 from tests.support.instruction_files import LAYOUTS, lay_out
@@ -77,3 +79,28 @@ def test_a_background_tasks_notification_is_not_searched_for(claude, model, daem
     claude.ask("Have them counted.", home / "shop", "--allowedTools", "Agent")
     assert "<task-notification>" in model.heard()
     assert len(daemon.all("audit", method="context")) == 2  # The start, and what was typed.
+
+
+@pytest.mark.parametrize("marketplace", [HOSTS.parent, PLUGIN], ids=["repository", "package"])
+def test_our_plugin_installs_and_doubles_nothing(claude, model, daemon, home, marketplace):
+    path = f"{Path(TALLBOY).parent}:/usr/bin:/bin"
+    run_host(claude.program, "plugin", "validate", marketplace)
+    run_host(claude.program, "plugin", "marketplace", "add", marketplace)
+    run_host(claude.program, "plugin", "install", "tallboy@tallboy")
+    daemon("identity", text="Kim fires pots.")
+    daemon.say("earlier", FACT, wing="elsewhere")
+    claude.ask("Hello.", home / "shop", PATH=path)  # With the hooks in the settings too.
+    assert len(daemon.all("audit", method="context")) == 2  # The start, and the prompt.
+
+    run_host(TALLBOY, "setup", "--yes", Claude.name, PATH=path)
+    search = "mcp__plugin_tallboy_tallboy__tallboy_search"
+    model.script = [ToolCall("ToolSearch", {"query": f"select:{search}"}), ToolCall(search, {"query": "staging"})]
+    claude.ask("Look it up.", home / "shop", PATH=path)
+
+    heard = model.heard()
+    assert FACT in heard and "mcp__tallboy__" not in heard
+    assert heard.count("Kim fires pots.") == heard.count("Look up what happened in earlier sessions") == 1
+    daemon("sync")
+    assert daemon.found("6543") == [FACT] and not daemon.found("pots")
+    checks = json.loads(run_host(TALLBOY, "doctor", "--json", PATH=path))["checks"]
+    assert [check["detail"] for check in checks if check["name"] == Claude.name] == ["wired by the plugin"]
