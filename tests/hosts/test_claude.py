@@ -94,7 +94,10 @@ def test_our_plugin_installs_and_doubles_nothing(claude, model, daemon, home, ma
 
     run_host(TALLBOY, "setup", "--yes", Claude.name, PATH=path)
     search = "mcp__plugin_tallboy_tallboy__tallboy_search"
-    model.script = [ToolCall("ToolSearch", {"query": f"select:{search}"}), ToolCall(search, {"query": "staging"})]
+    model.script = [
+        ToolCall("ToolSearch", {"query": f"select:{search}"}),
+        ToolCall(search, {"query": "staging"}),
+    ]
     claude.ask("Look it up.", home / "shop", PATH=path)
 
     heard = model.heard()

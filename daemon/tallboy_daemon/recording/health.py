@@ -12,7 +12,7 @@ from tallboy_daemon.text.surrogates import storable
 MAX_PROBLEMS = 20
 
 
-async def report(recorder: Recorder, store: Store) -> list[SourceStatus]:
+async def report(recorder: Recorder, store: Store, *, absent: bool = False) -> list[SourceStatus]:
     totals, garbled = await store.read(lambda db: (logs.totals(db), logs.not_understood(db)))
     unclear: dict[str, dict[str, str]] = defaultdict(dict)
     for path, root_path, count in garbled:
@@ -28,7 +28,7 @@ async def report(recorder: Recorder, store: Store) -> list[SourceStatus]:
         ]
         problems = unclear[root.path] | recorder.problems(root)
         exists = os.path.exists(root.path)
-        if not (sums or pending[root] or root.named or (exists and not root.shallow)):
+        if not (absent or sums or pending[root] or root.named or (exists and not root.shallow)):
             continue
         statuses.append(
             SourceStatus(
@@ -44,6 +44,7 @@ async def report(recorder: Recorder, store: Store) -> list[SourceStatus]:
                 bytes=sum(t.bytes for t in sums),
                 pending=pending[root],
                 problems=[storable(f"{path}: {cause}") for path, cause in problems.items()][:MAX_PROBLEMS],
+                named=root.named,
             )
         )
     return statuses

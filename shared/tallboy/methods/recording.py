@@ -36,6 +36,8 @@ class SourceStatus(Struct, kw_only=True):
     """Files waiting to be read."""
     problems: list[str] = []
     """Each names a file and what is wrong with it."""
+    named: bool = False
+    """The folder is in the user's settings."""
 
 
 class Running(Struct):
@@ -59,12 +61,14 @@ class DaemonStatus(Struct, kw_only=True):
     """The user's slow calls that are under way."""
 
 
-class Status(Method[DaemonStatus]):
+class Status(Method[DaemonStatus], kw_only=True):
     """How the daemon, its embedder and each source are doing."""
 
     method_name = "status"
     effect = "reads"
     audited = "never"
+    absent: bool = False
+    """List the folders in which logs were looked for in vain, too."""
 
 
 class Synced(Struct):

@@ -51,6 +51,7 @@ COMMANDS = {
     },
     "Record": {
         "status": "recording:status",
+        "sources": "sources:sources",
         "sync": "recording:sync",
         "pause": "recording:pause",
         "resume": "recording:resume",

@@ -29,8 +29,10 @@ def show_status(status: Json, user: str | None) -> None:
         }
     )
     say()
-    if status["sources"]:
-        _show_sources(status["sources"])
+    if there := [
+        source for source in status["sources"] if source["state"] != "missing" or source.get("named")
+    ]:
+        _show_sources(there)
     elif user not in (None, status["owner"]):
         say("Only the owner sees which logs are watched.")
     else:

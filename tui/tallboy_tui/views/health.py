@@ -45,6 +45,7 @@ def _of_sources(status: DaemonStatus) -> list[Health]:
     return [
         _of_source(s, paused=s.agent in status.paused_agents)
         for s in sorted(status.sources, key=lambda s: (s.state != "failing", s.agent, s.root))
+        if s.state != "missing" or s.named
     ]
 
 

@@ -38,7 +38,7 @@ from tallboy_daemon.store.tables.messages import ChunkedText
 
 
 @handles(Status)
-async def status(call: Call, _: Status) -> DaemonStatus:
+async def status(call: Call, params: Status) -> DaemonStatus:
     services = call.services
     watching = {watcher.problem for watcher in services.recorder.watchers if watcher.problem}
     return DaemonStatus(
@@ -47,7 +47,9 @@ async def status(call: Call, _: Status) -> DaemonStatus:
         owner=call.settings.user,
         embedder=msgspec.structs.replace(services.embeddings.status),
         pending_embeddings=await _pending_embeddings(call),
-        sources=await health.report(services.recorder, services.store) if call.by_owner else [],
+        sources=await health.report(services.recorder, services.store, absent=params.absent)
+        if call.by_owner
+        else [],
         paused=await call.read(lambda db, visibility: pauses.is_paused(db, visibility.user)),
         paused_agents=await call.read(
             lambda db, visibility: [*pauses.paused_agents(db)] if visibility.is_owner else []
