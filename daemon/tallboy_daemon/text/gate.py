@@ -12,6 +12,9 @@ from tallboy_daemon.text.sentences import Sentence, split_sentences, worded
 
 MAX_MESSAGE = 2000
 """Characters. A longer message is nearly always pasted, or expanded from a template."""
+MAX_REMARK = 400
+"""A longer message sets out a task, and its orders are that task's terms however general they sound.
+A short first paragraph may still be a remark, on whatever is pasted below it."""
 MAX_SENTENCE = 300
 FIRST_ORDER = 1000
 """An order's number is this plus its place in the message. The other statements are counted from 0, so a
@@ -125,19 +128,13 @@ def lasting_statements(text: str) -> list[Statement]:
         said = unquoted[sentence.start : sentence.end]
         if not _stands_alone(sentence, typed):
             continue
-        kind = _declared_type(said)
-        order = None if kind else orders.find(said)
-        if not (kind or order) or any(
-            doubt.search(said) for doubt in (_QUESTION, _PASSING, _STORY, _DEPENDENT)
-        ):
-            continue
-        if kind:
-            declared.setdefault(sentence.text, Statement(sentence.text, kind, len(declared)))
-        elif order:
-            number = FIRST_ORDER + sentence.start
-            ordered.append(
-                Statement(sentence.text[order.start :], "conversation", number, not order.is_general)
-            )
+        if kind := _declared_type(said):
+            if not _is_doubtful(said):
+                declared.setdefault(sentence.text, Statement(sentence.text, kind, len(declared)))
+        elif (order := orders.find(said)) and not _is_doubtful(said, order.start):
+            is_remark = len(text) <= MAX_REMARK or sentence.end <= text.find("\n\n") <= MAX_REMARK // 2
+            number, must_recur = FIRST_ORDER + sentence.start, not (order.is_general and is_remark)
+            ordered.append(Statement(sentence.text[order.start :], "conversation", number, must_recur))
     return [*declared.values(), *ordered]
 
 
@@ -162,3 +159,8 @@ def _declared_type(sentence: str) -> MemoryType | None:
     if _DECISION.search(sentence):
         return "decision"
     return "conversation" if _PREFERENCE.search(sentence) else None
+
+
+def _is_doubtful(sentence: str, kept_from: int = 0) -> bool:
+    doubts = (_QUESTION, _PASSING, _STORY)
+    return any(doubt.search(sentence) for doubt in doubts) or bool(_DEPENDENT.search(sentence, kept_from))

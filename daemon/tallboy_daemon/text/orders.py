@@ -17,7 +17,7 @@ class Order(NamedTuple):
 
 
 _DETERMINER = (
-    "an?|the|this|that|these|those|it|its|them|their|my|your|our|me|us|him|her|his|you|yourself|one|both|each|"
+    "an?|any|the|this|that|these|those|it|its|them|their|my|your|our|me|us|him|her|his|you|yourself|one|both|each|"
     "anything|everything|something|all|other|another|more|much|too|so|here|there|now|yet|just|only|same|what"
 )
 _PARTICLE = (
@@ -25,7 +25,7 @@ _PARTICLE = (
 )
 _BARE = rf"(?!(?:{_DETERMINER}|{_PARTICLE})\b)[a-z`][\w`.+/-]*"
 """A word that names a kind of thing, having nothing before it that picks one out."""
-_PLURAL = rf"(?:any )?(?:{_BARE} ){{0,2}}(?=[a-z-]+[^\Wsu]s(?![\w/-]|\.\w)){_BARE}"
+_PLURAL = rf"(?:{_BARE} ){{0,2}}(?=[a-z-]+[^\Wsu]s(?![\w/-]|\.\w)){_BARE}"
 _NOT = r"(?:don't|do not|never)(?: ever)? "
 _IDIOM = (
     r"(?:worry|forget|know|think|care|see|get|understand|mind|bother|hesitate|have|need|want|like|stop)\b"
@@ -43,21 +43,22 @@ _GENERAL = worded(
     rf"{_FORBIDS}(?:{_PLURAL}|.*(?:{_EVERY_TIME}|\b(?:without asking|unless i|anymore|ever again)\b))"
     rf"|{_NOT}use {_BARE}"
     rf"|(?:stop|quit) (?!ever|any|some)[a-z]+ing {_BARE}"
-    rf"|no (?:more )?{_PLURAL}(?:!|,? please| ever)"
     rf"|use {_BARE}(?: [\w`.+/-]+){{0,5}}(?:,? (?:not|never|instead of|rather than)|, no) {_BARE}"
     rf"|{_ASKED}?{_WORK} [^,;]*{_EVERY_TIME}"
     rf"|{_ASKED}(?:always|never) "
     rf"|(?:i (?:already |just )?(?:told|asked) you|i keep telling you)(?: \w+){{0,2}} (?:not to|to never|to always) "
     rf"|i (?:don't|do not|would only|only) (?:want|like) {_PLURAL}"
     rf"|(?:all |every |the )?{_BARE}(?: {_BARE}){{0,3}} (?:must|should) (?:always|never) "
-    r"|we (?:also )?(?:no longer|always|never) (?!had|did|got|saw|\w+ed\b)[a-z]+ "
+    r"|we (?:also )?no longer [a-z]+ "
 )
+_BANS = worded(rf"no (?:more )?{_PLURAL}(?:!|,? please| ever)")
+"""Only as a sentence of its own: after a comma it is as often a boast."""
 _PARTICULAR = worded(
     rf"{_FORBIDS}|(?:stop|quit) [a-z]+ing |(?:use|avoid|prefer) |{_ASKED}|do {_PLURAL}"
     r"|(?:i (?:already |just )?(?:told|asked) you|you (?:forgot|need|have)) (?:not )?to "
 )
 _CLAUSE = worded(
-    r"(?:^|[,;:] | - |\.\.+ ?|\b(?:yes|no|ok) (?=and |but )| but )"
+    r"(?:^|[,;:] | - |\.\.+ ?| (?:and|but) )"
     r"(?:(?:and|also|but|so|ok|okay|yes|yeah|oh|btw|please|pls|just|again|actually|no(?=,))[,:!]? )*"
 )
 _CONDITION = worded(r"\b(?:if|when|unless|once|while|until)\b|^(?:in|for|on|before|after)\b")
@@ -68,6 +69,7 @@ _FILLER = worded(
     rf"{_DETERMINER}|{_PARTICLE}|do|don|dont|t|not|never|no|ever|stop|quit|avoid|please|make|be|sure|remember"
     "|forget|forgot|told|asked|already|need|have|always"
 )
+_GOES_ON = worded(rf"{_PARTICLE}|,|when\w*|where\w*|because|before|after|unless")
 GIST_WORDS = 3
 
 
@@ -76,22 +78,25 @@ def find(sentence: str) -> Order | None:
     found = []
     for opening in _CLAUSE.finditer(sentence):
         clause = sentence[opening.end() :]
-        is_general = bool(_GENERAL.match(clause))
+        is_general = bool(_GENERAL.match(clause) or (opening.start() == 0 and _BANS.match(clause)))
         if not (is_general or _PARTICULAR.match(clause)) or _LEANS.search(_REASON.split(clause, 1)[0]):
             continue
         if _CONDITION.search(sentence, 0, opening.start()):
             found.append(Order(0, is_general=False))
         elif len(gist(clause)) > 1:
-            # "No X" finishes what the sentence began.
-            found.append(Order(0 if clause.lower().startswith("no ") else opening.end(), is_general))
+            found.append(Order(opening.end(), is_general))
     return max(found, key=lambda order: order.is_general, default=None)
 
 
 def gist(order: str) -> list[str]:
-    """The first words that say what it is about."""
-    return [word for word in re.findall(r"[^\W_]+", order.lower()) if not _FILLER.fullmatch(word)][
-        :GIST_WORDS
-    ]
+    """The first words that say what it is about, without the how and when that follow them."""
+    found: list[str] = []
+    for word in re.findall(r"[^\W_]+|,", order.lower()):
+        if len(found) == GIST_WORDS or (len(found) > 1 and _GOES_ON.fullmatch(word)):
+            break
+        if word != "," and not _FILLER.fullmatch(word):
+            found.append(word)
+    return found
 
 
 def forbids(order: str) -> bool:

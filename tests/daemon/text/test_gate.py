@@ -74,7 +74,8 @@ def test_questions_passing_remarks_and_pasted_text_are_not(text):
         ("I told you not to edit the lock file by hand.", ...),
         ("Migrations must never drop a column.", ...),
         ("I don't like nested ternaries.", ...),
-        ("Write to the log, no print statements!", ...),
+        ("No more print statements!", ...),
+        ("ok, do that, and use type hints where possible", "use type hints where possible"),
     ],
 )
 def test_an_order_about_a_whole_kind_of_thing_is_promoted_at_once(typed, kept):
@@ -107,6 +108,13 @@ def test_one_that_may_be_about_the_task_must_recur(typed):
 )
 def test_an_order_that_says_too_little_is_not(typed):
     assert lasting_statements(typed) == []
+
+
+def test_the_terms_of_a_long_task_must_recur_too():
+    [statement] = lasting_statements("Describe each product in the list. " * 12 + "Do not use superlatives.")
+    assert statement.must_recur
+    [statement] = lasting_statements("Do not use globals.\n\n" + "at load (main.js:3)\n" * 30)
+    assert not statement.must_recur
 
 
 def test_orders_leave_the_numbers_of_the_other_statements_as_they_were():
