@@ -2,20 +2,23 @@
 
 import contextlib
 import itertools
-import os
-import tempfile
-from pathlib import Path
+import random
 
 import msgspec
 import pytest
 
+from tallboy import wire
 from tallboy.errors import Unavailable
 from tallboy_daemon.peers import protocol
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.exchange import sending
 from tests.support import remnants
-from tests.support.simulation import Simulation
+from tests.support.daemon import eventually
+from tests.support.machines import machines
+from tests.support.simulation import simulation
 from tests.support.world import OWNERS, WORD, World, shared_state, words_in
+
+__all__ = ["machines", "simulation"]
 
 NAMES = ("laptop", "desk", "server")
 STEPS = 60
@@ -206,13 +209,6 @@ class PeerWorld(World):
             self.exchange(one, other)
 
 
-@pytest.fixture
-def simulation(monkeypatch):
-    folder = tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
-    with folder, contextlib.closing(Simulation(Path(folder.name), monkeypatch)) as made:
-        yield made
-
-
 def check(simulation, monkeypatch, seed):
     monkeypatch.setattr(sending, "BATCH_ENTRIES", (2, 7, 1000)[seed % 3])
     world = PeerWorld(simulation, seed)
@@ -249,3 +245,33 @@ def test_they_end_equal_with_nothing_lost_leaked_or_back(simulation, monkeypatch
 @pytest.mark.parametrize("seed", range(3, 1003))
 def test_a_thousand_histories(simulation, monkeypatch, seed):
     check(simulation, monkeypatch, seed)
+
+
+@pytest.mark.parametrize(
+    ("kills", "seed"), [(2, 0), *(pytest.param(12, n, marks=pytest.mark.soak) for n in range(1, 6))]
+)
+def test_a_daemon_that_is_killed_in_mid_exchange_loses_and_doubles_nothing(machines, kills, seed):
+    chance, pair = random.Random(seed), [machines("laptop"), machines("desk", 'user = "ada"')]
+    laptop, desk = pair
+    laptop.call(desk)
+    words, kept = remnants.planted(seed, kills + 1), []
+    laptop.say("secrets", *words)
+    laptop("exchange")
+    for number, word in enumerate(words[:-1]):
+        for machine in pair:
+            kept += (said := [f"{machine.name} {number} {each}" for each in range(1100)])
+            machine.say(f"{machine.name}-{number}", *said)
+        forgetter = chance.choice(pair)
+        forgetter("forget", ids=[hit["id"] for hit in forgetter("search", query=word, exact=True)["hits"]])
+        carried = desk.wire.stat().st_size + chance.randrange(1500, 500_000)
+        laptop.enter()
+        with wire.connect() as connection:
+            connection.sendall(wire.request("exchange", {}))
+            eventually(lambda enough=carried: desk.wire.stat().st_size > enough)
+            chance.choice(pair).restart(kill=True)
+            connection.recv(1)
+        laptop("exchange")
+        assert [remnants.words_left(machine, [word]) for machine in pair] == [set(), set()]
+    for machine in pair:
+        assert sorted(item["text"] for item in machine.all("list", limit=1000)) == sorted([*kept, words[-1]])
+        assert machine("verify")["problems"] == []

@@ -55,7 +55,6 @@ def machines(home, monkeypatch):
     def start(name, config="", embedding=KEYWORDS_ONLY, before=None):
         started.append(machine := Machine(home.parent, name, monkeypatch))
         if before:
-            machine.data.mkdir(mode=0o700)
             before(machine)
         return machine.start(f'machine = "{name}"\n{config}\n{embedding}')
 

@@ -5,14 +5,18 @@ Peers speak the real protocol over a socket pair. The test sets each machine's c
 
 import asyncio
 import contextlib
+import os
 import shutil
 import socket
+import tempfile
 import time
+from pathlib import Path
 
 import apsw
 import msgspec
+import pytest
 
-from tallboy import wire
+from tallboy import paths, wire
 from tallboy.settings import Settings
 from tallboy_daemon.api import dispatch
 from tallboy_daemon.peers import protocol, remote
@@ -135,3 +139,12 @@ class Simulated:
     def __call__(self, method, /, **params):
         result = self.run(dispatch.perform(self.services, lambda _: None, lambda: True, method, params))
         return msgspec.to_builtins(result)
+
+
+@pytest.fixture
+def simulation(monkeypatch):
+    """In memory where it can be, since syncing to a disk would take most of the time."""
+    os.makedirs(paths.data_folder())
+    folder = tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
+    with folder, contextlib.closing(Simulation(Path(folder.name), monkeypatch)) as made:
+        yield made

@@ -120,6 +120,8 @@ class Network:
             async with self._connect(link.peer) as there:
                 yield await Meeting.of(Local(self._parts, self._blank, name), there), there
         except Exception as error:
+            link.due = time.monotonic() + RETRY_SECONDS[min(link.failures, len(RETRY_SECONDS) - 1)]
+            link.failures += 1
             self._errors[name] = cause = _cause(f"exchanging with {name}", error)
             raise Unavailable(f"the exchange with the peer {name!r} failed: {cause}") from error
 
@@ -136,8 +138,6 @@ class Network:
     async def _exchange(self, link: _Link, asked_for: bool, old_erasures: bool = False) -> Exchanged:
         name = link.peer.name
         async with link.turn:
-            link.due = time.monotonic() + RETRY_SECONDS[min(link.failures, len(RETRY_SECONDS) - 1)]
-            link.failures += 1
             async with self._meeting(link) as (meeting, _):
                 if meeting.is_first and not asked_for:
                     _require_harmless(await meeting.preview(name))

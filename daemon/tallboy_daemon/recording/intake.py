@@ -41,7 +41,7 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     session, wing, at = _open_session(db, prepared, session, wing, bool(admitted))
     new = [each for each in admitted if each.uid not in known]
     again = [each for each in admitted if each.uid in known]
-    ids = {each.uid: known[each.uid].id for each in again} | _add(db, settings, at, new)
+    ids = {each.uid: known[each.uid].id for each in again} | _add(db, settings, prepared, at, new)
     updated = _revisit(db, at, again, known, tombstoned) if at.source else []
     make_briefs(db, session, [ids[each.uid] for each in again if each.message.role == "brief"])
     messages.set_changes(db, {ids[each.uid]: each.changes for each in new + updated if each.changes})
@@ -82,7 +82,9 @@ def _open_session(
     return session, wing, Placement(user=user, scope="turns", wing=wing, session=session, source=source)
 
 
-def _add(db: Db, settings: Settings, at: Placement, new: list[PreparedMessage]) -> dict[int, int]:
+def _add(
+    db: Db, settings: Settings, prepared: Prepared, at: Placement, new: list[PreparedMessage]
+) -> dict[int, int]:
     """Returns their ids by uid."""
 
     def row(each: PreparedMessage) -> NewMessage:
@@ -94,6 +96,9 @@ def _add(db: Db, settings: Settings, at: Placement, new: list[PreparedMessage]) 
     if not at.source:  # Whatever time they bear, no earlier rule of another store is about them.
         dated = (id for each, id in added if each.message.time < times.now() - 1000)
         stamps.touch(db, "message", dated, stamps.BORN)
+    elif (reading := prepared.reading) and reading.appended:  # A log's clock may be slow.
+        for id in (id for each, id in added if each.message.time < reading.after - 1000):
+            stamps.put(db, "message", id, stamps.BORN, reading.after * 1000)
     return {each.uid: id for each, id in added}
 
 

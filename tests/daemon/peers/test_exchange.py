@@ -3,9 +3,11 @@
 import pytest
 
 from tallboy.errors import NotFound, Unavailable
+from tests.release import stores as released
 from tests.support import remnants
 from tests.support.claude import claude_log, said
 from tests.support.daemon import eventually
+from tests.support.embedding_server import EmbeddingServer
 from tests.support.transfer import fill, texts
 
 NOTHING = {"sent": 0, "received": 0, "erased": 0, "problems": [], "previews": []}
@@ -137,3 +139,47 @@ def test_one_log_under_two_owner_names_is_stored_once_and_forgotten_on_both(pair
     laptop("forget", ids=[item["id"] for item in laptop.all("list")])
     laptop("exchange")
     assert texts(laptop) == texts(desk) == []
+
+
+def test_vectors_travel_only_where_the_models_agree(machines):
+    with EmbeddingServer() as first, EmbeddingServer() as second, EmbeddingServer() as third:
+        laptop, desk, server = (
+            machines(
+                name, embedding=f'[embedding]\nprovider = "ollama"\nmodel = "{model}"\nurl = "{at.url}"\n'
+            )
+            for name, model, at in (("laptop", "m", first), ("desk", "m", second), ("server", "other", third))
+        )
+        laptop.say("s", "fire at cone six")
+        laptop("remember", text="the glaze is green")
+        for other in (desk, server):
+            laptop.call(other)
+        for step in ("before", "after"):
+            for machine in (laptop, desk, server):
+                machine("sync", embeddings=True)
+            if step == "before":
+                laptop("exchange")
+        said = {"fire at cone six", "the glaze is green"}
+        assert (said & set(second.texts), said & set(third.texts)) == (set(), said)
+        assert sorted(remnants.vectors_of(desk, ["cone", "glaze"])) == sorted(
+            remnants.vectors_of(laptop, ["cone", "glaze"])
+        )
+        assert desk("verify")["problems"] == []
+
+
+def test_old_erasures_travel_only_when_asked_for(machines):
+    laptop = machines("laptop", released.SETTINGS, before=lambda made: released.unpack(1, made.data))
+    desk = machines("desk")
+    released.lay_logs(desk.home)
+    desk("sync")
+    had = {*texts(laptop), *texts(desk)}
+    laptop.call(desk)
+    (preview,) = laptop("exchange", dry_run=True)["previews"]
+    assert (preview["there"]["erased"], preview["there"]["old_erasures"]) == (0, 1)
+    laptop("exchange")
+    unkind = "An unkind word about the neighbours."
+    assert set(texts(desk)) == {text for text in had if "heron" not in text}
+    assert set(texts(laptop)) == set(texts(desk)) - {unkind}
+    assert laptop("exchange", old_erasures=True)["erased"] == 1
+    assert texts(desk) == texts(laptop) and texts(desk, user="guest", kind="drawer") == [
+        "Do you sell teapots?"
+    ]

@@ -8,7 +8,7 @@ from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
 from tallboy_daemon.store.exchange import records
 from tallboy_daemon.store.exchange.scope import ExportScope
-from tallboy_daemon.store.tables import rules, tombstones
+from tallboy_daemon.store.tables import rules, tombstones, wings
 from tallboy_daemon.store.tables.rules import ANY_WING, Choice, Rules
 
 
@@ -36,9 +36,10 @@ def exported(db: Db, scope: ExportScope) -> Iterator[records.Rule]:
     """In an export of a part, a rule reaches only that part."""
     for user in scope.users:
         own = Rules(db, user)
-        wings = own.wings(db)
-        hidden = {name for name, id in wings.items() if id in scope.visibility.hidden}
-        chosen = [name for name, id in wings.items() if id in (scope.wings or ())]
+        named = own.wings(db)
+        walled = (id for id in named.values() if id in scope.visibility.hidden)
+        hidden = {own.wing(name) for id in walled for name in wings.names(db, id)}
+        chosen = [name for name, id in named.items() if id in (scope.wings or ())]
         names = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(scope.sessions or ()),))
         sessions = {own.new(("session", name), None, 0, 0).name for name in names}
         for rule in own.all:

@@ -70,7 +70,9 @@ def add_turns(db: Db, session: int, turns: list[tuple[int, int, int]]) -> None:
     """Each is a position, a message and its time."""
     if not turns:
         return
-    db.executemany("INSERT INTO turns VALUES (?, ?, ?)", [(session, *turn[:2]) for turn in turns])
+    # In one statement, since the feed's trigger makes each statement keep a journal.
+    sql = "INSERT INTO turns SELECT ?, value ->> 0, value ->> 1 FROM json_each(?)"
+    db.execute(sql, (session, array(turns)))
     moments = [time for _, _, time in turns]
     db.execute(
         "UPDATE sessions SET messages = messages + ?1, started = coalesce(min(started, ?2), ?2), "

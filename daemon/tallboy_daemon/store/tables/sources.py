@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tallboy_daemon.store.engine.sql import Db, one
+from tallboy_daemon.store.engine.sql import Db, array, one
 
 
 def ensure(db: Db, user: str, path: str) -> int:
@@ -17,6 +17,4 @@ def exists(db: Db, user: str, path: str) -> bool:
 
 
 def add_sightings(db: Db, source: int, messages: Iterable[int]) -> None:
-    db.executemany(
-        "INSERT OR IGNORE INTO sightings VALUES (?, ?)", [(message, source) for message in messages]
-    )
+    db.execute("INSERT OR IGNORE INTO sightings SELECT value, ? FROM json_each(?)", (source, array(messages)))
