@@ -9,7 +9,7 @@ import msgspec
 
 from tallboy import wire
 from tallboy.errors import TallboyError, Unavailable
-from tallboy.methods import memories, organising, peers, privacy, reading, recording, transfer, work
+from tallboy.methods import fixing, memories, organising, peers, privacy, reading, recording, transfer, work
 from tallboy.methods.base import Method
 from tallboy.records import Event
 
@@ -93,6 +93,8 @@ class _Caller:
     identity = _Declared(memories.Identity)
     compact = _Declared(memories.Compact)
     steps = _Declared(work.Steps)
+    fix = _Declared(fixing.Fix)
+    how = _Declared(fixing.How)
     leaks = _Declared(work.Leaks)
     file_changes = _Declared(memories.FileChanges)
     wings = _Declared(organising.Wings)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tallboy.methods import memories, organising, peers, privacy, reading, recording, transfer, work
+from tallboy.methods import fixing, memories, organising, peers, privacy, reading, recording, transfer, work
 from tallboy.methods.base import Method
 
-GROUPS = (recording, reading, work, memories, organising, privacy, transfer, peers)
+GROUPS = (recording, reading, work, fixing, memories, organising, privacy, transfer, peers)
 
 METHODS: dict[str, type[Method[Any]]] = {
     declared.method_name: declared

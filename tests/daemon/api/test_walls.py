@@ -30,7 +30,7 @@ def hide(daemon, home, user):
             daemon.say(f"{name}-session", line, user=user, cwd=f"/src/{name}", agent="claude-code")
         work = {
             "tool_call": f"Bash\ncommand: make {MARK}",
-            "tool_result": f"Exit code 2\n{MARK} [redacted:token]",
+            "tool_result": f"Exit code 2\n{MARK} [redacted:token]\nerror: the kiln door is open",
         }
         for role, text in work.items():
             daemon.say(f"{name}-work", text, role=role, user=user, cwd=f"/src/{name}", agent="claude-code")
@@ -56,7 +56,7 @@ def hide(daemon, home, user):
         "session": ["vault-session"],
         "source": ["/vault/manual.md"],
         "text": ["kiln"],
-        "query": [TOPIC, "kiln"],
+        "query": [TOPIC, "kiln", "make"],
         "before": ["2199-01-01"],
         "scope": ["turns", "session", "user", "global"],
         "agent": ["claude-code"],
@@ -101,6 +101,7 @@ class Caller:
             "messages": [{"role": "user", "text": "hello"}],
             "text": "hello",
             "query": TOPIC,
+            "error": "error: the kiln door is open",
             "path": str(self.home / "chat.txt"),
         }
 

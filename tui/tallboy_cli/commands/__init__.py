@@ -17,6 +17,8 @@ COMMANDS = {
         "sessions": "browse:sessions",
         "transcript": "browse:transcript",
         "steps": "steps:steps",
+        "fix": "fixing:fix",
+        "how": "fixing:how",
         "file-changes": "browse:file_changes",
         "drawers": "browse:drawers",
         "stats": "browse:stats",

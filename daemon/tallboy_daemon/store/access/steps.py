@@ -56,8 +56,7 @@ def chosen(db: Db, visibility: Visibility, params: Filtered[Any]) -> Where:
     """The steps that the caller may see and has asked for."""
     # The commonest filters need only the steps' own columns.
     selection = filters.select(db, visibility, replace(params, **dict.fromkeys(_OWN_FILTERS)))
-    wings = f"{'' if selection.one_wing else '+'}s.wing IN ({', '.join(map(str, selection.wings))})"
-    where = Where(f"{wings} AND s.archived = {params.archived:d}")
+    where = in_wings(selection)
     for name, condition in _OWN_FILTERS.items():
         if (given := getattr(params, name)) is not None:
             where = where.also(condition, filters.FILTERS[name].value(visibility, given))
@@ -65,6 +64,13 @@ def chosen(db: Db, visibility: Visibility, params: Filtered[Any]) -> Where:
         drawers = f"items i INDEXED BY items_by_message WHERE i.message = s.call AND {selection.anywhere.sql}"
         where = where.also(f"EXISTS (SELECT 1 FROM {drawers})", *selection.anywhere.params)
     return where
+
+
+def in_wings(selection: filters.Selection) -> Where:
+    wings = ", ".join(map(str, selection.wings)) or "0"  # An empty list would make `INDEXED BY` an error.
+    return Where(
+        f"{'' if selection.one_wing else '+'}s.wing IN ({wings}) AND s.archived = {selection.archived:d}"
+    )
 
 
 def naming_file(where: Where, path: str) -> Where:

@@ -45,6 +45,11 @@ def error_term(signature: str) -> int:
     return keys.digest("error " + signature) >> 16
 
 
+def harmless_term(signature: str) -> int:
+    """Of a line like an error that a command printed though it passed, as tests of error handling do."""
+    return ~error_term(signature)
+
+
 def known(db: Db, calls: Iterable[int]) -> dict[int, Facts]:
     return {
         r[0]: Facts(*r) for r in rows(db, f"SELECT {FACTS} FROM steps WHERE call IN {EACH}", (array(calls),))
@@ -92,8 +97,10 @@ def put(db: Db, steps: Collection[Facts], texts: Mapping[int, str] | None = None
         if call.command and step.result:
             output = text(step.result)
             read.append(step.result)
-            errors = error_lines.signatures(output, failed=step.outcome == "failed")
-            terms += [(step.result, error_term(signature)) for signature in errors]
+            if (failed := step.outcome == "failed") or gist:
+                is_harmless = step.outcome == "passed" and not gists.hides_status(call.command)
+                term = harmless_term if is_harmless else error_term
+                terms += [(step.result, term(each)) for each in error_lines.signatures(output, failed=failed)]
             commits += [(step.result, hash) for hash in tool_results.commits(call.command, output) if gist]
     _drop_derived(db, read)
     for gist, row in derived:  # In turn, since replacing a step may drop a gist that a later one needs.

@@ -1,0 +1,35 @@
+"""What an edit changed, by the stored text of its call."""
+
+import re
+from difflib import SequenceMatcher
+
+MAX_READ = 20_000
+MAX_LINES = 300
+
+_ARGUMENT = re.compile(
+    r"^(?:\w+(?:\[\d+\])?\.)?(?i:(old|new)_?(?:str|string|text|source)|(content|file_?text)"
+    r"|(replace_?all|file_?path|path|instruction)): ",
+    re.MULTILINE,
+)
+_PATCH = re.compile(r"^(?:@@|\*\*\* (?:Add|Update) File)", re.MULTILINE)
+
+
+def changed_lines(call: str) -> list[str]:
+    """Each line that it removed or added, after `-` or `+`, and without its indentation."""
+    call = call[:MAX_READ]
+    texts: dict[str, list[str]] = {"old": [], "new": []}
+    found = list(_ARGUMENT.finditer(call))
+    for argument, end in zip(found, [*(each.start() for each in found[1:]), len(call)], strict=False):
+        if not argument[3]:
+            lines = (line.strip() for line in call[argument.end() : end].splitlines())
+            texts[(argument[1] or "new").lower()] += filter(None, lines)
+    old, new = texts["old"][:MAX_LINES], texts["new"][:MAX_LINES]
+    if not old and not new and _PATCH.search(call):
+        changed = (line for line in call.splitlines() if re.match(r"[+-](?!\+\+ |-- )\s*\S", line))
+        return [f"{line[0]} {line[1:].strip()}" for line in changed]
+    return [
+        line
+        for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
+        if tag != "equal"
+        for line in (*(f"- {t}" for t in old[old_start:old_end]), *(f"+ {t}" for t in new[new_start:new_end]))
+    ]

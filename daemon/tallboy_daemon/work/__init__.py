@@ -1,0 +1,1 @@
+"""What agents did: errors and their fixes, commands that work, and the story of a file, a session or a week."""
