@@ -89,7 +89,7 @@ class Memories(View):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         memory = self.rows.current
         if action in ("keep", "drop"):
-            return memory is not None and UNREVIEWED in memory.tags and not memory.archived
+            return memory is not None and UNREVIEWED in (memory.tags or ()) and not memory.archived
         if action in ("edit", "pin", "restore"):
             return memory is not None and (action != "restore" or memory.archived)
         return super().check_action(action, parameters)
@@ -120,9 +120,8 @@ class Memories(View):
 
     @writes
     async def _keep(self, memory: Item, *, pinned: bool | None) -> None:
-        tags = (
-            [KEPT if tag == UNREVIEWED else tag for tag in memory.tags] if UNREVIEWED in memory.tags else None
-        )
+        old = memory.tags or []
+        tags = [KEPT if tag == UNREVIEWED else tag for tag in old] if UNREVIEWED in old else None
         await self.client.update(id=memory.id, session=memory.session, pinned=pinned, tags=tags)
         self.app.link.changed("changed")
 
