@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -19,6 +20,7 @@ def links(page: Path) -> Iterator[str]:
                 yield target
 
 
+@cache
 def anchors(page: Path) -> set[str]:
     """As GitHub makes them from headings."""
     tokens = MARKDOWN.parse(page.read_text("utf-8"))

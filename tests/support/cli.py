@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import select
+import signal
 import subprocess
 
 from click.testing import CliRunner
@@ -27,6 +28,11 @@ def as_json(*arguments, **settings):
     return json.loads(run(*arguments, "--json", **settings).stdout)
 
 
+def _log_in(device):
+    os.login_tty(device)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell starts its background jobs with Ctrl-C ignored.
+
+
 class Terminal:
     """The command on a pseudo-terminal. `output` is all that it has written there."""
 
@@ -34,7 +40,7 @@ class Terminal:
         self._screen, device = pty.openpty()
         environment = os.environ | {"TERM": "xterm-256color"} | variables
         self.process = subprocess.Popen(
-            [TALLBOY, *arguments], env=environment, preexec_fn=lambda: os.login_tty(device)
+            [TALLBOY, *arguments], env=environment, preexec_fn=lambda: _log_in(device)
         )
         os.close(device)
         self._written = b""
