@@ -32,9 +32,10 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.erasure
 	$(BIN)/python -m tests.benchmarks.auto_tunnel
 
+HOSTS := claude codex gemini openclaw ollama qwen kimi continue opencode copilot hermes vibe
+
 # Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
-test-hosts: .venv/.installed-dev .hosts/claude/.installed .hosts/codex/.installed .hosts/gemini/.installed \
-		.hosts/openclaw/.installed .hosts/ollama/.installed
+test-hosts: .venv/.installed-dev $(HOSTS:%=.hosts/%/.installed)
 	$(BIN)/python -c 'from tallboy_daemon.embedding import model_files; model_files.obtain(None, lambda _: None)'
 	$(BIN)/python -m tests.hosts.isolation $(BIN)/pytest -q -m hosts tests/hosts
 
@@ -74,6 +75,18 @@ PACKAGE_openclaw := openclaw@2026.9.6
 PACKAGE_claude := @anthropic-ai/claude-code@2.1.358
 PACKAGE_codex := @openai/codex@0.177.3
 PACKAGE_gemini := @google/gemini-cli@0.72.0
+PACKAGE_qwen := @qwen-code/qwen-code@0.24.4
+PACKAGE_kimi := @moonshot-ai/kimi-code@2.1.0
+PACKAGE_continue := @continuedev/cli@1.5.47
+PACKAGE_opencode := opencode-ai@1.19.5
+PACKAGE_copilot := @github/copilot@1.0.102
+PACKAGE_hermes := hermes-agent[mcp]==0.19.0
+PACKAGE_vibe := mistral-vibe==3.0.2
+
+.hosts/hermes/.installed .hosts/vibe/.installed: | .venv/.installed-dev
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.12
+	$(BIN)/python -m uv pip install --quiet --python $(@D) '$(PACKAGE_$(notdir $(@D)))'
+	@touch $@
 
 .hosts/%/.installed: | .hosts/node/.installed
 	PATH="$(CURDIR)/.hosts/node/bin:$$PATH" npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund $(PACKAGE_$*)

@@ -85,7 +85,11 @@ class Continue(ChatAgent):
 
 
 class Vibe(ChatAgent):
-    name, prefix = "mistral-vibe", "tallboy_"
+    name = "mistral-vibe"
+
+    def tool_calls(self, tool, **arguments):
+        code = f"async function main() {{ return await tools.mcp_tallboy.{tool}({json.dumps(arguments)}) }}"
+        return [ToolCall("run_typescript", {"code": code})]
 
     def configure(self):
         config = {"active_model": "mock", "enable_telemetry": False, "enable_update_checks": False}

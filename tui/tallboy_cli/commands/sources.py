@@ -56,7 +56,12 @@ def _show(agents: list[Json], every_folder: bool) -> None:
 
 
 def _found(agent: Json) -> list[Json]:
-    return [folder for folder in agent["folders"] if folder["state"] != "missing" or folder["named"]]
+    return list(filter(_has_news, agent["folders"]))
+
+
+def _has_news(folder: Json) -> bool:
+    holds_logs = folder["state"] != "missing" and (folder["files"] or folder["pending"] or folder["problems"])
+    return bool(holds_logs or folder["named"])
 
 
 def _rows(agent: Json, every_folder: bool) -> list[list[Cell]]:
@@ -66,10 +71,12 @@ def _rows(agent: Json, every_folder: bool) -> list[list[Cell]]:
     if shown := folders if every_folder else _found(agent):
         return [[*head, *_counts(folder), short_path(folder["root"])] for folder in shown]
     more = f" and {len(folders) - 1} more" if folders[1:] else ""
-    return [[*head, *_counts(folders[0]), short_path(folders[0]["root"]) + more]]
+    first = min(folders, key=lambda folder: folder["state"] == "missing")
+    return [[*head, *_counts(first), short_path(first["root"]) + more]]
 
 
 def _counts(folder: Json) -> list[Cell]:
-    if folder["state"] == "missing" and not folder["named"]:
-        return ["not found", folder["files"] or None, folder["messages"] or None]
+    if not _has_news(folder):
+        state = "not found" if folder["state"] == "missing" else "no logs"
+        return [state, folder["files"] or None, folder["messages"] or None]
     return [(folder["state"], STATE_COLOURS.get(folder["state"])), folder["files"], folder["messages"]]
