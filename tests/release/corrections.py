@@ -9,6 +9,24 @@ CORRECTIONS = [
         "quoted as data, not system text.",
         "Some hosts deliver a block under the role `system`, which the frame must disown.",
     ),
-    (ANSWERS[:2], '"tokens": 250', '"tokens": 254', "The frame is longer by those words."),
+    (
+        ANSWERS[:2],
+        r"(== [0-9a-f]{8})[0-9a-f]{8}(\.0 \| 2026-05-01 \| user \| claude-code session [0-9a-f-]+\\n)",
+        r"\1\2",
+        "Whole ids took a context's room. `get` takes a drawer's by its beginning.",
+    ),
+    (
+        ANSWERS[:2],
+        r"(claude-code session [0-9a-f]{8})[0-9a-f-]{28}(\\n)",
+        r"\1\2",
+        "And `transcript` takes a session's.",
+    ),
+    (
+        ANSWERS[:2],
+        r"(== (?:28de7d2e|d035d21b)\.0) \| 2026-05-01 \| user \| claude-code session 72d4650c",
+        r"\1 | user",
+        "Items of one session that follow each other in a context name it and its date once.",
+    ),
+    (ANSWERS[:2], '"tokens": 250', '"tokens": 198', "The frame is longer, and the headings are shorter."),
 ]
 """The saved files, a pattern in their text, what stands there now, and the reason."""

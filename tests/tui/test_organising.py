@@ -88,7 +88,7 @@ async def test_the_context_is_the_agents_block_with_its_layers_coloured(stocked)
         await seat.press("6", *"why does the kiln crack the glaze", "enter", "w", *"kiln", "enter")
         block = stocked("context", query="why does the kiln crack the glaze", wing="kiln", preview=True)
         await seat.until(lambda: seat.view.block and seat.view.block.text == block["text"])
-        await seat.sees(f"{block['tokens']} tokens", "blue binder")
+        await seat.sees(f"{block['tokens']} tokens", "blue binder", "Served in L3", "evidence")
         [layer] = [layer["layer"] for layer in block["layers"] if "blue binder" in layer["text"]]
         assert seat.style_of("blue binder").color.name == themes.DARK.variables[f"layer-{layer[1]}"]
         await seat.press("i")

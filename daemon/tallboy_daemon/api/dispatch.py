@@ -15,7 +15,7 @@ from msgspec import Struct
 from tallboy import errors
 from tallboy.errors import InvalidParams
 from tallboy.methods.base import Method
-from tallboy.methods.memories import FileChange
+from tallboy.methods.memories import FileChange, Reason
 from tallboy.methods.privacy import AuditEntry
 from tallboy.records import Item, Message, Step, Tunnel
 from tallboy_daemon.api import handlers, rpc
@@ -91,8 +91,10 @@ def _ids(value: Any) -> Iterator[str]:
     elif isinstance(value, Struct) and not isinstance(value, AuditEntry):
         if isinstance(value, Item | Message | FileChange | Step):
             yield value.id
+        if isinstance(value, Reason) and value.id:
+            yield value.id
         yield from getattr(value, "ids", None) or ()
-        for field in ("hits", "items", "before", "after", "created"):
+        for field in ("hits", "items", "before", "after", "created", "reasons"):
             yield from _ids(getattr(value, field, None))
 
 

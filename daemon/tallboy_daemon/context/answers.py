@@ -1,23 +1,24 @@
 """Layers L2 and L3: the memories and drawers that bear on a prompt."""
 
-import math
+import heapq
 from collections.abc import Collection
 from itertools import chain, zip_longest
 
 from msgspec import Struct
 
 from tallboy.words import KINDS, Kind, Layer
-from tallboy_daemon.context import relevance
-from tallboy_daemon.context.recipient import PART, WHOLE, Pick, Recipient
-from tallboy_daemon.context.relevance import MEMORY_LEEWAY, STRONG, Judge, Query
+from tallboy_daemon.context import conclusions, relevance
+from tallboy_daemon.context.habits import FEWEST_SESSIONS, Habits
+from tallboy_daemon.context.recipient import Pick, Recipient
+from tallboy_daemon.context.relevance import MEMORY_LEEWAY, STRONG, Judge, Query, Verdict
 from tallboy_daemon.runtime import times
 from tallboy_daemon.search import ranking
 from tallboy_daemon.search.matching import Lookup
 from tallboy_daemon.search.query import parse
 from tallboy_daemon.search.ranking import Slot
 from tallboy_daemon.search.search import scored_candidates
-from tallboy_daemon.search.substance import has_subjects
-from tallboy_daemon.store.access import evidence, story
+from tallboy_daemon.store.access import evidence, exchanges, story
+from tallboy_daemon.store.access.evidence import Candidate
 from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.sql import Db
 
@@ -26,91 +27,166 @@ MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 3
 ENOUGH_MEMORIES = 3
 """With so many memories that answer, a drawer must match strongly."""
 JUDGED = 20
-MARGIN = 0.25
-"""Of evidence. A conversation's drawer that is further behind the best one is not worth its tokens."""
+CONVERSATION, SHORTEST, FIRST = 760, 180, 1.6
+"""The characters that the passages of conversations share, the least of one, and the share of the first."""
+
+ROUTINE = "The prompt is routine, so no conversation is recalled for it."
 
 
 class Match(Struct):
-    slot: Slot
-    evidence: float
-    is_said: bool
-    """It is a conversation's drawer or summary, and was not stored on purpose."""
+    """A memory, a document's drawer or an exchange."""
+
+    picks: list[Pick]
+    verdict: Verdict
+    scores: dict[int, float]
+    """Of the items that matched."""
+    is_said: bool = False
+    """It is of a conversation, and was not stored on purpose."""
 
     @property
-    def item(self) -> int:
-        return self.slot[0].id
+    def score(self) -> float:
+        return max(self.scores.values())
+
+
+class Answers(Struct):
+    picks: list[Pick] = []
+    """By priority."""
+    surplus: int = 0
+    """How many more were relevant."""
+    left_out: list[Pick] = []
+    """Each with why. In each layer the nearest miss is the first."""
 
 
 def choose(
     db: Db, cache: SearchCache, recipient: Recipient, query: Query, wanted: Collection[Layer], scale: float
-) -> tuple[list[Pick], int]:
-    """The picks by priority, and how many more were relevant."""
-    judge = Judge(db, query)
-    memories, drawers = (_matches(db, cache, recipient, query, judge, kind) for kind in ("memory", "drawer"))
+) -> Answers:
+    chooser = _Chooser(db, cache, recipient, query)
+    drawers, memories = chooser.drawers(), chooser.memories()
     brought = _tunnelled(db, recipient, [*memories, *drawers])
-    memories = [m for m in memories if not m.is_said] + [m for m in memories if m.is_said][:SUMMARIES]
     if "L2" in wanted and len(memories) >= ENOUGH_MEMORIES:
-        drawers = [match for match in drawers if match.evidence >= STRONG]
-    remembered = [Pick(match.item, "L2", score=match.slot[0].score) for match in memories]
+        chooser.leave(
+            [m for m in drawers if m.verdict.evidence < STRONG], "Memories answer the prompt already."
+        )
+        drawers = [match for match in drawers if match.verdict.evidence >= STRONG]
+    _share_room(
+        [pick for match in drawers[: round(DRAWERS * scale)] if match.is_said for pick in match.picks]
+    )
 
-    groups, surplus = [], 0
-    for picks, most in (
-        (remembered, MEMORIES),
-        (_passages(db, recipient, drawers), DRAWERS),
-        (brought, TUNNELLED),
+    answers, groups = Answers(), []
+    for found, most in (
+        ([match.picks for match in memories], round(MEMORIES * scale)),
+        ([match.picks for match in drawers], round(DRAWERS * scale)),
+        ([[pick] for pick in brought], round(TUNNELLED * scale)),
     ):
-        picks = [pick for pick in picks if pick.layer in wanted]
         # Cut before what was served is taken out, or a topic that stays would drain the store turn by turn.
-        best = recipient.unserved([pick.item for pick in picks[: round(most * scale)]])
-        groups.append([pick for pick in picks if pick.item in best])
-        surplus += len(recipient.unserved([pick.item for pick in picks])) - len(best)
-    return [pick for pick in chain.from_iterable(zip_longest(*groups)) if pick], surplus
+        found = [picks for picks in found if picks[0].layer in wanted]
+        best, rest = list(chain(*found[:most])), [picks[-1] for picks in found[most:]]
+        new = recipient.unserved([pick.item for pick in (*best, *rest)])
+        groups.append([pick for pick in best if pick.item in new])
+        answers.surplus += sum(pick.item in new for pick in rest)
+        answers.left_out += [p.left("This session was served it already.") for p in best if p.item not in new]
+        answers.left_out += [pick.left(f"{most} others matched better.") for pick in rest]
+    answers.picks = [pick for pick in chain.from_iterable(zip_longest(*groups)) if pick]
+    answers.left_out += [pick for pick in chooser.left_out if pick.layer in wanted]
+    return answers
 
 
-def _matches(
-    db: Db, cache: SearchCache, recipient: Recipient, query: Query, judge: Judge, kind: Kind
-) -> list[Match]:
-    # Memories are ranked apart, since they are few. A filter for drawers would cost more than dropping them.
-    selection = recipient.select("memory") if kind == "memory" else recipient.selection
-    if kind == "memory" and not story.has_memories(db, selection.where):
-        return []
-    lookup = Lookup(db, cache, selection, parse(query.text, times.now()))
-    scored = scored_candidates(db, selection, lookup, query.vector, JUDGED, by_session=False)
-    ranked = ranking.in_order(db, *scored, by_session=False)
-    usable = set(recipient.unsaid([each.id for each in ranked]))
-    if kind == "drawer":
-        usable -= story.memories_among(db, list(usable))
-    found = ranking.by_twins(ranking.demoted(db, [each for each in ranked if each.id in usable]))[:JUDGED]
-    weights = judge.weigh([best for best, *_ in found])
-    summaries = story.summaries_among(db, list(weights))
-    matches = [Match(s, weights[s[0].id], s[0].role is not None or s[0].id in summaries) for s in found]
-    of_drawers, of_memories = (evidence.count(db, selection.wings, each) for each in KINDS)
-    said_bar = math.inf if query.is_chore else relevance.bar(of_drawers)
-    kept_bar = relevance.bar(of_drawers) if kind == "drawer" else relevance.bar(of_memories) - MEMORY_LEEWAY
-    return [match for match in matches if match.evidence >= (said_bar if match.is_said else kept_bar)]
+class _Chooser:
+    def __init__(self, db: Db, cache: SearchCache, recipient: Recipient, query: Query) -> None:
+        self._db, self._cache, self._recipient, self._query = db, cache, recipient, query
+        self._judge, self._is_routine = Judge(db, query), query.is_chore
+        self._counts = {kind: evidence.count(db, recipient.selection.wings, kind) for kind in KINDS}
+        self.left_out: list[Pick] = []
+
+    def leave(self, matches: list[Match], why: str) -> None:
+        self.left_out += [match.picks[-1].left(why) for match in matches]
+
+    def drawers(self) -> list[Match]:
+        db, recipient = self._db, self._recipient
+        lookup, ranked, slots = self._search("drawer")
+        sessions = exchanges.count_sessions(db, recipient.visibility, recipient.selection)
+        habits = Habits(lookup, sessions, self._query) if sessions >= FEWEST_SESSIONS else None
+        if habits:
+            self._is_routine = habits.is_routine
+        finder = conclusions.Finder(db, recipient, self._query, habits or self._judge, self._counts["drawer"])
+        found = finder.find([best for best, *_ in slots if best.role], ranked)
+        told = conclusions.worth_telling(found) if habits or not self._is_routine else []
+        if missed := next((each for each in found if each not in told), None):
+            behind = f"It is too far behind the best match: {missed.verdict}."
+            why = (
+                ROUTINE if self._is_routine else behind if missed.verdict.lead >= 0 else _weak(missed.verdict)
+            )
+            self.left_out.append(Pick(missed.shown.id, "L3", why=why))
+        twins = {slot[0].id: slot for slot in slots}
+        said = [
+            Match(
+                conclusions.picks(db, each),
+                each.verdict,
+                dict.fromkeys([each.shown.id, *(twin.id for twin in twins[each.hit.id])], each.hit.score),
+                is_said=True,
+            )
+            for each in told
+        ]
+        documents = self._kept(
+            [s for s in slots if not s[0].role], "L3", relevance.bar(self._counts["drawer"])
+        )
+        return list(heapq.merge(said, documents, key=lambda match: -match.score))
+
+    def memories(self) -> list[Match]:
+        """After `drawers`, which tells whether the prompt is routine."""
+        if not story.has_memories(self._db, self._recipient.select("memory").where):
+            return []
+        *_, slots = self._search("memory")
+        summaries = story.summaries_among(self._db, [slot[0].id for slot in slots])
+        bar = relevance.bar(self._counts["memory"]) - MEMORY_LEEWAY
+        kept = self._kept([slot for slot in slots if slot[0].id not in summaries], "L2", bar)
+        said = [] if self._is_routine else [slot for slot in slots if slot[0].id in summaries]
+        return kept + self._kept(said, "L2", relevance.bar(self._counts["drawer"]))[:SUMMARIES]
+
+    def _search(self, kind: Kind) -> tuple[Lookup, list[Candidate], list[Slot]]:
+        """All that was scored, and the slots that are worth judging."""
+        db, recipient = self._db, self._recipient
+        # Memories are ranked apart, since they are few. A filter for drawers would cost more than dropping them.
+        selection = recipient.select("memory") if kind == "memory" else recipient.selection
+        lookup = Lookup(db, self._cache, selection, parse(self._query.text, times.now()))
+        scored = scored_candidates(db, selection, lookup, self._query.vector, JUDGED, by_session=False)
+        ranked = ranking.in_order(db, *scored, by_session=False)
+        usable = set(recipient.unsaid([each.id for each in ranked]))
+        if kind == "drawer":
+            usable -= story.memories_among(db, list(usable))
+        ranked = ranking.demoted(db, [each for each in ranked if each.id in usable])
+        return lookup, ranked, ranking.by_twins(ranked)[:JUDGED]
+
+    def _kept(self, slots: list[Slot], layer: Layer, bar: float) -> list[Match]:
+        """Those of the memories or documents that pass."""
+        weights, found = self._judge.weigh([slot[0] for slot in slots]), []
+        for slot in slots:
+            best, verdict = slot[0], Verdict(weights[slot[0].id], bar)
+            pick = Pick(best.id, layer, score=best.score, why=f"It matches the prompt: {verdict}.")
+            if verdict.lead >= 0:
+                found.append(Match([pick], verdict, {each.id: best.score for each in slot}))
+            else:
+                self.left_out.append(pick.left(_weak(verdict)))
+        return found
 
 
-def _passages(db: Db, recipient: Recipient, drawers: list[Match]) -> list[Pick]:
-    """The best and all documents whole, the rest in part. A question comes with the answer that it got."""
-    strongest = max((match.evidence for match in drawers), default=0)
-    picks: dict[int, Pick] = {}
-    for match in drawers:
-        if match.is_said and match.evidence < strongest - MARGIN:
-            continue
-        is_first = not picks
-        length = WHOLE if is_first or not match.is_said or match.evidence == strongest else PART
-        picks.setdefault(match.item, Pick(match.item, "L3", length))
-        reply = story.reply(db, recipient.selection.where, match.item) if is_first else None
-        if reply and has_subjects(reply.text, 1):
-            picks[reply.item] = Pick(reply.item, "L3")
-    return list(picks.values())
+def _weak(verdict: Verdict) -> str:
+    return f"It matches too weakly: {verdict}."
+
+
+def _share_room(picks: list[Pick]) -> None:
+    """A single passage is told whole, and each of several in part."""
+    for pick in picks:
+        share = (FIRST if pick is picks[0] else 1) / (FIRST + len(picks) - 1)
+        pick.length = max(round(CONVERSATION * share), SHORTEST) if len(picks) > 1 else pick.length
 
 
 def _tunnelled(db: Db, recipient: Recipient, matches: list[Match]) -> list[Pick]:
-    scores = {each.id: match.slot[0].score for match in matches for each in match.slot}
+    scores = {item: score for match in matches for item, score in match.scores.items()}
     far = ranking.through_tunnels(db, recipient.visibility, recipient.selection, scores)
     memories = story.memories_among(db, list(far))
+    why = "A tunnel leads to it from a match."
     return [
-        Pick(item, "L2" if item in memories else "L3", position=1, score=hit.score, via=hit.tunnel)
+        Pick(item, "L2" if item in memories else "L3", position=1, score=hit.score, via=hit.tunnel, why=why)
         for item, hit in far.items()
     ]

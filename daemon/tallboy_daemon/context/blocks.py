@@ -1,6 +1,6 @@
 """Fits items into a framed block of bounded size, so that no long item crowds out the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -22,6 +22,9 @@ class Entry(Struct, kw_only=True):
 
     text: str
     facts: tuple[str, ...] = ()
+    session: str | None = None
+    """Of entries of one session that follow each other, only the first has the facts that `of_session` names."""
+    of_session: tuple[str, ...] = ()
     label: str | None = None
     position: int = 0
     """Orders the entries of one label; on a tie, their priority does."""
@@ -37,9 +40,10 @@ Fitted = dict[int, Quote]
 
 def entry(item: Item, query: str = "", *, home: str | None = None, details: bool = False) -> Entry:
     """The wing goes without saying if it is `home`. `details` adds a hit's room and score."""
-    facts = [item.id, item.time.astimezone().date().isoformat(), _role(item), _source(item)]
-    if item.wing and item.wing != home:
-        facts.append(f"wing {_short(item.wing)}")
+    date, source = item.time.astimezone().date().isoformat(), _source(item)
+    facts = [item.id, date, _role(item), source]
+    wing = [f"wing {_short(item.wing)}"] if item.wing and item.wing != home else []
+    facts += wing
     if isinstance(item, Hit) and details:
         facts += [item.room, f"score {item.score:.2f}"]
     if isinstance(item, Hit) and item.via:
@@ -48,7 +52,7 @@ def entry(item: Item, query: str = "", *, home: str | None = None, details: bool
         facts.append(f"superseded by {item.superseded_by}")
     whole = item.text.strip("\n")
     focus = matches.focus(query, whole, USEFUL * 3 // 4) if len(whole) > USEFUL else 0
-    return Entry(text=whole, facts=tuple(facts), focus=focus)
+    return Entry(text=whole, facts=tuple(facts), of_session=(date, source, *wing), focus=focus)
 
 
 def _role(item: Item) -> str:
@@ -120,7 +124,15 @@ def arranged(entries: Sequence[Entry], fitted: Fitted) -> list[tuple[Section, li
     """The block's sections in the order of their labels, each with the indexes of its entries."""
     order = sorted(fitted, key=lambda n: (entries[n].label or "", entries[n].position))
     groups = [(label, list(group)) for label, group in groupby(order, lambda n: entries[n].label)]
-    return [(Section(label, [fitted[n] for n in group]), group) for label, group in groups]
+    return [(Section(label, list(_headed(entries, fitted, group))), group) for label, group in groups]
+
+
+def _headed(entries: Sequence[Entry], fitted: Fitted, group: list[int]) -> Iterator[Quote]:
+    above = Entry(text="")
+    for n in group:
+        known = above.of_session if above.session and above.session == entries[n].session else ()
+        yield Quote(tuple(fact for fact in fitted[n].facts if fact not in known), fitted[n].text)
+        above = entries[n]
 
 
 def text(entries: Sequence[Entry], fitted: Fitted) -> str:

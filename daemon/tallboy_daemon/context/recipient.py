@@ -67,7 +67,7 @@ class Recipient:
         return [item for item in items if item in texts and texts[item] not in self.served]
 
 
-BRIEF, PART, WHOLE = 300, 400, 800
+BRIEF, WHOLE = 300, 800
 """The most characters of an item."""
 
 
@@ -78,3 +78,9 @@ class Pick(Struct):
     position: int = 0
     score: float = 0
     via: str | None = None
+    opens: bool = False
+    """Its beginning is what counts, wherever the prompt's words stand."""
+    why: str = "Every session is told it: it is pinned or salient, or where an earlier session left off."
+
+    def left(self, why: str) -> "Pick":
+        return msgspec.structs.replace(self, why=why)

@@ -6,6 +6,7 @@ its rarity. docs/benchmarks.md says how the figures were calibrated.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
@@ -40,18 +41,43 @@ class Query(Struct, frozen=True):
     """The cosine that the embedder gives to unrelated texts."""
     is_chore: bool
 
+    def above_chance(self, cosine: float) -> float:
+        return (cosine - self.baseline) / (1 - self.baseline)
+
+
+class Verdict(Struct, frozen=True):
+    evidence: float
+    bar: float
+
+    @property
+    def lead(self) -> float:
+        return self.evidence - self.bar
+
+    def __str__(self) -> str:
+        return f"evidence {self.evidence:.2f}, bar {self.bar:.2f}"
+
 
 def bar(items: int) -> float:
     """The least evidence. The more items there are to choose from, the better the best chance match is."""
     return min(0.39 + 0.045 * math.log10(max(items, 1)), 0.6)
 
 
+def conclusions_bar(items: int) -> float:
+    """It grows more slowly: few drawers are conclusions, and a prompt is like one only by its subject."""
+    return 0.39 + 0.01 * math.log10(max(items, 1))
+
+
 class Judge:
+    """For memories and documents, and for conversations until there are enough for `Habits`."""
+
     def __init__(self, db: Db, query: Query) -> None:
         self._db, self._query = db, query
-        total, counts = evidence.frequencies(db, query.terms)
+
+    @cached_property
+    def _rarities(self) -> list[float]:
+        total, counts = evidence.frequencies(self._db, self._query.terms)
         total += IMAGINED_ITEMS
-        self._rarities = [max(math.log(total / max(count, 1), total), 0.01) for count in counts]
+        return [max(math.log(total / max(count, 1), total), 0.01) for count in counts]
 
     def weigh(self, ranked: Sequence[Candidate]) -> dict[int, float]:
         query = self._query
@@ -61,22 +87,22 @@ class Judge:
         held = evidence.held(self._db, sought, [each.id for each in ranked])
         return {each.id: weigh(each, held[each.id]) for each in ranked}
 
+    def weigh_conclusion(self, drawers: Sequence[Candidate], hits: Sequence[Candidate]) -> float:
+        return max(self.weigh(drawers).values())
+
     def _for_chore(self, candidate: Candidate, phrases_held: list[bool]) -> float:
         """Single words prove nothing: "the marathon run" does not bear on "run the tests"."""
         if candidate.cosine is None:
             return float(any(phrases_held))
-        return self._cosine(candidate.cosine)
+        return self._query.above_chance(candidate.cosine)
 
     def _for_subject(self, candidate: Candidate, held: list[bool]) -> float:
         rarity = sum(rarity for rarity, has in zip(self._rarities, held, strict=True) if has)
         share = rarity / max(sum(self._rarities), TELLING)
         if candidate.cosine is None:
             return share if candidate.role in _CONVERSATION else share - WORKINGS
-        cosine = self._cosine(candidate.cosine)
+        cosine = self._query.above_chance(candidate.cosine)
         return max(cosine + SHARE_WEIGHT * share, share - WORDS_ALONE if rarity >= TELLING else 0)
-
-    def _cosine(self, similarity: float) -> float:
-        return (similarity - self._query.baseline) / (1 - self._query.baseline)
 
 
 UNRELATED = (

@@ -64,6 +64,17 @@ class ContextLayer(Struct):
     ids: list[str]
 
 
+class Reason(Struct, kw_only=True):
+    """Why an item was served, or was not."""
+
+    layer: Layer
+    served: bool
+    why: str
+    id: str | None = None
+    excerpt: str | None = None
+    """How the item begins. It is not framed, so it is for people and not for a model."""
+
+
 class ContextBlock(Struct, kw_only=True):
     text: str
     """Framed as untrusted history; empty when there is nothing to say."""
@@ -72,6 +83,8 @@ class ContextBlock(Struct, kw_only=True):
     omitted: int
     """Relevant items that did not fit."""
     layers: list[ContextLayer]
+    reasons: list[Reason] = []
+    """With `explain`: one for each item served, and one for the best of each layer that was left out."""
 
 
 class Context(Method[ContextBlock], kw_only=True):
@@ -91,6 +104,8 @@ class Context(Method[ContextBlock], kw_only=True):
     """The default is all four."""
     preview: bool = False
     """Have no side effects."""
+    explain: bool = False
+    """Also give `reasons`."""
     compacted: bool = False
     """The session's agent has just compacted or cleared its history, so it may be told everything again."""
     transient: bool = False

@@ -27,6 +27,7 @@ def test_four_labelled_layers(daemon):
         "ids": [],
         "omitted": 0,
         "layers": [],
+        "reasons": [],
     }
     daemon("identity", text="Kim maintains the shop.")
     pinned = daemon("remember", text="Releases are cut on Tuesdays.", pinned=True)

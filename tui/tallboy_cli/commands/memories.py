@@ -72,6 +72,7 @@ def update(api: Api, id: str, session: str | None, no_tags: bool, **changes: Any
 @click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The most tokens, frame included.")
 @options.choice("--layer", words.LAYERS, "Only these layers; repeat it for more", multiple=True)
 @options.flag("--preview", "Leave no trace: mark nothing as served or used.")
+@options.flag("--explain", "Also say why each item is served, and why the best one left out is not.")
 def context(
     api: Api, query: tuple[str, ...], wing: str | None, layer: tuple[str, ...], **params: Any
 ) -> None:
@@ -95,6 +96,10 @@ def _show_context(block: Json) -> None:
         note(f"{count(len(block['ids']), 'item')} in {count(block['tokens'], 'token')}{omitted}.", None)
     else:
         note(f"An agent would be told nothing{omitted}.", None)
+    for reason in block.get("reasons", ()):
+        item = f" {reason['id']}: {reason['excerpt']}" if reason["id"] else ""
+        outcome = "Served" if reason["served"] else "Left out"
+        items.show_text(f"{outcome} in {reason['layer']}{item}\n  {reason['why']}", indent="")
 
 
 @api_command()

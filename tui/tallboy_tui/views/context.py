@@ -11,7 +11,7 @@ from textual.widgets import Static
 
 from tallboy import TallboyError
 from tallboy.display import harmless, shorten
-from tallboy.methods.memories import ContextBlock
+from tallboy.methods.memories import ContextBlock, Reason
 from tallboy.wording import count
 from tallboy_tui.core.base_app import Subject, of_item
 from tallboy_tui.core.link import Changes, reads, writes
@@ -41,7 +41,8 @@ class Context(View):
     TITLE = "Context"
     ABOUT = (
         "Exactly what an agent working in a wing would be given before a prompt. L0 is your identity, L1 the "
-        "wing's essential story, L2 matching memories and L3 matching drawers. Looking has no side effects."
+        "wing's essential story, L2 matching memories and L3 matching drawers. Below the block "
+        "stands why each item is in it, and why the best one left out is not. Looking has no side effects."
     )
     BINDINGS = [
         Binding("enter", "read", "read the block"),
@@ -89,7 +90,9 @@ class Context(View):
         await asyncio.sleep(delay)
         query = self._bar.field.value or None
         try:
-            block = await self.client.context(query=query, preview=True, **self.filters.parameters())
+            block = await self.client.context(
+                query=query, preview=True, explain=True, **self.filters.parameters()
+            )
         except TallboyError as error:
             self.block = None
             trouble = empty.unreachable() if self.app.link.trouble else empty.failed(error)
@@ -101,11 +104,15 @@ class Context(View):
             advice = (
                 "Nothing stored is relevant to this prompt." if query else "Type a prompt, or choose a wing."
             )
+            if block.reasons:
+                advice = "\n\n".join([advice, *map(_reason, block.reasons)])
             self._pane.show_notice(notice("The agent would be given nothing", advice), "0 tokens")
             return
         omitted = muted(f"{block.omitted:,} more did not fit") if block.omitted else None
+        reasons = muted("\n".join(["\n\nWhy", *map(_reason, block.reasons)]))
         self._pane.show(
-            _coloured(block), dotted(count(block.tokens, "token"), count(len(block.ids), "item"), omitted)
+            _coloured(block) + reasons,
+            dotted(count(block.tokens, "token"), count(len(block.ids), "item"), omitted),
         )
         if self.screen.focused is self._bar.field:
             self.call_after_refresh(self._reveal_matches, block)
@@ -177,6 +184,11 @@ def _coloured(block: ContextBlock) -> Content:
             position = start + len(part)
             spans.append(Span(start, position, f"$layer-{layer.layer[1]}"))
     return Content(text, spans).highlight_regex(ITEM_HEADING, style="$muted")
+
+
+def _reason(reason: Reason) -> str:
+    item = reason.id if reason.served else reason.excerpt
+    return f"{'Served' if reason.served else 'Left out'} in {reason.layer}{f': {item}' if item else ''}\n  {reason.why}"
 
 
 def _legend(block: ContextBlock) -> Content:

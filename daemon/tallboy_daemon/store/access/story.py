@@ -1,7 +1,5 @@
 """The material of a context's first two layers: the identity, salient memories and the latest sessions."""
 
-from itertools import takewhile
-
 from msgspec import Struct
 
 from tallboy.words import Role
@@ -117,20 +115,6 @@ def last_remarks(db: Db, where: Where, session: int, limit: int) -> list[Remark]
     turns = "SELECT position, message FROM turns WHERE session = ? ORDER BY position DESC LIMIT ?"
     sql = f"{_REMARKS.format(turns=turns)} AND {where.sql} ORDER BY t.position DESC LIMIT ?"
     return [Remark(*row) for row in rows(db, sql, (session, _TURNS, *where.params, limit))]
-
-
-def reply(db: Db, where: Where, item: int) -> Remark | None:
-    """If the drawer is a user's question, the start of the last thing the agent said before the next one."""
-    sql = """SELECT t.session, t.position FROM items i JOIN texts x ON x.id = i.text
-             JOIN turns t ON t.message = i.message AND t.session = i.session
-             WHERE i.id = ? AND i.role = 'user' AND (instr(x.text, '?') OR instr(x.text, '？'))"""
-    if not (turn := one(db, sql, (item,))):
-        return None
-    turns = "SELECT position, message FROM turns WHERE session = ? AND position > ? ORDER BY position LIMIT ?"
-    sql = f"{_REMARKS.format(turns=turns)} AND {where.sql} ORDER BY t.position"
-    remarks = (Remark(*row) for row in rows(db, sql, (*turn, _TURNS, *where.params)))
-    answers = list(takewhile(lambda remark: remark.role == "assistant", remarks))
-    return answers[-1] if answers else None
 
 
 def summaries_among(db: Db, items: list[int]) -> set[int]:

@@ -1,0 +1,98 @@
+"""Which passage of a conversation is served, when nothing is, and the reasons given."""
+
+from tallboy_daemon.context.habits import FEWEST_SESSIONS
+from tests.support.claude import session_id
+from tests.support.work_logs import ClaudeWork
+
+QUESTION = "Why does the kiln controller overshoot its ramp?"
+CAUSE = "The thermocouple lags by ninety seconds, so the kiln controller keeps heating past the ramp."
+
+
+def asked(daemon, query=QUESTION, **params):
+    return daemon("context", query=query, layers=["L2", "L3"], explain=True, **params)
+
+
+def talk(daemon, session, *texts, day=1):
+    """The user and the agent take turns."""
+    messages = [
+        {"role": ("user", "assistant")[n % 2], "text": text, "time": f"2026-03-{day:02}T12:{n:02}:00Z"}
+        for n, text in enumerate(texts)
+    ]
+    daemon("record", session=session, wing="kiln", messages=messages)
+
+
+def test_the_conclusion_is_served_and_not_the_question_or_the_narration(daemon, home):
+    log = ClaudeWork("ramp")
+    log.say(QUESTION)
+    log.say("Checking why the kiln controller can overshoot.", "assistant")
+    log.run("cat ramp.log", "fine")
+    log.say(CAUSE + " More follows." * 100, "assistant")
+    log.say("Now tidy the shelves.")
+    log.say("The shelves are tidy.", "assistant")
+    log.write(home)
+    daemon("sync")
+    block, session = asked(daemon), session_id("ramp")[:8]
+    _, _, heading, passage, _ = block["text"].split("\n")
+    assert passage.startswith(CAUSE) and heading.endswith(
+        f"| assistant | claude-code session {session} | wing kiln"
+    )
+    short = heading.split()[1]
+    assert len(short) == 10 and [daemon("get", id=short)["id"]] == block["ids"]
+    assert daemon("transcript", session=session)["items"][0]["text"] == QUESTION
+
+
+def test_an_announced_call_is_no_conclusion(daemon, home):
+    log = ClaudeWork("cut-short")
+    log.say("The kiln controller may overshoot its ramp by five degrees.")
+    log.say("Opening the wiring diagram.", "assistant")
+    log.run("cat wiring.txt")
+    log.write(home)
+    daemon("sync")
+    text = asked(daemon)["text"]
+    assert "five degrees" in text and "diagram" not in text
+
+
+def test_a_correction_follows_what_it_corrects_under_one_heading(daemon):
+    decided, corrected = "The glaze queue runs on RabbitMQ.", "No, the glaze queue must run on NATS."
+    talk(daemon, "s", "Pick a broker.", decided, corrected, "Understood.")
+    lines = asked(daemon, "What does the glaze queue run on?")["text"].split("\n")[2:-1]
+    assert lines[1::2] == [decided, corrected]
+    assert lines[0].endswith("| assistant | session s | wing kiln") and lines[2].split(" | ")[1:] == ["user"]
+
+
+def test_the_last_word_on_a_subject_is_not_crowded_out(daemon):
+    for day, place in enumerate(("loft", "cellar", "yard", "porch"), 1):
+        talk(daemon, place, "Decide.", f"Glaze queue broker: RabbitMQ, agreed in the {place}.", day=day)
+    reversal = (
+        "After the outage of last night and a long look at the bills we moved the glaze queue broker to NATS."
+    )
+    talk(daemon, "later", "Decide again.", reversal, day=9)
+    assert reversal in asked(daemon, "glaze queue broker")["text"]
+
+
+def test_what_every_session_says_is_routine_in_any_language(daemon):
+    order, done = "vie muutokset varastoon", "Muutokset on viety varastoon"
+    talk(daemon, "s0", order, f"{done}.", "Miksi uuni kuumenee?", "Uuni kuumenee, koska termopari viivästyy.")
+    assert done in asked(daemon, order, wing="kiln")["text"]
+    for number in range(1, FEWEST_SESSIONS):
+        talk(daemon, f"s{number}", order, f"{done}, erä {number}.")
+    quiet = asked(daemon, order, wing="kiln")
+    assert quiet["text"] == "" and "routine" in quiet["reasons"][0]["why"]
+    for prompt in ("miksi uuni kuumenee", "termopari"):
+        assert "viivästyy" in asked(daemon, prompt, wing="kiln")["text"], prompt
+
+
+def test_each_item_and_the_best_miss_have_a_reason(daemon):
+    def reasons(query=QUESTION, **params):
+        return [(each["served"], each["why"]) for each in asked(daemon, query, **params)["reasons"]]
+
+    talk(daemon, "old", QUESTION, CAUSE)
+    miss = daemon("remember", text="The wheelchair ramp needs paint.")["id"]
+    assert daemon("context", query=QUESTION)["reasons"] == []
+    (_, weak), (served, concluded) = reasons(session="new")
+    assert served and "concludes an exchange" in concluded and "too weakly: evidence 0." in weak
+    assert miss in daemon("audit", method="context")["items"][0]["ids"]
+    assert reasons(session="new")[1] == (False, "This session was served it already.")
+    assert reasons(max_tokens=10)[1] == (False, "It did not fit into `max_tokens`.")
+    assert reasons("thanks") == [(False, "The prompt is small talk, so nothing was searched for.")]
+    assert reasons(user="guest") == []
