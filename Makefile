@@ -23,7 +23,8 @@ test-lowest: .venv/.installed-dev
 	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
 soak: .venv/.installed-dev
-	$(BIN)/pytest -q -s -m soak tests/faults
+	$(BIN)/pytest -q -s -m soak tests/faults --ignore tests/faults/test_exchanges.py
+	$(BIN)/pytest -q -m soak --numprocesses auto tests/faults/test_exchanges.py
 
 # About 25 minutes, on Linux. LOGS may name a copy of a home folder with real logs.
 bench: .venv/.installed-dev
