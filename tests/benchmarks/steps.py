@@ -11,6 +11,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import zstandard
+
 from tallboy import wire
 
 DID_NOT_RUN = re.compile(
@@ -20,8 +22,10 @@ DID_NOT_RUN = re.compile(
 
 
 def records(folder):
-    for path in sorted(folder.rglob("*.jsonl")):
-        for line in path.read_bytes().splitlines():
+    for path in sorted(folder.rglob("*.jsonl*")):
+        with (zstandard.open if path.suffix == ".zst" else open)(path, "rb") as file:
+            lines = file.read().splitlines()
+        for line in lines:
             try:
                 yield path, json.loads(line)
             except ValueError:

@@ -1,13 +1,20 @@
 """Steps, from the log to the method."""
 
+import contextlib
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from tallboy_daemon.sources.registry import SOURCES
+from tallboy_daemon.store.engine import opening
+from tests.release import stores as released
 from tests.support.claude import session_id
+from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.logs import write_log
+from tests.support.machines import machines  # noqa: F401
 from tests.support.remnants import planted, words_left
 from tests.support.stores import stores  # noqa: F401
 from tests.support.transfer import TOKEN, lines_of
@@ -30,6 +37,13 @@ def claude():
     work.run("cat old.log", "[main 0a0a0a0] An old commit\nExit code 1")
     work.branch = "cooler"
     work.run("git commit -am Cool", "[cooler 1234abc] Cool", gitOperation={"commit": {"sha": "1234abc"}})
+    late = work.call("Bash", command="npm ci", run_in_background=True)
+    work.result(late, "Command running in background with ID: b1. Output is being written to: /tmp/b1")
+    summary = '<summary>Background command "npm ci" failed with exit code 4</summary>'
+    work.say(f"<task-notification><tool-use-id>{late}</tool-use-id>{summary}</task-notification>")
+    work.say("<bash-input>make clean</bash-input>").say(
+        "<bash-stdout>swept</bash-stdout><bash-stderr></bash-stderr>"
+    )
     work.call("Bash", command="make wait")
     return work
 
@@ -46,6 +60,8 @@ CLAUDE = [
     ("command", "grep ash log", None, False, [], []),
     ("command", "cat old.log", 0, False, [], []),
     ("command", "git commit -am Cool", 0, False, [], ["1234abc"]),
+    ("command", "npm ci", 4, True, [], []),
+    ("command", "make clean", None, None, [], []),
     ("command", "make wait", None, None, [], []),
 ]
 
@@ -121,8 +137,17 @@ def test_a_log_that_grows_line_by_line_gives_the_same(daemon, home, build, expec
 
 
 def test_filters_and_pages(worked):
-    assert commands(worked, failed=True, step_kind="command", wing="kiln") == ["pytest -q", "make fire"]
-    assert commands(worked, command="make ", limit=1) == ["make fire", "make wait", "make cloth"]
+    assert commands(worked, failed=True, step_kind="command", wing="kiln") == [
+        "pytest -q",
+        "make fire",
+        "npm ci",
+    ]
+    assert commands(worked, command="make ", limit=1) == [
+        "make fire",
+        "make clean",
+        "make wait",
+        "make cloth",
+    ]
     assert commands(worked, command="Run it") == commands(worked, command="%") == []
     assert commands(worked, command='echo "a"') == ['echo "a" && false']
     assert [len(told(worked, path=path)) for path in ("heat.py", "kiln/heat.py", "eat.py", "x/heat.py")] == [
@@ -192,6 +217,80 @@ def test_an_export_without_steps_gains_them_from_its_text(stores, home):  # noqa
     assert told(there)[:4] == CODEX[:4]
     stores.carry(here, there)
     assert told(there) == CODEX
+
+
+def test_a_peer_learns_how_a_step_ended_and_loses_a_forgotten_branch(machines):  # noqa: F811
+    laptop, desk = machines("laptop"), machines("desk")
+    laptop.call(desk)
+    (branch,) = planted("peers", 1)
+    work = ClaudeWork("work", branch=branch)
+    call = work.call("Bash", command="make")
+    for failed in (None, False):
+        work.write(laptop.home)
+        laptop("sync")
+        laptop("exchange")
+        assert [step["failed"] for step in desk.all("steps", machine="laptop", branch=branch)] == [failed]
+        work.records[1:] = []
+        work.result(call, "")  # Which is no message.
+    laptop("forget", text=branch)
+    laptop("exchange")
+    assert words_left(desk, [branch]) == set()
+    assert [laptop("exchange")[count] for count in ("sent", "received")] == [0, 0]
+
+
+@pytest.mark.parametrize("logs_remain", [True, False])
+def test_a_released_store_gains_its_steps(unstarted, home, logs_remain):
+    released.unpack(1, unstarted.data)
+    if logs_remain:
+        released.lay_logs(home)
+    daemon = unstarted.start(f'machine = "desk"\n{released.SETTINGS}{KEYWORDS_ONLY}')
+    daemon("sync")
+    (step,) = eventually(lambda: daemon.all("steps", machine="desk"))
+    assert (step["kind"], step["failed"], step["paths"]) == (
+        "edit",
+        False,
+        [daemon.all("file_changes", session=step["session"])[0]["path"]],
+    )
+    assert daemon("get", id=step["result"])["text"].startswith("reading 0")
+    assert daemon("verify")["problems"] == []
+
+
+def test_catching_up_survives_a_kill_and_gives_way_to_the_logs(worked, home):
+    before = worked.all("steps")
+    worked.stop()
+    with contextlib.closing(opening.for_writing(str(worked.data / "tallboy.db"))) as db:
+        db.execute("DELETE FROM steps; INSERT INTO unread_sessions SELECT id, NULL FROM sessions")
+    dies_in_the_second_part = """
+import os
+from tallboy_daemon.recording import unlogged
+unlogged.AT_ONCE, read, parts = 8, unlogged._read, []
+def read_and_die(db, turns):
+    read(db, turns)
+    parts.append(turns)
+    if len(parts) == 2:
+        os._exit(9)
+unlogged._read = read_and_die
+"""
+    died = subprocess.run(
+        [sys.executable, "-c", f"{dies_in_the_second_part}\nimport tallboy_daemon.__main__"], timeout=60
+    )
+    assert died.returncode == 9
+    worked.start()
+    eventually(lambda: len(worked.all("steps")) == len(before))
+    assert told(worked, agent="codex")[:4] == CODEX[:4] and told(worked, agent="claude-code") != CLAUDE
+    for format, work in (("claude-code", claude()), ("codex", codex())):
+        worked("import", path=str(work.write(home)), format=format)
+    assert worked.all("steps") == before
+
+
+def test_reindex_mends_a_step(worked):
+    worked.stop()
+    with contextlib.closing(opening.for_writing(str(worked.data / "tallboy.db"))) as db:
+        db.execute("UPDATE steps SET kind = 'other', time = 0 WHERE exit_code = 2")
+    (problem,) = worked.start()("verify")["problems"]
+    assert "does not match its call" in problem
+    worked("reindex")
+    assert (worked("verify")["problems"], told(worked, agent="claude-code")) == ([], CLAUDE)
 
 
 def test_record_makes_steps(daemon):

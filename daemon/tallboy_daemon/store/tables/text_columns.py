@@ -27,7 +27,7 @@ ALL = (
     TextColumn("memories", "metadata"),
     TextColumn("file_changes", "path", detail=True),
     TextColumn("commits", "hash", detail=True),
-    TextColumn("gists", "text"),
+    TextColumn("gists", "text", verified=True),
     TextColumn("sessions", "title"),
     TextColumn("branches", "name"),
     TextColumn("identities", "text"),

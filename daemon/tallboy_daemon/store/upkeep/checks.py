@@ -11,6 +11,7 @@ from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.tables import items, messages, texts
+from tallboy_daemon.store.upkeep import step_checks
 from tallboy_daemon.store.upkeep.rebuilding import Report, count_problems, in_batches
 
 
@@ -78,6 +79,7 @@ _DANGLING = {
     "messages without drawers": "messages m WHERE NOT EXISTS (SELECT 1 FROM items WHERE message = m.id)",
     "messages in no session": """messages m WHERE NOT EXISTS (SELECT 1 FROM turns WHERE message = m.id)
                                  AND (SELECT role FROM items WHERE message = m.id) IS NOT NULL""",
+    "gists that no step has": "gists g WHERE NOT EXISTS (SELECT 1 FROM steps WHERE gist = g.id)",
     "texts that no item uses": "texts t WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = t.id)",
 }
 
@@ -89,6 +91,9 @@ def run(db: Db, report: Report) -> tuple[list[str], int]:
         "the references": _references,
         "the messages": _messages,
         "the texts": _texts,
+        "the steps": lambda db, report: _named(
+            step_checks.outdated(db, report), "the step {} does not match its call"
+        ),
         "the keyword index": _keyword_index,
         "the vector index": _vector_index,
         "the counts": lambda db, _: count_problems(db),

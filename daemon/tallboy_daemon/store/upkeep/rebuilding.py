@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from tallboy_daemon.store.engine import revisions
 from tallboy_daemon.store.engine.sql import Db, column, one
 from tallboy_daemon.store.index import keywords, vectors
-from tallboy_daemon.store.tables import sessions
+from tallboy_daemon.store.tables import sessions, steps
 
 # The running counts, as the items themselves give them.
 _TALLIES = """
@@ -63,6 +63,9 @@ def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     db.execute("DELETE FROM texts WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = texts.id)")
     _make_readable(db)
     _clear_vectors(db, embeddings)
+    for batch in in_batches(db, "messages", lambda *_: None):
+        steps.put(db, steps.known(db, batch).values())
+    db.execute("DELETE FROM gists WHERE NOT EXISTS (SELECT 1 FROM steps WHERE gist = gists.id)")
     keywords.clear(db)
     for items in in_batches(db, "items", report):
         keywords.add(db, items)

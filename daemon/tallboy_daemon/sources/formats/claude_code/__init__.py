@@ -13,6 +13,7 @@ from tallboy_daemon.sources.base import Conversation, Cursor, named_folder
 from tallboy_daemon.sources.formats.claude_code.prompts import (
     call_named_in,
     classify_prompt,
+    exit_code_in,
     is_from_observer,
     report_in,
     whole_output,
@@ -135,6 +136,8 @@ class _Parser(LineParser):
             self.unparsed += 1
             return
         content = record.message.content
+        if record.type == "user":
+            self._note_exit(content)
         if record.type == "user" and (report := _report(content, record.origin)):
             self._say_report(record, content, report)
         elif (
@@ -156,6 +159,7 @@ class _Parser(LineParser):
     def _attachment(self, record: _Record) -> None:
         """A prompt typed in mid-turn is logged here and nowhere else."""
         queued = record.attachment or _Attachment()
+        self._note_exit(queued.prompt)
         typed = queued.type == "queued_command" and queued.command_mode in (None, "prompt")
         if queued.type == "queued_command" and (report := _report(queued.prompt, queued.origin)):
             self._say_report(record, queued.prompt, report)
@@ -163,6 +167,10 @@ class _Parser(LineParser):
             self._user(self._begin(record, queued.prompt), queued.prompt)
         else:
             self.noise += 1
+
+    def _note_exit(self, content: object) -> None:
+        if (text := _opening(content)) and (code := exit_code_in(text)) is not None:
+            self.note_ending(call_named_in(text), Status(exit_code=code))
 
     def _say_report(self, record: _Record, content: object, report: str) -> None:
         """What a background task found may be logged nowhere but in the notification of its end."""
@@ -329,12 +337,15 @@ def _is_ours(record: dict[str, Any]) -> bool:
     return kind in ("file-history-snapshot", "queue-operation", "permission-mode") or "leafUuid" in record
 
 
-def _report(content: object, origin: object) -> str | None:
+def _opening(content: object) -> str | None:
     """Only the start of a message is looked at, so that tool results cost nothing here."""
     first = content[0] if isinstance(content, list) and content else content
-    text = first.get("text") if isinstance(first, dict) else first
-    typed = isinstance(origin, dict) and origin.get("kind") == "human"
-    return report_in(text) if isinstance(text, str) and not typed else None
+    return string(first.get("text") if isinstance(first, dict) else first)
+
+
+def _report(content: object, origin: object) -> str | None:
+    text, typed = _opening(content), isinstance(origin, dict) and origin.get("kind") == "human"
+    return report_in(text) if text and not typed else None
 
 
 def _from_person(origin: object) -> bool:

@@ -40,6 +40,7 @@ _INJECTED_TAGS = (
     *("system_instruction", "system-instruction"),  # from apps that run Claude Code for a person
 )
 _NOTIFICATION = re.compile(r"\s*(?:<system-reminder>[^<]*)?<(?:task|agent)-notification>")
+_EXIT_CODE = re.compile(r"exit code (\d{1,10})\)?\s*\Z")
 _GIVES_A_ROLE = re.compile(r"\s*(?:You are (?:an?|the|[A-Z])|Your (?:job|task|role) is|Hello \w+ agent)")
 _ABOUT_A_SESSION = re.compile(
     r"\b(?:observer|memory (?:agent|keeper)|note-?taker)\b"
@@ -71,6 +72,12 @@ def is_from_observer(prompt: str, *, by_program: bool) -> bool:
 def report_in(text: str) -> str | None:
     """The result of a background task, if this is the notification of its end."""
     return _inside(text, "result").strip() if _NOTIFICATION.match(text) else None
+
+
+def exit_code_in(text: str) -> int | None:
+    """That of a command in the background, if this is the notification of its end."""
+    found = _EXIT_CODE.search(_inside(text, "summary")) if _NOTIFICATION.match(text) else None
+    return int(found[1]) if found else None
 
 
 def call_named_in(notification: str) -> str:
