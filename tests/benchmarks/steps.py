@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.steps HOME
 
-HOME holds `.claude` and `.codex`, and a running daemon has recorded them.
+HOME holds `.claude` and `.codex`, and a running daemon has recorded them. `-v` shows what differs.
 """
 
 import json

@@ -18,9 +18,9 @@ class CatchingUp:
         self._store, self._done = store, asyncio.Event()
 
     async def run(self) -> None:
+        await unlogged.finish(self._store)
         while await self._store.read(keywords.behind):
             await self._store.write(keywords.catch_up, durable=False)
-        await unlogged.finish(self._store)
         self._done.set()
 
     async def head_start(self) -> None:
