@@ -36,7 +36,9 @@ def test_it_may_search_but_not_erase_and_doctor_is_content(claude, model, daemon
     ]
     claude.ask("Look it up.", home / "shop", "--allowedTools", "Write,Agent")
     assert FACT in model.heard() and daemon.found("6543") == [FACT]
-    at_once = {tool["name"] for tool in model.requests[-1]["tools"] if not tool.get("defer_loading")}
+    # A server that misses the first turn is deferred whole in that conversation, but not in the subagent's.
+    offered = [tool for request in model.requests for tool in request["tools"]]
+    at_once = {tool["name"] for tool in offered if not tool.get("defer_loading")}
     assert {name for name in at_once if "tallboy" in name} == {
         "mcp__tallboy__tallboy_search",
         "mcp__tallboy__tallboy_read",
