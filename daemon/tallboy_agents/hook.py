@@ -13,7 +13,7 @@ import signal
 import sys
 
 from tallboy import __version__, errors, wire
-from tallboy_agents import hook_events
+from tallboy_agents import hook_events, hook_moments
 from tallboy_agents.hook_events import HOOKS
 from tallboy_agents.instructions import loaded_files
 
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 EVENTS: dict[str, dict[str, str | None]] = {
-    agent: dict.fromkeys(filter(None, (hooks.start, hooks.prompt))) for agent, hooks in HOOKS.items()
+    agent: dict.fromkeys(filter(None, (hooks.start, hooks.prompt))) | hook_moments.EVENTS.get(agent, {})
+    for agent, hooks in HOOKS.items()
 }
 """What setup subscribes each agent to, with the matcher that narrows it."""
 PROMPT_EVENTS = {agent: hooks.prompt for agent, hooks in HOOKS.items() if hooks.prompt}
@@ -95,6 +96,12 @@ def _answer(argv: list[str], reply: hook_events.Reply) -> None:
         # With no event for the start, the first prompt brings its layers: a session is told nothing twice.
         layers = ["L2", "L3"] if HOOKS[agent].start else ["L0", "L1", "L2", "L3"]
         reply.context = _context(wire.Connection(), where | {"layers": layers, "query": query})
+    elif name in hook_moments.EVENTS.get(agent, ()) and (moment := hook_moments.asked(agent, event)):
+        if event.get(
+            "agent_id"
+        ):  # A subagent's events bear its parent's session, but it knows nothing of that.
+            where["session"] = f"{where['session']}/{event['agent_id']}"
+        reply.context = _context(wire.Connection(), where | moment)
 
 
 def _arguments(argv: list[str]) -> tuple[str, str | None]:

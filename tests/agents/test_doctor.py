@@ -81,7 +81,7 @@ def test_each_fault_of_the_wiring(home, monkeypatch):
     assert "/hooks" in faults()["codex"] and "allowConversationAccess" in faults()["openclaw"]
 
     with (home / ".codex/config.toml").open("a") as config:
-        for event in ("session_start", "user_prompt_submit"):
+        for event in ("session_start", "user_prompt_submit", "post_tool_use"):
             config.write(
                 f'\n[hooks.state."{home}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "sha256:0"\n'
             )

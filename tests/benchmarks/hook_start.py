@@ -16,19 +16,26 @@ from pathlib import Path
 
 from tallboy import paths
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY, Daemon
+from tests.support.work_logs import ClaudeWork
 
 RUNS = 31
 HOOK = [TALLBOY, "hook", "codex"]
 BARE = [sys.executable, "-c", "pass"]
+ERROR = "error: the stilt is bent"
+EVENTS = {
+    "a prompt": {"hook_event_name": "UserPromptSubmit", "prompt": "Which port is staging on?"},
+    "a failure": {
+        "hook_event_name": "PostToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": "make"},
+        "tool_response": ERROR,
+    },
+}
 
 
-def milliseconds(command, session):
+def milliseconds(command, session, event=EVENTS["a prompt"]):
     """Wall time and CPU time of one run."""
-    event = {
-        "hook_event_name": "UserPromptSubmit",
-        "session_id": session,
-        "prompt": "Which port is staging on?",
-    }
+    event = event | {"session_id": session}
     started, before = time.perf_counter(), _cpu_of_children()
     subprocess.run(
         command, input=json.dumps(event).encode(), capture_output=True, check=True, cwd=os.environ["HOME"]
@@ -43,11 +50,15 @@ def _cpu_of_children():
 
 def measure(daemon):
     daemon.say("earlier", "Staging listens on port 8443.", cwd=os.environ["HOME"])
-    pairs = [(milliseconds(BARE, ""), milliseconds(HOOK, f"s{run}")) for run in range(RUNS)]
-    for column, name in enumerate(("wall", "CPU")):
-        bare = statistics.median(pair[0][column] for pair in pairs)
-        added = statistics.median(hook[column] - alone[column] for alone, hook in pairs)
-        print(f"{name}: bare Python {bare:.0f} ms, the hook adds {added:.0f} ms")
+    home = Path.home()
+    ClaudeWork("earlier", cwd=str(home)).run("make", ERROR, 2).run("straighten").run("make").write(home)
+    daemon("sync")
+    for moment, event in EVENTS.items():
+        pairs = [(milliseconds(BARE, ""), milliseconds(HOOK, f"s{run}", event)) for run in range(RUNS)]
+        for column, name in enumerate(("wall", "CPU")):
+            bare = statistics.median(pair[0][column] for pair in pairs)
+            added = statistics.median(hook[column] - alone[column] for alone, hook in pairs)
+            print(f"{moment}, {name}: bare Python {bare:.0f} ms, the hook adds {added:.0f} ms")
     daemon.process.send_signal(signal.SIGSTOP)
     try:
         slowest = max(milliseconds(HOOK, "hung")[0] for _ in range(5))

@@ -83,8 +83,8 @@ class Codex:
             reply = next(reply for line in server.stdout if (reply := json.loads(line)).get("id") == 2)
         return reply["result"]["data"][0]["hooks"]
 
-    def ask(self, prompt, cwd):
-        return run_host(self.program, "exec", "--skip-git-repo-check", prompt, cwd=cwd)
+    def ask(self, prompt, cwd, *options):
+        return run_host(self.program, "exec", "--skip-git-repo-check", *options, prompt, cwd=cwd)
 
     def tool_call(self, tool, **arguments):
         return ToolCall(tool, arguments, namespace="mcp__tallboy")
@@ -109,10 +109,10 @@ class Gemini:
         config["mcpServers"]["tallboy"]["trust"] = True
         self.config.write_text(json.dumps(config))
 
-    def ask(self, prompt, cwd):
+    def ask(self, prompt, cwd, *options):
         variables = {"GEMINI_API_KEY": "unused", "GOOGLE_GEMINI_BASE_URL": self.url}
         variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-        return run_host(self.program, "-m", "gemini-2.5-flash", "-p", prompt, cwd=cwd, **variables)
+        return run_host(self.program, "-m", "gemini-2.5-flash", *options, "-p", prompt, cwd=cwd, **variables)
 
     def tool_call(self, tool, **arguments):
         return ToolCall(f"mcp_tallboy_{tool}", arguments)

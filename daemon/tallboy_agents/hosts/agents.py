@@ -41,7 +41,7 @@ class Codex(Host):
         if all(lookup(state, "trusted_hash") and lookup(state, "enabled") is not False for state in states):
             return []
         return [
-            "Codex skips a hook until you trust it. Start `codex`, enter /hooks, and trust the two that "
+            "Codex skips a hook until you trust it. Start `codex`, enter /hooks, and trust those that "
             f"run `{NAME} hook codex`. Do so again whenever setup changes them."
         ]
 

@@ -45,7 +45,7 @@ _TROUBLE = re.compile(
 _NO_MESSAGE = re.compile(
     r"[>+-]? *\d[\d ]*[│|]|[│|>$#+✓✔?]|\d+[\t→]|(?:ok|PASS(?:ED)?|RUN|\(pass\)|--- (?:PASS|SKIP)|===)(?!\w)"
     r"|(?:at|from) \S+(?: \(.*\)| \S+:\d+)?$|File \"|Traceback |(?:raise|throw|return|if|except|catch|assert)\b"
-    r"|.*(?:[{;]|\bPASSED\b.*)$"
+    r"|.*(?:[{;]|\bPASSED\b.*|\((?:none|empty)\))$|</?\w+>$"
     r"|(?:Command|Chunk ID|Wall time|Original token count|Total output lines|Output|Directory|Process Group PGID):"
 )
 """Quoted source, frames of a stack, what passed, and the header that an agent puts on a result."""
@@ -89,7 +89,7 @@ def read(output: str, *, failed: bool = True) -> list[Line]:
     text = normal.without_codes(ends(output))
     if not failed and not _has_error(text):
         return []
-    stripped = (line.strip()[:MAX_LINE] for line in text.splitlines())
+    stripped = (_bare(line) for line in text.splitlines())
     messages = [line for line in dict.fromkeys(stripped) if line and not _NO_MESSAGE.match(line)]
     marked = {line for line in messages if _is_marked(line)}
     lines = _distinct([line for line in messages if line in marked or _TROUBLE.search(line)], marked)
@@ -122,6 +122,11 @@ def shows_failure(output: str) -> bool:
     return _has_error(text) or counts_failures(text)
 
 
+def opens_like_error(line: str) -> bool:
+    """Unlike a sentence that quotes one."""
+    return _is_marked(" ".join(line[:MAX_LINE].split()[:4]))
+
+
 def counts_failures(output: str) -> bool:
     """Whether it ends in a summary such as `2 failed`."""
     return _SUMMARY.search(normal.without_codes(output[-MAX_LINE:])) is not None
@@ -135,12 +140,17 @@ def ends(output: str) -> str:
 def _has_error(text: str) -> bool:
     """A place without a column does not count, since a test that passes may log so."""
     signs = [sign for sign in _SIGNS if sign in text]
-    lines = (line.strip()[:MAX_LINE] for line in text.splitlines() if any(sign in line for sign in signs))
+    lines = (_bare(line) for line in text.splitlines() if any(sign in line for sign in signs))
     return bool(signs) and any(
         (_MARKED.search(line) or _OF_SHELL.match(line) or _WITH_COLUMN.search(line))
         and not _NO_MESSAGE.match(line)
         for line in lines
     )
+
+
+def _bare(line: str) -> str:
+    """Gemini CLI and its relatives put a label before the first line."""
+    return line.strip()[:MAX_LINE].removeprefix("Output: ").removeprefix("Stdout: ").removeprefix("Stderr: ")
 
 
 def _is_marked(line: str) -> bool:

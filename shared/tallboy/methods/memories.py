@@ -87,6 +87,15 @@ class ContextBlock(Struct, kw_only=True):
     """With `explain`: one for each item served, and one for the best of each layer that was left out."""
 
 
+class Ran(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A command that has just ended."""
+
+    command: Query
+    output: Query
+    failed: bool = False
+    """False also if that is unknown: then its output decides."""
+
+
 class Context(Method[ContextBlock], kw_only=True):
     """The block of memory to put before a prompt: identity, essential story, memories, drawers."""
 
@@ -112,6 +121,12 @@ class Context(Method[ContextBlock], kw_only=True):
     """The agent drops the block after each turn, so what the session was served may be served again."""
     loaded: Annotated[list[FilePath], Meta(max_length=100)] = []
     """Files that the agent loads by itself; items taken from them are left out."""
+    ran: Ran | None = None
+    """Give only the earlier fix of its error, if there is one. An error in `query` gets its fix too."""
+    editing: Annotated[list[FilePath], Meta(max_length=10)] = []
+    """Give only the decisions and notes that name one of these files."""
+    subagent: bool = False
+    """Give only the pinned memories."""
 
 
 class IdentityText(Struct):

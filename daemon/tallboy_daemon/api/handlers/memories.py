@@ -23,6 +23,7 @@ from tallboy.records import Item, Page
 from tallboy.words import Room
 from tallboy_daemon.api.call import Call, handles, wing_to_write
 from tallboy_daemon.context import context as contexts
+from tallboy_daemon.context import moments
 from tallboy_daemon.context.relevance import Query
 from tallboy_daemon.recording import admission
 from tallboy_daemon.recording.chunking import Chunker, whole
@@ -155,7 +156,9 @@ async def context(call: Call, params: Context) -> ContextBlock:
     max_tokens = params.max_tokens or call.settings.context.max_tokens
     unsaved = usage.unsaved(call.user, params.session)
     cache = call.services.cache
-    built = await call.read(contexts.build, cache, params, query, max_tokens, unsaved)
+    built = await call.read(
+        moments.build, cache, params, query, max_tokens, unsaved, call.services.reader.chunker
+    )
     if not params.preview:
         if (
             not call.is_connected()

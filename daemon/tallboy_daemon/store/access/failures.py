@@ -7,6 +7,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from tallboy.words import Outcome, Role, StepKind
+from tallboy_daemon.store.access.filters import InContext
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.tables import messages
 from tallboy_daemon.store.tables.steps import error_term, harmless_term
@@ -35,6 +36,15 @@ class Runs(Struct, gc=False):
     last: int
     call: int
     """The latest."""
+
+
+def not_in_context(where: Where, known: InContext) -> Where:
+    own = "SELECT 1 FROM turns INDEXED BY turns_by_message WHERE message = s.call AND session = ?"
+    return (
+        where.also(f"s.time <= ? OR NOT EXISTS ({own})", known.since, known.session)
+        if known.session
+        else where
+    )
 
 
 def frequency(db: Db, signature: str) -> int:
@@ -89,6 +99,14 @@ def following(db: Db, session: int, call: int, wing: int, limit: int, *, archive
 def text(db: Db, message: int) -> str:
     """Of a message that `following` or `steps.load` gave."""
     return messages.text(db, message)
+
+
+def drawer_with(db: Db, result: int | None, line: str) -> tuple[int, int]:
+    """The drawer that holds the line, or else the first, with the id of its text."""
+    sql = """SELECT i.id, i.text FROM items i INDEXED BY items_by_message JOIN texts t ON t.id = i.text
+             WHERE i.message = ? ORDER BY instr(t.text, ?) = 0, i.start LIMIT 1"""
+    item, text = one(db, sql, (result, line))
+    return item, text
 
 
 def gists_with(db: Db, words: list[tuple[str, ...]]) -> list[int]:
