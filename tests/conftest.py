@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.daemon import Daemon
+from tests.support.machines import machines as machines
 
 KEPT_VARIABLES = ("PATH", "LANG", "HF_", "SSL_", "REQUESTS_CA", "CURL_CA", "PYTEST_", "TERM", "TMPDIR")
 KEPT_PROXIES = ("http_proxy", "https_proxy", "no_proxy")

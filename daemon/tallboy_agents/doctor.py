@@ -10,7 +10,7 @@ from typing import Literal
 import apsw
 import msgspec
 
-from tallboy import Client, __version__, clones, lifecycle, paths, settings, wire
+from tallboy import Client, __version__, clones, lifecycle, paths, peer_states, settings, wire
 from tallboy.errors import TallboyError
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
 from tallboy_agents import hosts, service
@@ -87,6 +87,7 @@ def _daemon() -> Iterator[Check]:
     yield _model(status.embedder, status.pending_embeddings)
     yield from _recording(status)
     yield from _wings()
+    yield from _peers()
 
 
 def _no_daemon(error: Exception) -> Check:
@@ -158,6 +159,24 @@ def _wings() -> Iterator[Check]:
         merge = shlex.join(["tallboy", "merge-wings", wing.name, into.name])
         detail = f"{wing.name} and {into.name} are both {into.remote}"
         yield Check("wings", "warning", detail, f"To make them one, run `{merge}`.")
+
+
+def _peers() -> Iterator[Check]:
+    try:
+        with Client(client=CLIENT) as client:
+            peers = client.peers(limit=wire.MAX_LIMIT).items
+    except TallboyError as error:
+        yield Check("peers", "failed", str(error), RESTART)
+        return
+    for peer in peers:
+        plain, name = msgspec.structs.asdict(peer), shlex.quote(peer.name)
+        parts = [peer_states.standing(plain), peer.error, *peer_states.cautions(plain)]
+        outcome = peer_states.outcome(plain)
+        retry = f"Run `tallboy exchange {name}`" if peer.called else "Run `tallboy exchange` there"
+        remedy = (
+            None if outcome == "ok" else f"{retry}. If it is gone for good, `tallboy peer remove {name}`."
+        )
+        yield Check(f"peer {peer.name}", outcome, "; ".join(filter(None, parts)), remedy)
 
 
 def _source(source: SourceStatus) -> Check:

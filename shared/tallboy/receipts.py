@@ -18,8 +18,17 @@ def amount(receipt: dict[str, Any]) -> str:
 
 def consequences(receipt: dict[str, Any], longest: int | None) -> dict[str, list[str]]:
     """Under each heading, what else the erasure touches or misses: at most `longest` names, then a count."""
+    peers = (
+        "Peers that would erase it too:"
+        if receipt["dry_run"]
+        else "Waiting for these peers, which keep it until their next exchange:"
+    )
     groups = {
         f"Forks that {'would lose' if receipt['dry_run'] else 'lost'} these messages too:": receipt["forks"],
+        peers: receipt.get("waiting", []),  # An older daemon has no peers.
+        "Peers that could not be searched for it. Repeat this once they answer, or run it there:": receipt.get(
+            "unsearched", []
+        ),
         "Sessions that said the same independently, and keep it:": receipt["also_in"],
         "Copies that remain, as they are not Tallboy's to erase:": [*map(short_path, receipt["remaining"])],
     }

@@ -3,13 +3,12 @@
 import asyncio
 import contextlib
 import os
-import shlex
 import signal
 from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator
 from typing import Any
 
-from tallboy import wire
+from tallboy import ssh, wire
 from tallboy.errors import Unavailable
 from tallboy.settings import Peer
 from tallboy_daemon.peers.protocol import Lines, R, Reply, Request
@@ -19,21 +18,11 @@ GREETING_SECONDS = 60
 MOST_NOISE = 1 << 16
 """Bytes that a login script may print before the greeting."""
 
-_SSH_OPTIONS = (
-    "BatchMode=yes",
-    "ConnectTimeout=10",
-    "ServerAliveInterval=15",
-    "ClearAllForwardings=yes",
-    "RemoteCommand=none",
-)
-
 
 def command(peer: Peer) -> list[str]:
     if not peer.ssh:
         return [os.path.expanduser(peer.command[0]), *peer.command[1:]]
-    home, _, rest = peer.program.partition("/")
-    program = f"~/{shlex.quote(rest)}" if home == "~" else shlex.quote(peer.program)
-    return ["ssh", "-T", *(f"-o{each}" for each in _SSH_OPTIONS), "--", peer.ssh, f"{program} peer serve"]
+    return ssh.command(peer.ssh, f"{ssh.quoted_path(peer.program)} peer serve")
 
 
 class Remote:
@@ -75,8 +64,8 @@ async def connect(peer: Peer) -> AsyncIterator[Remote]:
         raise Unavailable("it did not answer in time") from None
     except ConnectionError as error:
         await asyncio.wait([listening], timeout=2)
-        last = said.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Unavailable(_one_line(last) or "the connection was closed") from error
+        cause = ssh.cause(said.decode(errors="replace"), peer.ssh)
+        raise Unavailable(_one_line(cause) or "the connection was closed") from error
     finally:
         process.stdin.close()
         try:

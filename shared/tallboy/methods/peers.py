@@ -76,6 +76,7 @@ class Peers(Paged[Page[Peer]], kw_only=True):
 
     method_name = "peers"
     effect = "reads"
+    audited = "never"
     drop: Name | None = None
     """First drop what is known of this peer, so that no receipt waits for it unless it is in the settings."""
 

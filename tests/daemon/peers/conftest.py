@@ -1,4 +1,3 @@
-from tests.support.machines import machines
 from tests.support.simulation import simulation
 
-__all__ = ["machines", "simulation"]
+__all__ = ["simulation"]

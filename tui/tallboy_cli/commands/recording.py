@@ -9,10 +9,11 @@ from tallboy import words
 from tallboy.errors import InvalidParams, Unavailable
 from tallboy.wording import count
 from tallboy_cli.api import Api, Json, api_command, placed
-from tallboy_cli.calls import progress
+from tallboy_cli.calls import exchanging, progress
 from tallboy_cli.console import inputs, options
 from tallboy_cli.console.terminal import note, paint, say
 from tallboy_cli.views import local
+from tallboy_cli.views.peers import show_peers
 from tallboy_cli.views.status import show_status
 
 one_agent = click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
@@ -20,8 +21,14 @@ one_agent = click.option("--agent", metavar="NAME", help="Only this agent's conv
 
 @api_command()
 def status(api: Api) -> None:
-    """Show how the daemon, its embedder and each source are doing."""
-    api.show(api.call("status"), lambda status: show_status(status, api.user))
+    """Show how the daemon, its embedder, each source and each peer are doing."""
+    found = api.call("status")
+    if peers := exchanging.known_peers(api):
+        found["peers"] = peers
+    api.show(found, lambda status: show_status(status, api.user))
+    if peers and not api.as_json:
+        say()
+        show_peers(peers)
 
 
 @api_command()

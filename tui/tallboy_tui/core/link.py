@@ -10,12 +10,15 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from textual.dom import DOMNode
 
 from tallboy import AsyncClient, TallboyError
-from tallboy.errors import Unavailable
+from tallboy.errors import UNKNOWN_METHOD, Forbidden, Unavailable
+from tallboy.methods.peers import Peer
 from tallboy.methods.recording import DaemonStatus
 from tallboy.records import Event
+from tallboy.wire import MAX_LIMIT
 
 THROTTLE_SECONDS = 1.0
 RETRY_SECONDS = 1.0
+PEERS_SECONDS = 3.0
 MAX_RECORDED = 8
 P = ParamSpec("P")
 Node = TypeVar("Node", bound=DOMNode)
@@ -47,6 +50,7 @@ class Link:
     def __init__(self, user: str | None, on_change: Callable[[Changes], None]) -> None:
         self.client = AsyncClient(user=user, client="dashboard")
         self.status: DaemonStatus | None = None
+        self.peers: list[Peer] = []
         self.trouble: str | None = None
         """Why the daemon is out of reach."""
         self._on_change = on_change
@@ -107,13 +111,24 @@ class Link:
         while True:
             self._wake.clear()
             changes, self._changes = self._changes, Changes()
+            self.peers = await self._peers()
             self.status, self.trouble = await self.client.status(), None
             self._on_change(changes)
             await asyncio.sleep(THROTTLE_SECONDS)
             # Loading a model, and a first scan that finds nothing, send no event when they end.
             working = self.backfilling or self.status.embedder.state in ("loading", "downloading")
+            idle = PEERS_SECONDS if self.peers else None  # Nor does an exchange that only sends, or fails.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), THROTTLE_SECONDS if working else None)
+                await asyncio.wait_for(self._wake.wait(), THROTTLE_SECONDS if working else idle)
+
+    async def _peers(self) -> list[Peer]:
+        """There are none for another user than the owner, or in an older daemon that still runs."""
+        try:
+            return (await self.client.peers(limit=MAX_LIMIT)).items
+        except TallboyError as error:
+            if error.code not in (Forbidden.code, UNKNOWN_METHOD):
+                raise
+            return []
 
 
 def reads(method: Callable[Concatenate[Node, P], Awaitable[None]]) -> Callable[Concatenate[Node, P], None]:

@@ -16,7 +16,7 @@ from tallboy_tui.core.base_app import Subject, of_item
 from tallboy_tui.core.link import Changes, writes
 from tallboy_tui.core.text import muted
 from tallboy_tui.dialogs.base import Ask, Tell
-from tallboy_tui.views import health
+from tallboy_tui.views import health, peer_health
 from tallboy_tui.views.base import FORGET, TAKE, View
 from tallboy_tui.widgets import empty
 from tallboy_tui.widgets.charts import Activity, Bars, Card, Share
@@ -78,7 +78,8 @@ class Overview(View):
             self._most_pending = status.pending_embeddings and max(
                 self._most_pending, status.pending_embeddings
             )
-            self._sources.show(health.of_daemon(status, self._most_pending) + self._clones)
+            peers = peer_health.of_peers(self.app.link.peers, status)
+            self._sources.show(peers + health.of_daemon(status, self._most_pending) + self._clones)
         if changes.stored or not self._counted:
             await self._feed_on(changes)
         if changes.types - {"served", "activity"} or not self._counted:

@@ -97,6 +97,7 @@ def _state(link: Link) -> Content:
     if status.paused:
         return styled(("‖ paused", "bold $warning"), "  ", hint("P", "resumes"))
     failing = sum(source.state == "failing" for source in status.sources)
+    failing += sum(peer.error is not None for peer in link.peers)
     if failing or status.problems:
         return styled(
             (f"▲ {count(failing + len(status.problems), 'problem')}", "$error"), muted(" · see Overview")

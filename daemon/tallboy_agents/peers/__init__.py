@@ -1,0 +1,1 @@
+"""Setting up a peer: finding Tallboy on another machine, and writing the setting."""
