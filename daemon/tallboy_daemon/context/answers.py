@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from msgspec import Struct
 
 from tallboy.words import KINDS, Kind, Layer
-from tallboy_daemon.context import conclusions, relevance
+from tallboy_daemon.context import conclusions, files, relevance
 from tallboy_daemon.context.habits import FEWEST_SESSIONS, Habits
 from tallboy_daemon.context.recipient import Pick, Recipient
 from tallboy_daemon.context.relevance import MEMORY_LEEWAY, STRONG, Judge, Query, Verdict
@@ -127,10 +127,24 @@ class _Chooser:
             )
             for each in told
         ]
+        if said and not self._is_routine:
+            self._add_earlier_work(said, [each.span.session for each in told])
         documents = self._kept(
             [s for s in slots if not s[0].role], "L3", relevance.bar(self._counts["drawer"])
         )
         return list(heapq.merge(said, documents, key=lambda match: -match.score))
+
+    def _add_earlier_work(self, said: list[Match], sessions: list[int]) -> None:
+        """The last place goes to the session that worked on the prompt's files, unless it has one."""
+        db, recipient = self._db, self._recipient
+        edit = files.last_edit(db, recipient.selection.where, recipient.prompt)
+        if not edit or edit.session in sessions[:DRAWERS]:
+            return
+        spans = exchanges.spans(db, [edit.item]).values()
+        for item in recipient.unsaid([item for span in spans for item in exchanges.conclusion(db, span)[:1]]):
+            above = said[: DRAWERS - 1][-1]
+            pick = Pick(item, "L3", opens=True, why="It concludes work on files that the prompt names.")
+            said.insert(DRAWERS - 1, Match([pick], above.verdict, {item: above.score}, is_said=True))
 
     def memories(self) -> list[Match]:
         """After `drawers`, which tells whether the prompt is routine."""

@@ -78,7 +78,7 @@ class Finder(Struct):
         verdicts = [Verdict(weights[each.id], relevance.bar(self.items)) for each in hits]
         if conclusion:
             weight = self.judge.weigh_conclusion(conclusion, hits)
-            verdicts.append(Verdict(weight, relevance.conclusions_bar(self.items)))
+            verdicts.append(Verdict(weight, self.judge.conclusions_bar(self.items)))
         verdict = max(verdicts, key=lambda each: each.lead)
         opening = conclusion[0] if conclusion else None
         return Exchange(
@@ -99,7 +99,7 @@ class Finder(Struct):
         ):
             return gap > 0
         return gap > APART and (
-            hit in conclusion or weights[opening.id] < relevance.conclusions_bar(self.items)
+            hit in conclusion or weights[opening.id] < self.judge.conclusions_bar(self.items)
         )
 
 

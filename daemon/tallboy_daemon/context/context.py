@@ -10,7 +10,7 @@ from tallboy.display import shorten
 from tallboy.methods.memories import Context, ContextBlock, ContextLayer, Reason
 from tallboy.records import Item
 from tallboy.words import LAYERS, Layer
-from tallboy_daemon.context import answers, blocks, essentials
+from tallboy_daemon.context import answers, blocks, essentials, files
 from tallboy_daemon.context.answers import Answers
 from tallboy_daemon.context.blocks import Entry
 from tallboy_daemon.context.recipient import Pick, Recipient
@@ -68,6 +68,11 @@ def build(
     for pick, entry in zip(picks, entries, strict=True):
         if successor := outdated.get(pick.item):
             entry.facts += (f"holds a statement superseded by {successor}",)
+        if pick.layer == "L3":
+            told = entry.text[: entry.most] if pick.opens else entry.text
+            entry.facts += files.facts(
+                db, recipient.selection.anywhere, pick.item, told, concludes=pick.opens
+            )
     owners: list[int | None] = [pick.item for pick in picks]
     if (
         "L0" in wanted

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallboy.words import ROLES
-from tallboy_daemon.context.relevance import SHARE_WEIGHT, WORKINGS, Query
+from tallboy_daemon.context.relevance import SHARE_WEIGHT, WORKINGS, Query, bar
 from tallboy_daemon.search.matching import Lookup
 from tallboy_daemon.store.access.evidence import Candidate
 
@@ -21,6 +21,8 @@ SINGLES_OUT, TELLING = 1.4, 5.0
 """A prompt has a subject once its words tell this many times what singles out one session, or this much."""
 CONVINCING = 13.0
 """The words that a passage shares with the prompt count in full once they tell this much."""
+GROWTH = 0.01
+"""Of a conclusion's bar. With routine ruled out, a prompt is like a conclusion only by its subject."""
 RARE = 2
 """A word that at most so many sessions said is a subject by itself, if it is half of what a prompt tells."""
 
@@ -44,6 +46,9 @@ class Habits:
     def weigh(self, drawers: Sequence[Candidate]) -> dict[int, float]:
         held = self._held(drawers)
         return {each.id: self._evidence(each, held[:, n]) for n, each in enumerate(drawers)}
+
+    def conclusions_bar(self, items: int) -> float:
+        return bar(items, GROWTH)
 
     def weigh_conclusion(self, drawers: Sequence[Candidate], hits: Sequence[Candidate]) -> float:
         """Its meaning must be near the prompt's. The words may have been said on the way to it."""

@@ -20,6 +20,7 @@ from tallboy_daemon.store.tables import wings
 class Recipient:
     def __init__(self, db: Db, visibility: Visibility, params: Context, unsaved: Sequence[Serving]) -> None:
         self._db, self.visibility, self._loaded = db, visibility, params.loaded
+        self.prompt = params.query or ""
         self._wing = params.wing or (
             wings.name_of(db, visibility.home) if visibility.home else "." if visibility.project else None
         )

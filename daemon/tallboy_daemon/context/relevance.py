@@ -57,14 +57,9 @@ class Verdict(Struct, frozen=True):
         return f"evidence {self.evidence:.2f}, bar {self.bar:.2f}"
 
 
-def bar(items: int) -> float:
+def bar(items: int, growth: float = 0.045) -> float:
     """The least evidence. The more items there are to choose from, the better the best chance match is."""
-    return min(0.39 + 0.045 * math.log10(max(items, 1)), 0.6)
-
-
-def conclusions_bar(items: int) -> float:
-    """It grows more slowly: few drawers are conclusions, and a prompt is like one only by its subject."""
-    return 0.39 + 0.01 * math.log10(max(items, 1))
+    return min(0.39 + growth * math.log10(max(items, 1)), 0.6)
 
 
 class Judge:
@@ -86,6 +81,9 @@ class Judge:
         )
         held = evidence.held(self._db, sought, [each.id for each in ranked])
         return {each.id: weigh(each, held[each.id]) for each in ranked}
+
+    def conclusions_bar(self, items: int) -> float:
+        return bar(items)
 
     def weigh_conclusion(self, drawers: Sequence[Candidate], hits: Sequence[Candidate]) -> float:
         return max(self.weigh(drawers).values())

@@ -96,3 +96,26 @@ def test_each_item_and_the_best_miss_have_a_reason(daemon):
     assert reasons(max_tokens=10)[1] == (False, "It did not fit into `max_tokens`.")
     assert reasons("thanks") == [(False, "The prompt is small talk, so nothing was searched for.")]
     assert reasons(user="guest") == []
+
+
+def test_a_heading_names_the_files_edited_and_those_that_changed_since(daemon, home):
+    log = ClaudeWork("ramp").say(QUESTION).edit("/src/kiln/ramp.py").edit("/src/kiln/probe/main.py")
+    log.say(f"{CAUSE} See `limits.toml` and main.py.", "assistant").write(home)
+    later = ClaudeWork("later", second=30).say("Tidy up.").edit("/src/kiln/limits.toml")
+    later.edit("/src/kiln/fan/main.py").edit("/src/kiln/ramp.py", error="No such text").write(home)
+    ClaudeWork("elsewhere", cwd="/src/loom", second=50).say("Weave.").edit("ramp.py").write(home)
+    daemon("sync")
+    assert "| edited main.py, ramp.py | changed since: limits.toml\n" in asked(daemon)["text"]
+
+
+def test_new_work_gets_the_session_that_edited_its_files(daemon, home):
+    talk(daemon, "old", QUESTION, CAUSE)
+    for second, name in enumerate(("damper", "fan", "door")):
+        log = ClaudeWork(name, second=10 * second).say("Go on.").edit("/src/kiln/setup.cfg")
+        log.edit(f"/src/kiln/parts/{name}_relay.py").say(f"Debounced, take {second}.", "assistant").write(
+            home
+        )
+    daemon("sync")
+    plan = f"{QUESTION} {'Then wait. ' * 100} Edit setup.cfg and parts/fan_relay.py. {'Then wait. ' * 100}"
+    text = asked(daemon, plan)["text"]
+    assert CAUSE in text and "take 1." in text and text.count("Debounced") == 1
