@@ -9,7 +9,18 @@ import msgspec
 
 from tallboy import wire
 from tallboy.errors import TallboyError, Unavailable
-from tallboy.methods import fixing, memories, organising, peers, privacy, reading, recording, transfer, work
+from tallboy.methods import (
+    fixing,
+    memories,
+    organising,
+    peers,
+    privacy,
+    reading,
+    recording,
+    review,
+    transfer,
+    work,
+)
 from tallboy.methods.base import Method
 from tallboy.records import Event
 
@@ -96,6 +107,9 @@ class _Caller:
     fix = _Declared(fixing.Fix)
     how = _Declared(fixing.How)
     leaks = _Declared(work.Leaks)
+    blame = _Declared(review.Blame)
+    handoff = _Declared(review.Handoff)
+    digest = _Declared(review.Digest)
     file_changes = _Declared(memories.FileChanges)
     wings = _Declared(organising.Wings)
     rename_wing = _Declared(organising.RenameWing)

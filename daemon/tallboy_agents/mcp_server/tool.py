@@ -32,10 +32,17 @@ class Tool(Struct, kw_only=True):
         return " ".join((inspect.getdoc(cls) or "").split())
 
     @classmethod
-    def schema(cls) -> dict[str, Any]:
+    def schema(cls, *, brief: bool = False) -> dict[str, Any]:
+        """A brief one leaves limits and defaults to `parse`, whose errors name them."""
         declared = msgspec.json.schema(cls)["$defs"][cls.__name__]
         properties = {name: _plain(argument) for name, argument in declared["properties"].items()}
         required = {"required": declared["required"]} if declared["required"] else {}
+        if brief:
+            kept = ("type", "enum", "description")
+            short = {
+                name: {key: each[key] for key in kept if key in each} for name, each in properties.items()
+            }
+            return {"type": "object", "properties": short, **required}
         return {"type": "object", "properties": properties, **required, "additionalProperties": False}
 
     @classmethod

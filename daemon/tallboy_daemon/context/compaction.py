@@ -2,20 +2,17 @@
 
 import asyncio
 
-from msgspec import Struct
-
 from tallboy.errors import StoreError
 from tallboy.settings import Compaction
 from tallboy_daemon.context import summaries
-from tallboy_daemon.context.summaries import OllamaWriter
+from tallboy_daemon.context.summaries import Draft, OllamaWriter
 from tallboy_daemon.embedding.backfill import Embeddings
 from tallboy_daemon.recording.chunking import Chunker, whole
 from tallboy_daemon.runtime import times
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.runtime.failures import on_own_thread
 from tallboy_daemon.store.access import derived
-from tallboy_daemon.store.access.derived import Conversation, Turn
-from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.access.derived import Conversation
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import wings
@@ -29,12 +26,6 @@ LOOKS = 4
 """At the store, in each quiet period."""
 ATTEMPTS = 3
 SALIENCE = 0.3
-
-
-class Draft(Struct):
-    text: str
-    sources: list[Turn]
-    method: str
 
 
 class Compactor:
@@ -64,21 +55,19 @@ class Compactor:
         """The summary's item; None if there is nothing to summarise."""
         for _ in range(ATTEMPTS):
             said = await self._store.read(lambda db: _worth_summarising(db, session, asked))
-            if not said or not (draft := await self._draft(said.turns)):
+            if not said or not (draft := await self._draft(said)):
                 return None
             if item := await self._save(said, draft, asked):
                 return item
         raise StoreError("the session kept changing while it was summarised; try again")
 
-    async def _draft(self, turns: list[Turn]) -> Draft | None:
+    async def _draft(self, said: Conversation) -> Draft | None:
         if ollama := self._ollama:
-            shown = summaries.shown(turns)
+            shown = summaries.shown(said.turns)
             if text := await on_own_thread(lambda: ollama.write(shown), low_priority=False):
                 clean = self._chunker.clean(text)[: summaries.MAX_WRITTEN]
-                return Draft(clean, shown, f"ollama/{ollama.model}")
-        sentences = await asyncio.to_thread(summaries.central, turns)
-        sources = list({sentence.turn.message: sentence.turn for sentence in sentences}.values())
-        return Draft("\n".join(s.text for s in sentences), sources, "extractive") if sentences else None
+                return Draft(clean, list(shown), f"ollama/{ollama.model}")
+        return await self._store.read(lambda db: summaries.extract(db, said))
 
     async def _save(self, said: Conversation, draft: Draft, asked: bool) -> int | None:
         """None if the store changed under the draft."""
@@ -91,7 +80,7 @@ class Compactor:
                 chunk=whole(draft.text, "episodic"),
                 tags=["summary"],
                 metadata={
-                    "turns": [keys.message_id(turn.uid) for turn in draft.sources],
+                    "turns": [turn.id for turn in draft.sources],
                     "method": draft.method,
                 },
                 uid=uid,
@@ -116,6 +105,6 @@ def _worth_summarising(db: Db, session: int, asked: bool) -> Conversation | None
 
 def _is_wanted(db: Db, said: Conversation) -> bool:
     """Whether to summarise it unasked."""
-    if len(said.turns) < LEAST_TURNS or sum(len(turn.text) for turn in said.turns) < LEAST_CHARACTERS:
+    if len(said.turns) < LEAST_TURNS or sum(turn.length for turn in said.turns) < LEAST_CHARACTERS:
         return False
     return not derived.summary_id(db, said)[1]

@@ -1,13 +1,14 @@
 """Layer L1: the pinned and the most salient memories, and where the latest sessions left off."""
 
 from tallboy_daemon.context.recipient import BRIEF, WHOLE, Pick, Recipient
-from tallboy_daemon.search.substance import has_subjects
-from tallboy_daemon.store.access import story
+from tallboy_daemon.store.access import dialogue, story
 from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.work import outline
 
 PINNED, SALIENT, SESSIONS = 20, 5, 2
 """How many of each at most."""
-LOOKED_AT_SESSIONS, LOOKED_AT_REMARKS = 6, 30
+LOOKED_AT_SESSIONS, LOOKED_AT = 6, 300
+"""And how many of the last messages of each."""
 WITH_FORKS = 30
 """How many sessions are listed, of which some only repeat another."""
 
@@ -31,18 +32,20 @@ def choose(db: Db, recipient: Recipient, scale: float) -> tuple[list[Pick], list
 
 
 def _endings(db: Db, recipient: Recipient) -> list[int]:
-    """The summary or last request of each session, and the last answer of the latest."""
+    """The summary or last request of each session, and the last report of the latest."""
     where, found = recipient.selection.where, list[list[int]]()
     latest = story.latest_sessions(db, recipient.visibility, recipient.selection, WITH_FORKS)
     requests = set[int | None]()
     for session in story.forks_last(db, latest)[:LOOKED_AT_SESSIONS]:
-        remarks = story.last_remarks(db, where, session, LOOKED_AT_REMARKS)
-        last = {remark.role: remark.item for remark in reversed(remarks) if has_subjects(remark.text, 2)}
-        if "user" in last and last["user"] in requests:
+        said = outline.of(
+            dialogue.said(db, where, session, ("user", "assistant"), among=LOOKED_AT, latest=True)
+        )
+        request = said.request and said.request.item
+        if request and request in requests:
             continue  # A fork in which nothing new was asked.
-        requests.add(last.get("user"))
-        subject = story.summary(db, where, session) or last.get("user")
-        if told := [item for item in (subject, last.get("assistant")) if item]:
+        requests.add(request)
+        subject = story.summary(db, where, session) or request
+        if told := [item for item in (subject, said.report and said.report.item) if item]:
             found.append(told[:1] if found else told)
         if len(found) == SESSIONS:
             break

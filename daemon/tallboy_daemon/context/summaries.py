@@ -1,9 +1,7 @@
-"""A conversation's summary: the sentences whose words the rest keeps coming back to, or what Ollama writes."""
+"""A session's summary: the gist of its handoff, or what Ollama writes."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -13,94 +11,78 @@ from tallboy.framing import Quote, Section
 from tallboy_daemon.embedding.base import EmbedderError
 from tallboy_daemon.embedding.endpoint import Endpoint
 from tallboy_daemon.runtime.failures import log
-from tallboy_daemon.search.substance import subjects
-from tallboy_daemon.store.access.derived import Turn
+from tallboy_daemon.search.substance import has_subjects
+from tallboy_daemon.store.access import activity, dialogue
+from tallboy_daemon.store.access.derived import Conversation
+from tallboy_daemon.store.access.dialogue import Source, Turn
+from tallboy_daemon.store.engine.sql import Db, Where
 from tallboy_daemon.text.sentences import split_sentences
+from tallboy_daemon.work import extracts, outline, results
 
-MAX_SENTENCES, MAX_CHARACTERS = 5, 600
-LONGEST = 280
-SENTENCES_PER_TURN = 25
-REPEATED = 0.6
-"""A sentence is passed over when the summary already has this share of its words."""
+ASKED, ANSWERED = 200, 280
+"""The most characters from a prompt and from an answer."""
+SENTENCES, CORRECTIONS, FILES, COMMITS, FAILURES = 2, 2, 4, 2, 1
 
-_NOT_PROSE = re.compile(r"^[|<{\[$>#@+/\\-]|[:{;,]\**$|\t| {3}|\S{70}")
-_ANNOUNCES = re.compile(
-    r"(?i)\b(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:\w+ )?\w+ing|i need to)\b|\?|^\w+ing "
+_NOT_PROSE = re.compile(r"^[|<{\[$>@+\\-]|[{;,\\]$|\t| {3}")
+_SAYS_NOTHING = re.compile(
+    r"(?i)^(?:now )?(?:let me|i['’]ll|i (?:now )?have (?:a|all|enough|the)|here(?:['’]s| is))\b|:\**$"
 )
 
 
-class Sentence(Struct, eq=False):
+class Draft(Struct):
     text: str
-    turn: Turn
-    words: set[str]
+    sources: list[Source]
+    method: str
 
 
-def central(turns: Sequence[Turn]) -> list[Sentence]:
-    """In the order said. One is from the first request and, in a longer session, one from the last answer."""
-    everything = [
-        Sentence(sentence.text, turn, set(subjects(sentence.text)))
-        for turn in turns
-        for sentence in split_sentences(turn.text)[:SENTENCES_PER_TURN]
-    ]
-    prose = list(filter(_is_prose, everything))
-    if not prose:
-        return _fallback(turns, everything)
-    uses = _uses(everything)
-    ranked = sorted(prose, key=lambda sentence: -_centrality(sentence, uses))
-    on_topic = [s for s in ranked if any(uses[word] > 1 for word in s.words)] or ranked
-    request = next((s.turn for s in prose if s.turn.role == "user"), None)
-    outcome = next(
-        (s.turn for s in reversed(prose) if s.turn.role == "assistant" and not _is_intention(s)), None
-    )
-    ends = [next(s for s in ranked if s.turn is turn) for turn in (request, outcome) if turn]
-    most = min(MAX_SENTENCES, max(len(prose) // 2, 2))
-    chosen = _without_repeats([*ends[: 1 if most < MAX_SENTENCES else 2], *on_topic], most)
-    return [sentence for sentence in prose if sentence in chosen]
+def extract(db: Db, said: Conversation) -> Draft | None:
+    """The goal, the latest corrections and the last request, with their outcomes; then what came of the steps."""
+    told = outline.of(said.turns)
+    asked = [turn for turn in (told.goal, told.request) if turn]
+    # In a long session, the first answer is out of date.
+    answered = asked if len(told.prompts) <= outline.LATE_PROMPTS else asked[-1:]
+    answers = [turn for turn in (*map(told.answer_to, answered), told.report) if turn]
+    corrections = [turn for turn in told.prompts[1:] if outline.corrects(turn.text)][-CORRECTIONS:]
+    lines: dict[str, list[int]] = {}
+    for turn in sorted([*asked, *corrections, *answers] or said.turns[-1:], key=lambda turn: turn.position):
+        sentences = [sentence.text for sentence in split_sentences(turn.text)]
+        if turn in corrections:
+            sentences = list(filter(outline.corrects, sentences)) or sentences
+        if turn.role == "assistant":
+            sentences = [sentence for sentence in sentences if not _SAYS_NOTHING.search(sentence)]
+        for line in _leading(sentences, ANSWERED if turn.role == "assistant" else ASKED)[:SENTENCES]:
+            lines.setdefault(line, [turn.message])
+    if not lines:  # Without any prose, the start of what was said first.
+        lines = {extracts.cut(t.text, ANSWERED): [t.message] for t in said.turns[:1] if t.text.strip()}
+    lines |= _results(db, said)
+    quoted = dialogue.sources(db, (message for each in lines.values() for message in each))
+    return Draft("\n".join(lines), quoted, "extractive") if lines else None
 
 
-def _is_prose(sentence: Sentence) -> bool:
-    text = sentence.text
-    is_fragment = text.isascii() and text.count(" ") < 3
-    return (
-        len(sentence.words) >= 2 and len(text) <= LONGEST and not is_fragment and not _NOT_PROSE.search(text)
-    )
+def _leading(sentences: Iterable[str], room: int) -> list[str]:
+    """Prompts and reports both begin with what matters."""
+    taken: list[str] = []
+    for sentence in sentences:
+        if _NOT_PROSE.search(sentence) or not has_subjects(sentence, 2):
+            continue
+        if len(sentence) > room:
+            return taken or [extracts.cut(sentence, room)]
+        taken.append(sentence)
+        room -= len(sentence) + 1
+    return taken
 
 
-def _is_intention(sentence: Sentence) -> bool:
-    """An agent's question or word on what it will do next, which says little once it is done."""
-    return sentence.turn.role == "assistant" and bool(_ANNOUNCES.search(sentence.text))
-
-
-def _uses(sentences: Sequence[Sentence]) -> Counter[str]:
-    """In how many turns each word occurs, so that one long message cannot set the topic."""
-    return Counter(word for word, _ in {(word, s.turn.message) for s in sentences for word in s.words})
-
-
-def _centrality(sentence: Sentence, uses: Counter[str]) -> float:
-    score = math.fsum(math.log(uses[word] + 0.2) for word in sentence.words) / math.sqrt(
-        len(sentence.words) + 4
-    )
-    return score / 3 if _is_intention(sentence) else score
-
-
-def _without_repeats(ranked: Sequence[Sentence], most: int) -> list[Sentence]:
-    chosen: list[Sentence] = []
-    covered: set[str] = set()
-    room = MAX_CHARACTERS
-    for sentence in ranked:
-        is_new = len(sentence.words & covered) <= REPEATED * len(sentence.words)
-        if is_new and len(sentence.text) <= room and len(chosen) < most:
-            chosen.append(sentence)
-            covered |= sentence.words
-            room -= len(sentence.text) + 1
-    return chosen
-
-
-def _fallback(turns: Sequence[Turn], sentences: Sequence[Sentence]) -> list[Sentence]:
-    """Without any prose, the start of whatever says most."""
-    whole_turns = [Sentence(turn.text.strip(), turn, set()) for turn in turns if turn.text.strip()]
-    best = max(sentences or whole_turns, key=lambda sentence: len(sentence.words), default=None)
-    return [Sentence(best.text[:LONGEST], best.turn, best.words)] if best else []
+def _results(db: Db, said: Conversation) -> dict[str, list[int]]:
+    done, lines = Where("+s.wing = ? AND NOT s.archived", (said.wing,)), {}
+    if files := results.changed(db, activity.edits(db, done, said.session)):
+        names = list(files)[:FILES]
+        more = f" and {len(files) - FILES} more" * (len(files) > FILES)
+        lines[f"Changed: {', '.join(names)}{more}"] = [files[name].call for name in names]
+    for commit in results.committed(db, activity.commits(db, done, said.session)[-COMMITS:]):
+        lines[f"Committed: {commit.text}"] = commit.quoted
+    for failure in results.failing(db, results.unmended(activity.runs(db, done, said.session))[:FAILURES]):
+        lines[f"Left failing: {failure.text}"] = failure.quoted
+    return lines
 
 
 SECONDS = 60

@@ -2,10 +2,21 @@
 
 from typing import Any
 
-from tallboy.methods import fixing, memories, organising, peers, privacy, reading, recording, transfer, work
+from tallboy.methods import (
+    fixing,
+    memories,
+    organising,
+    peers,
+    privacy,
+    reading,
+    recording,
+    review,
+    transfer,
+    work,
+)
 from tallboy.methods.base import Method
 
-GROUPS = (recording, reading, work, fixing, memories, organising, privacy, transfer, peers)
+GROUPS = (recording, reading, work, fixing, review, memories, organising, privacy, transfer, peers)
 
 METHODS: dict[str, type[Method[Any]]] = {
     declared.method_name: declared

@@ -34,7 +34,7 @@ def summaries(daemon):
     return {memory["session"]: memory for memory in daemon.all("list", tag="summary")}
 
 
-def test_a_summary_quotes_the_central_sentences_and_names_their_turns(daemon):
+def test_a_summary_quotes_the_goal_and_the_outcome_and_names_their_turns(daemon):
     record(daemon)
     summary = daemon("compact", session="s")
     lines = summary["text"].split("\n")

@@ -24,14 +24,17 @@ def tui(user: str | None) -> None:
 
 
 @click.command()
+@click.option(
+    "--tools", type=click.Choice(["all", "core"]), default="all", help="With core, Dali's seven are left out."
+)
 @user_option
-def mcp(user: str | None) -> None:
+def mcp(user: str | None, tools: str) -> None:
     """Serve MCP on standard input and output, also in place of Dali."""
     import asyncio
 
     from tallboy_agents.mcp_server.server import serve
 
-    asyncio.run(serve(user))
+    asyncio.run(serve(user, core=tools == "core"))
 
 
 @click.command(

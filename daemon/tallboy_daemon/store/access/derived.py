@@ -5,24 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from tallboy.words import Role
+from tallboy_daemon.store.access import dialogue
+from tallboy_daemon.store.access.dialogue import Source, Turn
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, array, one, rows
-from tallboy_daemon.store.tables import memories, messages, tombstones, versions
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, one, rows
+from tallboy_daemon.store.tables import memories, tombstones, versions
 from tallboy_daemon.store.tables.items import Chunk, Placement
 from tallboy_daemon.store.tables.memories import NewMemory
 
-FIRST_TURNS, LAST_TURNS, TURN_CHARACTERS = 100, 300, 3000
-"""How much of a session a summary is made from."""
-
-
-class Turn(Struct):
-    message: int
-    uid: int
-    hash: int
-    role: Role
-    text: str
+FIRST, LAST = 1000, 4000
+"""How many of a session's messages a summary is made from."""
 
 
 class Conversation(Struct):
@@ -69,25 +62,8 @@ def conversation(db: Db, session: int) -> Conversation | None:
     if not (found := one(db, sql, (session,))):
         return None
     user, name, wing, ended = found
-    sql = """SELECT m.id, m.uid, m.hash, i.role FROM turns t CROSS JOIN messages m ON m.id = t.message
-             CROSS JOIN items i ON i.message = m.id AND i.start = 0
-             WHERE t.session = ? AND i.wing = ? AND i.role IN ('user', 'assistant') AND NOT m.subagent
-             AND NOT EXISTS (SELECT 1 FROM items WHERE message = m.id AND +archived) ORDER BY t.position"""
-    said = rows(db, sql, (session, wing))
-    del said[FIRST_TURNS:-LAST_TURNS]
-    turns = [Turn(id, uid, hashed, role, _opening(db, id)) for id, uid, hashed, role in said]
+    turns = dialogue.ends(db, Where("+i.wing = ? AND NOT i.archived", (wing,)), session, FIRST, LAST)
     return Conversation(session, user, name, wing, ended, turns)
-
-
-def _opening(db: Db, message: int) -> str:
-    """Up to the end of a line where it can, so that no sentence is cut."""
-    sql = """SELECT i.start, t.text FROM items i JOIN texts t ON t.id = i.text
-             WHERE i.message = ? AND i.start <= ? ORDER BY i.start"""
-    text = messages.joined(db.execute(sql, (message, TURN_CHARACTERS)))
-    if len(text) <= TURN_CHARACTERS:
-        return text
-    last_stop = max(text.rfind(stop, 0, TURN_CHARACTERS) for stop in ("\n", ". ", "。"))
-    return text[: last_stop + 1 or TURN_CHARACTERS]
 
 
 def summary_id(db: Db, said: Conversation) -> tuple[str, bool]:
@@ -112,7 +88,7 @@ def summary_id(db: Db, said: Conversation) -> tuple[str, bool]:
         number, forgotten = number + 1, not uid
 
 
-def are_intact(db: Db, said: Conversation, turns: Sequence[Turn]) -> bool:
+def are_intact(db: Db, said: Conversation, turns: Sequence[Source]) -> bool:
     """Whether nothing has erased, changed or moved them since they were read."""
     sql = f"""SELECT m.id, m.hash FROM messages m WHERE m.id IN {EACH}
               AND NOT EXISTS (SELECT 1 FROM items WHERE message = m.id AND (+archived OR +wing <> ?))"""
