@@ -28,5 +28,17 @@ CORRECTIONS = [
         "Items of one session that follow each other in a context name it and its date once.",
     ),
     (ANSWERS[:2], '"tokens": 250', '"tokens": 198', "The frame is longer, and the headings are shorter."),
+    (
+        ANSWERS[:2],
+        r'("text": "The kiln cracked the vase during cooling\.\\nAlways use the slow ramp in this project\.)"',
+        r'\1\\nMy locker code is [forgotten], by the way.\\nChanged: kiln.py"',
+        "A summary left out how its session ended: the last request, and the files that were changed.",
+    ),
+    (
+        ANSWERS[:2],
+        r'("turns": \[\s*"e362b690bd61b5e9")',
+        r'\1, "d035d21b74e32bbc", "f5e38944614b9673"',
+        "The summary quotes those two messages too.",
+    ),
 ]
 """The saved files, a pattern in their text, what stands there now, and the reason."""

@@ -124,7 +124,7 @@ def identity(api: Api, text: tuple[str, ...], clear: bool) -> None:
 @options.flag("--delete-turns", "Then erase its turns, keeping the summary and promoted memories.")
 @options.yes
 def compact(api: Api, session: str, delete_turns: bool, yes: bool) -> None:
-    """Summarise a session into a memory made of its most central sentences."""
+    """Summarise a session into a memory: its goal, corrections and outcome."""
     question = "Erase the session's turns for good, keeping only a summary?"
     if delete_turns and not yes and not inputs.agreed(question, undone="erased"):
         raise click.ClickException("nothing was summarised or erased.")

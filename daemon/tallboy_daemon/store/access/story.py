@@ -110,13 +110,6 @@ def summary(db: Db, where: Where, session: int) -> int | None:
     return item
 
 
-def last_remarks(db: Db, where: Where, session: int, limit: int) -> list[Remark]:
-    """The first drawers of what the user and the main agent said last, newest first."""
-    turns = "SELECT position, message FROM turns WHERE session = ? ORDER BY position DESC LIMIT ?"
-    sql = f"{_REMARKS.format(turns=turns)} AND {where.sql} ORDER BY t.position DESC LIMIT ?"
-    return [Remark(*row) for row in rows(db, sql, (session, _TURNS, *where.params, limit))]
-
-
 def summaries_among(db: Db, items: list[int]) -> set[int]:
     return set(
         column(db, f"SELECT item FROM memories m WHERE item IN {EACH} AND {_IS_SUMMARY}", (array(items),))
