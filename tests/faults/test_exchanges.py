@@ -16,7 +16,7 @@ from tests.support import remnants
 from tests.support.daemon import eventually
 from tests.support.machines import machines
 from tests.support.simulation import simulation
-from tests.support.world import OWNERS, WORD, World, shared_state, words_in
+from tests.support.world import OWNERS, WORD, World, everything, shared_state, words_in
 
 __all__ = ["machines", "simulation"]
 
@@ -218,7 +218,7 @@ def check(simulation, monkeypatch, seed):
         first, *others = world.all
         state = shared_state(first)
         assert [shared_state(other) for other in others] == [state, state]
-        texts = [item for item in state["items"] if item.startswith("['drawer'") and "'s" in item]
+        texts = [i["text"] for i in everything(first) if i["role"] and WORD.search(i["text"])]
         assert len(set(texts)) == len(texts)
         assert world.must_stay - words_in(first) == set()
         assert world.kept_by_first <= {item["text"] for item in first.all("list", wing="local")}
