@@ -236,13 +236,13 @@ def check(simulation, monkeypatch, seed):
         raise
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 92, 136])
 def test_they_end_equal_with_nothing_lost_leaked_or_back(simulation, monkeypatch, seed):
     check(simulation, monkeypatch, seed)
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(3, 1003))
+@pytest.mark.parametrize("seed", range(1000))
 def test_a_thousand_histories(simulation, monkeypatch, seed):
     check(simulation, monkeypatch, seed)
 

@@ -87,10 +87,13 @@ def forgotten(
         # Words beside the marker that both versions have say at which end of the edit it stood.
         left, right = bool(ours[start - 1 : start].strip("\n")), bool(ours[end : end + 1].strip("\n"))
         for length in (each for each in lengths if 0 < each <= len(part)):
-            if instead.startswith(_MARK) and left >= right and _is_edge(ours, start + length):
-                found.add(part[:length])
-            if instead.endswith(_MARK) and right >= left and _is_edge(ours, end - length):
-                found.add(part[-length:])
+            first = instead.startswith(_MARK) and left >= right and _is_edge(ours, start + length)
+            last = instead.endswith(_MARK) and right >= left and _is_edge(ours, end - length)
+            if first and last and instead == _MARK:  # The words on its other side may decide.
+                fits_first = _go_on_alike(ours[start + length :], theirs[after:])
+                fits_last = _go_on_alike(ours[: end - length][::-1], theirs[:there][::-1])
+                first, last = fits_first >= fits_last, fits_last >= fits_first
+            found.update([part[:length]] * first + [part[-length:]] * last)
     return {each for each in found if each.strip() and _MARK not in each}, certain and bool(found)
 
 
@@ -103,8 +106,9 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _go_on_alike(ours: str, theirs: str) -> bool:
-    """For two words, as far as both have them."""
-    a, b = (text[:200].partition("\n")[0].split()[:2] for text in (ours, theirs))
+    """For two words, as far as both have them; for four if a marker, which matches any, is among those."""
+    a, b = (text[:200].partition("\n")[0].split() for text in (ours, theirs))
+    a = a[: 4 if _MARK in "".join(a[:2] + b[:2]) else 2]
     return all(x.strip(".,") == y.strip(".,") or _MARK in x + y for x, y in zip(a, b, strict=False))
 
 

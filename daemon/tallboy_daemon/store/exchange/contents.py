@@ -24,15 +24,21 @@ class Settled(Struct):
     """False if the content may hold what one side has forgotten."""
 
 
-def history(edits: Iterable[int], blankings: dict[int, int], content: Any, *, blanked: bool) -> History:
+def history(
+    edits: Iterable[int], blankings: dict[int, int], content: Any, *, blanked: bool, lost: Iterable[int] = ()
+) -> History:
     """Format 1 says only that something was blanked. The number of markers tells one time from the next."""
     markers = str(content).count(blanking.MARKER) if blanked and not blankings else 0
-    return History(set(edits), {markers: 0} if markers else blankings)
+    return History(set(edits), {markers: 0} if markers else blankings, set(lost))
 
 
 def erases(ours: Version, theirs: Version) -> bool:
     """Whether settling may take forgotten text out of this store."""
-    same = ours.history == theirs.history and ours.history.blankings and ours.content != theirs.content
+    same = (
+        ours.history.has_same_events(theirs.history)
+        and ours.history.blankings
+        and ours.content != theirs.content
+    )
     return bool(same or theirs.history.unknown_to(ours.history))
 
 
@@ -56,7 +62,7 @@ def without_blanked(version: Version, other: Version) -> tuple[Any, bool]:
     content = version.content
     if content == other.content or not (lengths := other.history.unknown_to(version.history)):
         return content, True
-    diverged = bool(other.history.edits - version.history.edits)
+    diverged = bool(other.history.ancestors - version.history.ancestors)
     literals, certain = aligning.forgotten(content, other.content, lengths, diverged=diverged)
     for literal in sorted(literals, key=lambda each: (-len(each), each)):
         content = blanking.without(content, literal)

@@ -127,6 +127,7 @@ class Loader:
                 blanked=tombstones.is_tombstoned(db, fields["user"], keys.MEMORY, fields["id"]),
                 aliases=[keys.message_id(alias) for (alias,) in aliases[id]],
                 clocks=clocks[id],
+                lost_edits=sorted(history.lost),
                 edits=sorted(history.edits),
                 blankings=history.blankings,
             )

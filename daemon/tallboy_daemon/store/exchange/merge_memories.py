@@ -32,7 +32,10 @@ class CutMemory(Struct):
     def version(self) -> Version:
         record, content = self.record, self.new.content
         return Version(
-            content, contents.history(record.edits, record.blankings, content, blanked=record.blanked)
+            content,
+            contents.history(
+                record.edits, record.blankings, content, blanked=record.blanked, lost=record.lost_edits
+            ),
         )
 
 
@@ -112,7 +115,10 @@ def _stored(db: Db, item: int) -> Version:
     user, uid = one(db, "SELECT user, uid FROM memories JOIN items ON id = item WHERE id = ?", (item,))
     content, history = memories.content(db, item), versions.of(db, "item", item)
     unsure = MARKER in str(content) and "unsure" in tombstones.kinds_of(db, user, keys.MEMORY, uid)
-    return Version(content, contents.history(history.edits, history.blankings, content, blanked=unsure))
+    return Version(
+        content,
+        contents.history(history.edits, history.blankings, content, blanked=unsure, lost=history.lost),
+    )
 
 
 def _with_blankings_of(rival: Version, current: Version) -> Version:
@@ -137,7 +143,7 @@ def _settle(merge: Merge, cut: CutMemory, item: int, db: Db, plan: Plan | None =
     if not (found := one(db, "SELECT uid, type FROM memories WHERE item = ?", (item,))):
         return
     (uid, own_type), ours, theirs = found, _stored(db, item), cut.version
-    if ours.history == theirs.history and ours.content == theirs.content:
+    if ours.history.has_same_events(theirs.history) and ours.content == theirs.content:
         memories.add_origins(db, item, cut.new.origins)
         return
     if contents.erases(ours, theirs) and (plan is None or item in plan.edited):
@@ -152,6 +158,8 @@ def _settle(merge: Merge, cut: CutMemory, item: int, db: Db, plan: Plan | None =
         memories.add_origins(db, item, cut.new.origins)
     _note(db, item, ours)
     _note(db, item, theirs)
+    loser, winner = (ours, theirs) if settled.is_theirs else (theirs, ours)
+    versions.add(db, "item", item, versions.History(lost=loser.history.edits - winner.history.edits))
     current = Version(settled.content, versions.of(db, "item", item))
     for each in versions.rivals(db, array([item])) if plan else ():
         rival = _stored(db, each)

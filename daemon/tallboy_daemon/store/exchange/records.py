@@ -183,6 +183,7 @@ class Memory(Item, kw_only=True):
     pinned: bool = False
     archived: bool = False
     origins: list[Uid] = []
+    lost_edits: list[Clock] = []
     heeds: dict[Uid, Clock] = {}
     """The `blanked_at` of the messages that it quotes, which it was made after."""
     blanked: bool = False

@@ -14,16 +14,27 @@ from tallboy_daemon.store.tables import stamps
 from tallboy_daemon.store.tables.stamps import Subject
 
 _RIVAL = "~"
+_LOST = -1
+"""In the column `blanked`, for an edit that lost."""
 
 
 class History(Struct):
     edits: set[int] = set()
     blankings: dict[int, int] = {}
     """By its clock, how long each forgotten text was; 0 if that is unknown."""
+    lost: set[int] = set()
+    """Those of the edits that lost to another in a merge, so that the content does not descend from them."""
 
     @property
     def latest(self) -> int:
         return max(self.edits, default=0)
+
+    @property
+    def ancestors(self) -> set[int]:
+        return self.edits - self.lost
+
+    def has_same_events(self, other: "History") -> bool:
+        return (self.edits, self.blankings) == (other.edits, other.blankings)
 
     def unknown_to(self, other: "History") -> set[int]:
         """The lengths of the texts that were blanked here, and not there."""
@@ -33,13 +44,17 @@ class History(Struct):
 def of(db: Db, subject: Subject, id: int) -> History:
     found = rows(db, "SELECT clock, blanked FROM versions WHERE subject = ? AND id = ?", (subject, id))
     return History(
-        {moment for moment, length in found if length is None},
-        {moment: length for moment, length in found if length is not None},
+        {moment for moment, length in found if length in (None, _LOST)},
+        {moment: length for moment, length in found if length not in (None, _LOST)},
+        {moment for moment, length in found if length == _LOST},
     )
 
 
 def add(db: Db, subject: Subject, id: int, history: History) -> None:
-    events = [*dict.fromkeys(history.edits).items(), *history.blankings.items()]
+    sql = "DELETE FROM versions WHERE subject = ? AND id = ? AND clock = ? AND blanked IS NULL"
+    db.executemany(sql, [(subject, id, moment) for moment in history.lost])
+    edits = [(moment, _LOST if moment in history.lost else None) for moment in history.edits | history.lost]
+    events = [*edits, *history.blankings.items()]
     db.executemany("INSERT OR IGNORE INTO versions VALUES (?, ?, ?, ?)", [(subject, id, *e) for e in events])
 
 
