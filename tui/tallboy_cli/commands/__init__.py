@@ -72,6 +72,8 @@ COMMANDS = {
     },
     "Share between machines": {
         "peer": "peers:peer",
+        "peer add": "peers:add",
+        "peer remove": "peers:remove",
         "peer serve": "peers:serve",
         "peers": "peers:peers",
         "exchange": "peers:exchange",
