@@ -124,6 +124,8 @@ class PeerWorld(World):
             self.send(store)  # Or what only it had would be lost for good.
             path, acknowledged = self.backups[store]
             store.restore(path)
+            if store is self.all[0]:  # The peer that it just met may have skipped those, or let them expire.
+                self.kept_by_first &= {item["text"] for item in store.all("list", wing="local")}
             self.acknowledged[store] = set(acknowledged)
 
     def hide(self, store):
