@@ -26,6 +26,8 @@ from tallboy_daemon.work.fixes import Found
 
 PINNED, ABOUT_FILES = 20, 3
 """How many memories at most."""
+MUCH_LESS_ALIKE = 0.25
+"""Only one fix is told, so such a one gives way, though it was mended and the other was not."""
 OWN_WORDS = 12
 """With more of them before or after a pasted error, the prompt asks for more than its fix."""
 MENTIONED = 0.6
@@ -93,18 +95,22 @@ def _is_paste(prompt: str) -> bool:
         return False
     lines = prompt.splitlines()
     around = [line for line in (lines[0], lines[-1]) if not error_lines.opens_like_error(line)]
-    return sum(len(line.split()) for line in set(around)) <= OWN_WORDS
+    return sum(len(line.split()) for line in set(around) if line[:1].isalpha()) <= OWN_WORDS
 
 
 def _mentions(built: Built, error: Line) -> bool:
     """By its last clause, or by a code such as `ECONNREFUSED`, which is all that a note may have of it."""
-    words = re.findall(r"[^\W_]+", error.clause)
+    words = set(re.findall(r"[^\W_]+", error.clause))
     codes = re.findall(r"\b(?:E[A-Z]{5,}|[A-Z]{1,4}\d{3,5})\b", error.text)
-    return any(
-        sum(word in item.text.lower() for word in words) >= MENTIONED * len(words)
-        or any(code in item.text for code in codes)
-        for item in built.items
-    )
+    lines = (line for item in built.items for line in item.text.splitlines())
+    return any(_holds(line, words) or any(code in line for code in codes) for line in lines)
+
+
+def _holds(line: str, words: set[str]) -> bool:
+    """Close together, as a quotation has them."""
+    said = re.findall(r"[^\W_]+", line.lower())
+    stretches = (said[at : at + 3 * len(words)] for at, word in enumerate(said) if word in words)
+    return any(len(words.intersection(each)) >= MENTIONED * len(words) for each in stretches)
 
 
 def _after(db: Db, recipient: Recipient, ran: Ran, chunker: Chunker) -> Found | None:
@@ -129,7 +135,9 @@ def _earlier(
 ) -> Found | None:
     """The best fix that the session has neither made itself nor been told."""
     where = failures.not_in_context(steps.in_wings(recipient.selection), recipient.selection.in_context)
-    best = next((each for each in fixes.among(db, where, lines, 3) if _helps(each) and is_apt(each)), None)
+    helpful = [each for each in fixes.among(db, where, lines, 3) if _helps(each) and is_apt(each)]
+    most = max((each.share for each in helpful), default=0)
+    best = next((each for each in helpful if each.share > most - MUCH_LESS_ALIKE), None)
     return None if not best or _drawer(db, best)[1] in recipient.served else best
 
 

@@ -22,15 +22,19 @@ GENERAL_WORDS = 4
 _LEVEL = r"(?:error|fatal|panic|fail(?:ed|ure)?|exception|critical|err!)"
 _MARKED = re.compile(
     rf"(?<![\w./-])(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?:|(?i:{_LEVEL})(?:\[\w+\]| [A-Z]+\d+)?:(?!:)"
-    r"|FAIL(?:ED)?\b|ERROR\b|ERR!)|^(?:E  |[×✗✘✖❌⨯●]|\(fail\)|not ok\b)"
+    r"|FAIL(?:ED)?\b|ERROR\b|ERR!)|^(?:E  |[×✗✘✖❌⨯●]|\(fail\)|not ok\b|(?:npm )?error (?=[A-Z]|code\b))"
 )
 _LOCATED = re.compile(r"\.\w+(?::\d+(?::\d+)?:|:\d+:\d+|\(\d+,\d+\):) +\S|^\d+:\d+ +(?:error|warning) ")
 _WITH_COLUMN = re.compile(r"\.\w+(?::\d+:\d+|\(\d+,\d+\)):? +\S")
 _SIGNS = ("rror", "FAIL", "ERR", "atal:", "panic:", "xception:", "(fail)", "sh:", ".go:", "✗", "✖", "×")
 """A quick look for these spares most outputs any pattern."""
 _SUMMARY = re.compile(r"^FAIL\b|\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|errors?)\b", re.MULTILINE)
+_STOCK = re.compile(
+    r"\b\d+ (?:passed|failed)\b|could not compile|\b(?:for more|see above|log of this run)\b|^(?:hint|help|note):",
+    re.IGNORECASE,
+)
 _SUMS_UP = re.compile(
-    r"(?<!: )\b(?:errors|warnings|failures|problems)\b|\bexit(?:ed)? (?:with|code|status)|\*\*\*|could not compile"
+    r"(?<!: )\b(?:errors|warnings|failures|problems)\b|\bexit(?:ed)? (?:with|code|status)|\*\*\*"
     r"|\b(?:task|script|command|build|job|target|hook|process)\b.* failed\b",
     re.IGNORECASE,
 )
@@ -43,7 +47,7 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _NO_MESSAGE = re.compile(
-    r"[>+-]? *\d[\d ]*[│|]|[│|>$#+✓✔?]|\d+[\t→]|(?:ok|PASS(?:ED)?|RUN|\(pass\)|--- (?:PASS|SKIP)|===)(?!\w)"
+    r"\"\"\"|// |[>+-]? *\d[\d ]*[│|]|[│|>$#+✓✔?]|\d+[\t→]|(?:ok|PASS(?:ED)?|RUN|\(pass\)|--- (?:PASS|SKIP)|===)(?!\w)"
     r"|(?:at|from) \S+(?: \(.*\)| \S+:\d+)?$|File \"|Traceback |(?:raise|throw|return|if|except|catch|assert)\b"
     r"|.*(?:[{;]|\bPASSED\b.*|\((?:none|empty)\))$|</?\w+>$"
     r"|(?:Command|Chunk ID|Wall time|Original token count|Total output lines|Output|Directory|Process Group PGID):"
@@ -77,7 +81,7 @@ class Line(Struct, gc=False):
     is_marked: bool
     """It has the form of an error, not only the words of one."""
     is_summary: bool
-    """It only says that something went wrong."""
+    """It only says that something went wrong, or gives advice."""
     likes: tuple[str, ...]
     """Signatures that errors of its kind share: without quoted names, and its last clause alone."""
     clause: str
@@ -111,9 +115,18 @@ def telling(output: str) -> list[str]:
 
 def signatures(output: str, *, failed: bool) -> list[str]:
     """All by which it may be found, the most telling first."""
-    lines = by_promise(read(output, failed=failed))
+    lines = read(output, failed=failed)
+    leads = [line for line in lines if line.words > 1 and not line.is_summary][:1]
+    lines = by_promise(lines)
+    leads += lines[:1]
     others = (each for line in lines for each in (*line.likes, line.clause))
-    return list(dict.fromkeys([*(line.signature for line in lines), *others]))
+    leading = map(as_leading, leads)
+    return list(dict.fromkeys([*(line.signature for line in lines), *others, *leading]))
+
+
+def as_leading(line: Line) -> str:
+    """Its signature as the line with which an error begins. A tool's stock phrases never are."""
+    return f"first: {line.signature}"
 
 
 def shows_failure(output: str) -> bool:
@@ -169,7 +182,7 @@ def _distinct(texts: list[str], marked: set[str]) -> list[Line]:
             signature = " ".join(words)
             general, clause = _words(_QUOTED.sub(" ", message)), _words(message.rpartition(": ")[2])
             likes = {" ".join(each) for each in (general, clause) if len(each) >= GENERAL_WORDS} - {signature}
-            is_summary = len(words) <= GENERAL_WORDS and _SUMS_UP.search(text) is not None
+            is_summary = bool(_STOCK.search(text) or (len(words) <= GENERAL_WORDS and _SUMS_UP.search(text)))
             asked = " ".join(clause) if len(clause) > 1 else signature
             line = Line(
                 text, signature, len(set(words)), text in marked, is_summary, tuple(sorted(likes)), asked

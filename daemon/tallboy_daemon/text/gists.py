@@ -4,7 +4,6 @@ The store keeps each step's gist, so changing `gist` takes a migration that deri
 """
 
 import re
-from functools import lru_cache
 
 from tallboy.display import ELLIPSIS
 
@@ -19,12 +18,12 @@ _PART = re.compile(rf"(\|\|?|&&|[;\n])|(?:{_STRING}|\\.|&(?!&)|[^|&;\n])+", re.D
 _QUOTED = re.compile(_STRING, re.DOTALL)
 _DOCUMENT = re.compile(r"""<<-? *["']?(\w+)["']?([^\n]*)\n.*?(?:^\s*\1\b|\Z)""", re.DOTALL | re.MULTILINE)
 _REDIRECT = re.compile(rf"({_STRING})| +(?:\d?>&\d|[\d&*]?>>? *\S+)")
-_KEYWORD = re.compile(r"^(?:(?:do|then|else|time|[({!]) +)+")
+_KEYWORD = re.compile(r"^(?:(?:do|then|else|time|[({!]|\$\w+ =) +)+")
 _LOOKING = re.compile(
     r"(?:cd|pushd|popd|pwd|ls|cat|head|tail|less|nl|wc|sed(?! -\w*i)|awk|jq|cut|sort"
     r"|uniq|tr|tee|[ef]?grep|rg|ag|find|fd"
     r"|tree|which|type|command -v|echo|printf|true|false|exit|sleep|stat|file|diff|cmp|du|df|ps|date|xxd|od|test|\[\[?"
-    r"|for|while|if|fi|done|[})]|(?i:(?:get|select|write|where|measure|format|out)-\w+|set-location|test-path|dir)"
+    r"|for|while|if|fi|done|[})]|(?i:(?:get|select|write|where|measure|format|out|foreach|sort|group)-\w+|set-location|test-path|dir)"
     r"|git(?: -C \S+| --no-pager)* (?:status|diff|log|show|blame|grep|rev-parse|rev-list|ls-files|ls-tree|cat-file"
     r"|merge-base|remote (?:-v|get-url)|branch(?= --show-current| -[arv]+\b|$)))(?!\S)"
     r"|#|\$?[\w:]+ ?= ?(?:\S*|\"?\$\(.*\)\S*)$|.* --(?:help|version)$"
@@ -76,7 +75,6 @@ def hides_status(command: str) -> bool:
     return any(sign in command for sign in "|;\n")
 
 
-@lru_cache(maxsize=4096)
 def action(part: str) -> tuple[str, ...]:
     """The program and its bare words, without options, files and values: `go test` of `go test -v ./x`."""
     words = _QUOTED.sub(" ", part).split()

@@ -35,6 +35,8 @@ _INCIDENTAL = re.compile(r"command|cmd|description|justification|workdir|yield|m
 class Found(Struct):
     fix: PastFix
     failed: Stored
+    share: float
+    """How much of the error it has."""
 
 
 def as_stored(error: str, chunker: Chunker) -> str:
@@ -57,14 +59,14 @@ def among(db: Db, where: Where, lines: list[Line], limit: int, *, archived: bool
     ]
     # An edit mends one piece of code, so it is no answer to the like error about other names. A command may be.
     followed = [(each, how) for each, how in followed if each.is_exact or _is_by_commands(how)]
-    return [_found(db, how, lines) for how in _ranked(followed)[:limit]]
+    return [_found(db, each.share, how, lines) for each, how in _ranked(followed)[:limit]]
 
 
 def _is_by_commands(how: Mending) -> bool:
     return bool(how.between or how.passed) and all(turn.kind == "command" for turn in how.between)
 
 
-def _ranked(followed: list[tuple[Recurrence, Mending]]) -> list[Mending]:
+def _ranked(followed: list[tuple[Recurrence, Mending]]) -> list[tuple[Recurrence, Mending]]:
     """Of those equally alike, the remedy that was used most often, and then the shortest way."""
     best = max((each.share for each, _ in followed), default=0)
     episodes: dict[int, tuple[Recurrence, Mending]] = {}
@@ -88,14 +90,14 @@ def _ranked(followed: list[tuple[Recurrence, Mending]]) -> list[Mending]:
             -how.failed.time,
         )
 
-    return [how for _, how in sorted(episodes.values(), key=order)]
+    return sorted(episodes.values(), key=order)
 
 
 def _remedies(how: Mending) -> set[str]:
     return {turn.gist for turn in how.between[:2] if turn.gist}
 
 
-def _found(db: Db, how: Mending, asked: list[Line]) -> Found:
+def _found(db: Db, share: float, how: Mending, asked: list[Line]) -> Found:
     between = steps.load(db, [turn.message for turn in _ends(how.between, MOST_STEPS)])
     passed = steps.load(db, [how.passed.message])[0] if how.passed else None
     remarks = (_beginning(failures.text(db, message)) for message in _ends(how.remarks, MOST_REMARKS))
@@ -111,7 +113,7 @@ def _found(db: Db, how: Mending, asked: list[Line]) -> Found:
         passed_with=_new_arguments(db, how.failed, passed) if passed else [],
         said="\n\n".join(filter(None, remarks)) or None,
     )
-    return Found(fix, how.failed)
+    return Found(fix, how.failed, share)
 
 
 def _ends(things: list[T], most: int) -> list[T]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tallboy_daemon.store.access import failures
 from tallboy_daemon.store.engine.sql import Db, Where
-from tallboy_daemon.text.error_lines import Line
+from tallboy_daemon.text.error_lines import Line, as_leading
 
 ENOUGH = 0.5
 LIKE = 0.7
@@ -19,6 +19,8 @@ LIKE = 0.7
 UNMARKED, SUMMARY = 0.5, 0.2
 HARMLESS = 0.05
 """For a line that a command which passed has printed too."""
+FOLLOWER = 0.3
+"""For a line that was seen before, but never began an error: it comes with errors, and is not one."""
 LATER = 0.75
 """Each line weighs so much of the one before: a cause comes before its consequences and the summary."""
 FULL_LINE = 6
@@ -70,7 +72,9 @@ def _weights(db: Db, lines: list[Line]) -> list[float]:
         says = min(line.words, FULL_LINE) / FULL_LINE * (1 if line.is_marked else UNMARKED)
         says *= SUMMARY if line.is_summary else 1
         says *= HARMLESS if failures.is_harmless(db, line.signature) else 1
-        rarity = 1 / (1 + math.log1p(failures.frequency(db, line.signature)) / 4)
+        seen = failures.frequency(db, line.signature)
+        says *= FOLLOWER if seen and not failures.frequency(db, as_leading(line)) else 1
+        rarity = 1 / (1 + math.log1p(seen) / 4)
         weights.append(says * early * rarity)
         early *= LATER**says
     return [weight / sum(weights) for weight in weights]

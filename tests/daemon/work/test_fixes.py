@@ -76,6 +76,16 @@ def test_what_surrounds_an_error_does_not_decide(daemon):
     assert fix("error: shelf cracked")[0]["passed"]["command"] == "npm run fire | tail"
 
 
+def test_a_tools_stock_phrases_are_known_after_one_failure(daemon):
+    advice = """
+[ERROR] The goal fire of the plugin org.example.kiln stopped on project pottery
+[ERROR] A full trace can be had by starting again with the -e switch
+[ERROR] Detailed logging can be had by starting again with the -X switch"""
+    work = ClaudeWork("a").run("mvn fire", f"[ERROR] cracked shelf{advice}", 1)
+    fix = recorded(daemon, work.edit("/src/kiln/Shelf.java").run("mvn fire"))
+    assert fix(f"[ERROR] cracked shelf{advice}") and not fix(f"[ERROR] the lid has fallen off{advice}")
+
+
 def test_a_command_mends_the_like_error_but_an_edit_does_not(daemon):
     work = ClaudeWork("a").run("git push", "fatal: no upstream configured for branch 'lids'", 128)
     work.run("git push -u origin HEAD").run("tsc", "a.ts(1,1): error TS2339: No property 'lid' on 'Pot'.", 2)
@@ -99,6 +109,13 @@ def test_leave_to_run_outside_the_sandbox_is_a_fix(daemon):
     work.result(work.call("exec_command", cmd="go test ./...", sandbox_permissions="require_escalated"), "ok")
     [found] = recorded(daemon, work)("panic: listen tcp :8080: operation not permitted")
     assert (found["between"], found["passed_with"]) == ([], ["sandbox_permissions: require_escalated"])
+
+
+def test_a_command_that_ran_on_is_the_one_that_failed_and_not_its_poll(daemon):
+    work = CodexWork().run("make fire", job="7")
+    work.result(work.call("write_stdin", session_id=7, chars=""), "error: the stilt is bent", 2)
+    [found] = recorded(daemon, work.run("make fire"))("error: the stilt is bent")
+    assert found["failed"]["command"] == found["passed"]["command"] == "make fire"
 
 
 def test_what_is_archived_or_forgotten_is_not_told(daemon):

@@ -59,7 +59,8 @@ def is_harmless(db: Db, signature: str) -> bool:
 def showing(db: Db, where: Where, signature: str, limit: int) -> dict[int, int]:
     """The call of each result with that signature, for those recorded last."""
     sql = f"""SELECT s.result, s.call FROM step_terms e CROSS JOIN steps s INDEXED BY steps_by_result
-              ON s.result = e.message WHERE e.term = ? AND {where.sql} ORDER BY e.message DESC LIMIT ?"""
+              ON s.result = e.message WHERE e.term = ? AND s.kind = 'command' AND {where.sql}
+              ORDER BY e.message DESC LIMIT ?"""
     return dict(db.execute(sql, (error_term(signature), *where.params, limit)))
 
 
