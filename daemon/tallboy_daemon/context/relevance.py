@@ -66,7 +66,7 @@ class Judge:
     """For memories and documents, and for conversations until there are enough for `Habits`."""
 
     def __init__(self, db: Db, query: Query) -> None:
-        self._db, self._query = db, query
+        self._db, self._query, self._weights = db, query, dict[int, float]()
 
     @cached_property
     def _rarities(self) -> list[float]:
@@ -79,8 +79,10 @@ class Judge:
         sought, weigh = (
             (pairs(query.text), self._for_chore) if query.is_chore else (query.terms, self._for_subject)
         )
-        held = evidence.held(self._db, sought, [each.id for each in ranked])
-        return {each.id: weigh(each, held[each.id]) for each in ranked}
+        if new := {each.id: each for each in ranked if each.id not in self._weights}:
+            held = evidence.held(self._db, sought, list(new))
+            self._weights |= {item: weigh(each, held[item]) for item, each in new.items()}
+        return {each.id: self._weights[each.id] for each in ranked}
 
     def conclusions_bar(self, items: int) -> float:
         return bar(items)

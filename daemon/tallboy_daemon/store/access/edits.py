@@ -11,7 +11,7 @@ MOST = 100
 """Of one file's edits."""
 
 _WITH_CALL = """CROSS JOIN changes_made c ON c.message = t.message
-                CROSS JOIN items i ON i.message = t.message AND i.start = 0"""
+                CROSS JOIN items i INDEXED BY items_by_message ON i.message = t.message AND i.start = 0"""
 
 
 class Edit(Struct):
