@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from tallboy_agents import doctor, hosts
 from tallboy_agents.hosts import json_editing, skill
+from tallboy_cli.app import tallboy
 from tallboy_cli.commands.setup import setup as command
 from tests.support.daemon import TALLBOY
 
@@ -54,7 +55,9 @@ NEWER = [name for name in hosts.NAMES if name not in OLDER]
 
 
 def setup(*arguments, code=0):
-    result = CliRunner().invoke(command, ["--yes", *arguments], catch_exceptions=False)
+    result = CliRunner().invoke(
+        command, ["--yes", *arguments], catch_exceptions=False, **tallboy.context_settings
+    )
     assert result.exit_code == code, result.output
     return result.output
 
