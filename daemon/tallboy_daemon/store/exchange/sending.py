@@ -99,7 +99,8 @@ def _fill(db: Db, made: Batch, owner: str, chosen: dict[Kind, list[int]], space:
     rules = shared.rules(chosen.pop("rule", []))
     found = [*shared.wings_of(rules), *(each for kind in chosen for each in shared.load(kind, chosen[kind]))]
     made.contents = [as_shared(each) for each in found]
-    if made.contents or rules:
+    # Every feed has a row for identities, so even empty stores learn how the other will name a message.
+    if made.contents or rules or "identity" in chosen:
         made.header = Header(
             format=records.FORMAT,
             time=times.to_datetime(times.now()),

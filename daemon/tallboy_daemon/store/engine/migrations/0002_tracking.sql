@@ -48,7 +48,7 @@ UNION ALL SELECT 'message', id FROM messages
 UNION ALL SELECT 'memory', item FROM memories
 UNION ALL SELECT 'succession', item FROM memories WHERE superseded_by NOT NULL
 UNION ALL SELECT 'tunnel', id FROM tunnels
-UNION ALL SELECT DISTINCT 'identity', 0 FROM identities;
+UNION ALL SELECT 'identity', 0;
 
 -- Peers pass on what a merge changes, so nothing may enter the feed unless it has changed. Or they would never stop.
 CREATE VIEW feed_touch (kind, row) AS SELECT 0, 0 WHERE 0;
