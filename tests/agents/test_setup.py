@@ -47,7 +47,7 @@ def test_every_agent_is_wired_and_keeps_what_it_had(agents):
     output = run("setup", "--yes").stdout
 
     env = {name: os.environ[name] for name in ("TALLBOY_HOME", "HF_HOME")}
-    server = {"command": TALLBOY, "args": ["mcp"], "env": env}
+    server = {"command": TALLBOY, "args": ["mcp", "--tools", "core"], "env": env}
     assert read(agents / ".claude.json")["mcpServers"] == {
         "other": {"env": {"KEY": "hush"}},
         "tallboy": server,
@@ -151,7 +151,7 @@ def test_every_way_to_write_a_toml_table(agents, text):
     config = agents / ".codex/config.toml"
     config.write_text(text)
     run("setup", "codex", "--yes")
-    assert read(config)["mcp_servers"]["tallboy"]["args"] == ["mcp"]
+    assert read(config)["mcp_servers"]["tallboy"]["args"] == ["mcp", "--tools", "core"]
     run("setup", "codex", "--yes", "--remove")
     assert read(config) == tomllib.loads(text)
 

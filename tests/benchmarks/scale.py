@@ -1,15 +1,20 @@
 """Latency, size and memory over the socket as a store grows. Run: python -m tests.benchmarks.scale
 
-Text goes in through `record`. A conversation drawer's vector is not computed but derived: the mean of the
+Text goes in through `import`, as Claude Code logs with steps.
+A conversation drawer's vector is not computed but derived: the mean of the
 real vectors of its sentences. Queries are embedded by the real model.
 """
 
 import argparse
 import asyncio
+import json
 import random
 import subprocess
 import sys
+import tempfile
+from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +23,7 @@ from tallboy.settings import Embedding
 from tallboy_daemon.embedding import providers
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.index import vectors
-from tests.benchmarks.corpus import WINGS, Corpus
+from tests.benchmarks.corpus import START, WINGS, Corpus
 from tests.benchmarks.harness import peak_megabytes, percentiles, report, scratch, seconds
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
 
@@ -43,16 +48,18 @@ class DerivedVectors:
 
 
 def grow(daemon, corpus, drawers):
-    """Returns whether anything was added."""
     daemon.restart(KEYWORDS_ONLY)
     sessions = before = daemon("stats")["sessions"]
     while daemon("stats")["drawers"] < drawers:
-        daemon("record", **corpus.session(sessions))
+        with tempfile.TemporaryDirectory() as folder:
+            (log := Path(folder, f"s{sessions}.jsonl")).write_text(
+                "".join(f"{json.dumps(record)}\n" for record in corpus.log(sessions))
+            )
+            daemon("import", path=str(log), format="claude-code")
         sessions += 1
     if sessions > before:
         report("peak memory while recording", f"{peak_megabytes(daemon)} MB")
     daemon.stop()
-    return sessions > before
 
 
 def measure(daemon, corpus):
@@ -104,7 +111,12 @@ def measure(daemon, corpus):
         {"tag": "x"},
         {"user": "guest"},
     ]
-    filters += [{"scope": "user"}, {"agent": "bench"}, {"source": "x"}, {"wing": "w7", "room": "emotional"}]
+    filters += [
+        {"scope": "user"},
+        {"agent": "claude-code"},
+        {"source": "x"},
+        {"wing": "w7", "room": "emotional"},
+    ]
     for method in ("list", "sessions"):
         worst = [
             (min(seconds(lambda f=f, m=method: daemon(m, **f)) for _ in range(2)), str(f)) for f in filters
@@ -122,19 +134,58 @@ def measure(daemon, corpus):
     report("peak memory while serving", f"{peak_megabytes(daemon)} MB")
 
 
+def measure_work(daemon, corpus):
+    """Among the errors and files that are asked for are the commonest."""
+    sessions, some = daemon("stats")["sessions"], range(40)
+    picked = [n * sessions // len(some) for n in some]
+    wings = [f"w{n % min(WINGS, sessions)}" for n in some]
+    weeks = [{"until": (START + timedelta(hours=n + 1)).isoformat()} for n in picked]
+    purposes = ("run the tests", "deploy staging", "lint", "build")
+    for name, calls in {
+        "steps": [{}] * 20 + [{"wing": wing} for wing in wings],
+        "steps, failed": [{"failed": True, "wing": wing} for wing in wings],
+        "steps, of a file": [{"path": corpus.file(n)} for n in some],
+        "steps, by a command": [{"command": f"module{n * 9}"} for n in some],
+        "fix": [{"error": corpus.error(n * n // 8)} for n in some],
+        "fix, one wing": [{"error": corpus.error(n), "wing": wings[n]} for n in some],
+        "how": [{"query": purposes[n % 4]} for n in some],
+        "how, one wing": [{"query": purposes[n % 4], "wing": wings[n]} for n in some],
+        "blame, a file": [{"path": f"/bench/{wings[n]}/{corpus.file(n // 4)}"} for n in some],
+        "blame, a file in any wing": [{"path": corpus.file(n)} for n in some],
+        "blame, a line that is not found": [
+            {"path": f"/bench/{wings[n]}/{corpus.file(n // 4)}", "text": "zq7xj"} for n in some
+        ],
+        "blame, a commit": [{"commit": corpus.commit(n)} for n in picked],
+        "handoff": [{"session": f"s{n}"} for n in picked] + [{"wing": wing} for wing in wings],
+        "digest, a week of 168 sessions": weeks,
+        "digest, one wing": [week | {"wing": wing} for week, wing in zip(weeks, wings, strict=True)],
+        "leaks": [{}] * 20 + [{"wing": wing} for wing in wings],
+    }.items():
+        method = partial(daemon, name.partition(",")[0])
+        answers = [method(**params) for params in calls[:8]]
+        assert "not found" in name or any(next(iter(answer.values())) for answer in answers), name
+        report(name, percentiles([seconds(partial(method, **params)) for params in calls]))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000, 1_000_000], help="in drawers")
     parser.add_argument("--keep", help="a folder in which the store stays for the next run")
+    parser.add_argument(
+        "--work", action="store_true", help="time only the methods about work, without vectors"
+    )
     arguments, corpus, derived = parser.parse_args(), Corpus(), None
     with scratch(arguments.keep) as (daemon, _):
         for size in arguments.sizes:
             print(f"\n{size:,} drawers (p50 / p95)")
-            if grow(daemon, corpus, size):
+            grow(daemon, corpus, size)
+            measure_work(daemon.start(), corpus)
+            daemon.stop()
+            if not arguments.work:
                 derived, store = derived or DerivedVectors(corpus), Store(paths.store_file())
                 asyncio.run(store.write(derived.fill))
                 store.close()
-            measure(daemon, corpus)
+                measure(daemon, corpus)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ class ClaudeCode(Host):
         remarks = [
             *about_dali(self.servers),
             "it asks before it uses a tool that no rule permits, and `claude -p` refuses one. To let it save "
-            f"notes unasked, add {self.server}__store_memory to permissions.allow in {self.settings.path}.",
+            f"notes unasked, add {self.server}__tallboy_remember to permissions.allow in {self.settings.path}.",
         ]
         if self.has_plugin():
             return [*remarks, "the plugin brings the server, the hooks and the skill."]

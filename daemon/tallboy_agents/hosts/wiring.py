@@ -11,7 +11,8 @@ from tallboy_agents import hook, launcher
 from tallboy_agents.hosts.files import Document, array, lookup, remove, table
 
 NAME = "tallboy"
-ARGUMENTS = ("mcp",)
+ARGUMENTS = ("mcp", "--tools", "core")
+"""For a new entry. One that is there keeps its own."""
 HOOK_SECONDS = 5
 """The hook gives up long before."""
 

@@ -64,12 +64,14 @@ const store = {
   },
   required: ["content"],
   failure: "store_failed",
-  async run(call, { content, summary, type, project, tags }, ctx) {
+  async run(call, { content, summary, type, project, tags, pinned, supersedes }, ctx) {
     const memory = await call("remember", {
       text: content,
       summary: summary || undefined,
       type: type || undefined,
       tags: tags ?? undefined,
+      pinned: pinned ?? undefined,
+      supersedes: supersedes || undefined,
       wing: project || WING,
       session: ctx.sessionId || undefined,
     });
@@ -79,10 +81,53 @@ const store = {
   },
 };
 
+const revise = {
+  ...store,
+  properties: {
+    ...store.properties,
+    pinned: { type: "boolean", description: "Tell it to every session." },
+    supersedes: { type: "string", description: "The id of a note that it replaces." },
+  },
+};
+
+/** A tool that hands the model the framed answer of the method of its name. Its arguments are all text. */
+function recall(method, description, described, required = []) {
+  return {
+    label: `Recall: ${method}`,
+    description,
+    properties: Object.fromEntries(
+      Object.entries(described).map(([name, description]) => [name, { type: "string", description }]),
+    ),
+    required,
+    failure: `${method}_failed`,
+    async run(call, given) {
+      const name = (argument) => (argument === "project" ? "wing" : argument);
+      const params = Object.fromEntries(Object.keys(described).map((each) => [name(each), given[each] || undefined]));
+      const text =
+        method === "handoff"
+          ? (await call(method, { ...params, from_new_session: true })).text
+          : (await call(method, { ...params, framed: true })).framed;
+      return answer(text || "Nothing found.", {});
+    },
+  };
+}
+
+const project = "Only this project. The default is all of them.";
+
 export const TOOLS = {
   tallboy_search: search,
   tallboy_read: read,
-  tallboy_store: store,
+  tallboy_store: revise,
+  tallboy_fix: recall("fix", "Find what fixed the same error before.", { error: "The command's output." }, ["error"]),
+  tallboy_how: recall("how", "Find the commands that worked for a purpose.", { query: "The purpose.", project }, ["query"]),
+  tallboy_blame: recall("blame", "Find the sessions and requests behind a file or a commit.", {
+    path: "The file.",
+    commit: "In place of a file, a commit's hash.",
+  }),
+  tallboy_handoff: recall("handoff", "Get an earlier session's goal, changes and last state, to carry it on.", {
+    session: "Its id. The default is the latest.",
+    project: "Take the latest of this project.",
+  }),
   dali_search: { ...search, description: "Search long-term memory. The same as tallboy_search." },
   dali_store: { ...store, description: "Store a note in long-term memory. The same as tallboy_store." },
 };

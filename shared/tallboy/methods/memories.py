@@ -146,7 +146,7 @@ class Identity(Method[IdentityText], kw_only=True):
 
 
 class Compact(Method[Item], kw_only=True):
-    """Summarise a session into a memory made of its most central sentences."""
+    """Summarise a session into a memory: its goal, corrections and outcome."""
 
     method_name = "compact"
     effect = "writes"

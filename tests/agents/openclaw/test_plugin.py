@@ -15,6 +15,7 @@ from tallboy import __version__, paths
 from tallboy_agents.hosts.openclaw import PLUGIN
 from tallboy_agents.workspace.stubs import NotesFile
 from tests.support.daemon import KEYWORDS_ONLY
+from tests.support.work_logs import ClaudeWork
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the OpenClaw plugin needs Node.js")
 
@@ -63,6 +64,20 @@ def test_the_manifest_names_every_tool_and_dalis_keep_their_arguments():
     arguments = {name: list(tool["parameters"]["properties"]) for name, tool in tools.items()}
     assert arguments["dali_search"] == ["query", "limit", "type", "project"]
     assert arguments["dali_store"] == ["content", "summary", "type", "project", "tags"]
+
+
+def test_the_tools_about_work_keep_to_the_sessions_user(daemon, home):
+    error = "ModuleNotFoundError: No module named 'heron'"
+    work = ClaudeWork("work").say(FACT).edit("/src/kiln/a.py").run("pytest", error, 1)
+    work.run("pip install heron").run("pytest", "3 passed").write(home)
+    daemon("sync")
+    asked = {"fix": {"error": error}, "how": {"query": "run the tests"}, "blame": {"path": "a.py"}}
+    steps = [(f"tallboy_{name}", given) for name, given in (asked | {"handoff": {"project": "kiln"}}).items()]
+    expected = ("pip install heron", "pytest", FACT, FACT)
+    for part, own, other in zip(expected, plugin(*steps), plugin(*steps, key=STRANGER), strict=True):
+        assert part in text(own) and part not in text(other)
+    [stored] = plugin(("tallboy_store", {"content": FACT, "pinned": True}))
+    assert daemon("get", id=stored["details"]["id"])["pinned"]
 
 
 def test_the_plugin_has_the_packages_version():
