@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from tallboy.display import shorten
@@ -19,7 +19,7 @@ from tallboy_daemon.store.tables import wings
 from tallboy_daemon.work import outline, results
 
 WEEK = 7 * times.DAY
-WINGS = 12
+WINGS = 8
 """So many of the busiest are told in full. The others get their figures."""
 LINES, ERRORS = 8, 3
 """Of each kind in a wing, where there are several wings."""
@@ -101,10 +101,9 @@ class _Period:
         prompts = dialogue.said(
             self.db, self.said, session.session, ("user",), among=AMONG, between=later, limit=5
         )
-        ranked = sorted(
-            (turn.text for turn in prompts if outline.is_request(turn.text)), key=outline.is_routine
-        )
-        return shorten(ranked[0], results.LINE) if ranked else None
+        telling = (turn.text for turn in prompts if not outline.is_routine(turn.text))
+        routine = (turn.text for turn in prompts if outline.is_request(turn.text))
+        return next((shorten(text, results.LINE) for text in chain(telling, routine)), None)
 
     def _errors(self, wing: int) -> Iterator[str]:
         for term, sessions, calls in self.errors[wing]:

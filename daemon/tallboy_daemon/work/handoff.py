@@ -11,6 +11,7 @@ from tallboy.methods.reading import List
 from tallboy.methods.review import Handoff, HandoffText
 from tallboy.times import full_time
 from tallboy_daemon.runtime import times
+from tallboy_daemon.search.substance import has_subjects
 from tallboy_daemon.store.access import activity, dialogue, filters, short_ids, steps, story, transcripts
 from tallboy_daemon.store.access.activity import Heading
 from tallboy_daemon.store.access.dialogue import Turn
@@ -153,8 +154,7 @@ def _state(db: Db, told: Outline, done: Where, session: int) -> list[Piece]:
 
     pieces, last = [], told.answers[-1] if told.answers else None
     if last and last.length < FULL_REPORT:
-        fuller = [turn for turn in told.answers[-4:-1] if turn.length >= FULL_REPORT]
-        fuller = fuller or [turn for turn in told.answers[-4:-1] if turn is told.report]
+        fuller = [turn for turn in told.answers[-4:-1] if has_subjects(turn.text, 4)]
         pieces += [replace(said(turn, 320, 1), facts=("earlier",)) for turn in fuller[-1:]]
     if last:
         pieces.append(replace(said(last, 560, -1), facts=("last",) * len(pieces)))

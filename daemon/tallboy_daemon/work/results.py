@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec import Struct
 
@@ -47,10 +48,12 @@ def changed(db: Db, edits: Sequence[Edit]) -> dict[str, Edit]:
 def within(path: str, folders: Sequence[str]) -> str | None:
     """The path from the root of its checkout, if it lies in one of these folders or is relative already."""
     path = path.replace("\\", "/")
-    if not re.match(r"[/~]|[A-Za-z]:/", path):
+    if not path.startswith(("/", "~")) and path[1:3] != ":/":
         return path.removeprefix("./")
-    folder = next((folder for folder in folders if path.startswith(f"{folder}/")), None)
-    return folder and _WORKTREE.sub("", path[len(folder) + 1 :])
+    for folder in folders:
+        if path.startswith(f"{folder}/"):
+            return _WORKTREE.sub("", path[len(folder) + 1 :])
+    return None
 
 
 def committed(db: Db, commits: Sequence[Commit]) -> list[Told]:
@@ -118,13 +121,14 @@ def _purposes(gist: str) -> list[_Purpose]:
 
 def unmended(runs: Sequence[Run]) -> list[Run]:
     """The latest failure of each purpose that nothing later has passed, newest first. `runs` are oldest first."""
+    purposes_of = cache(_purposes)
     later: dict[tuple[int, str], set[_Purpose]] = defaultdict(set)
     with_failures = {run.wing for run in runs if run.failed}
     found = []
     for run in reversed(runs):
         if run.wing not in with_failures:
             continue
-        purposes = _purposes(run.gist)
+        purposes = purposes_of(run.gist)
         if run.failed and _INLINE_SCRIPT.search(run.gist):
             continue
         if run.failed:
