@@ -127,7 +127,9 @@ def _query(prompt: str) -> str:
         return ""
     if len(prompt) > MAX_QUERY_CHARACTERS:  # The question comes before a long paste, or after it.
         half = MAX_QUERY_CHARACTERS // 2
-        prompt = f"{prompt[:half]}\n{prompt[-half:]}"
+        # At the end of a line if one is near: half a line of an error would pass for another error.
+        end, start = prompt.rfind("\n", half * 3 // 4, half), prompt.find("\n", -half, -half * 3 // 4)
+        prompt = f"{prompt[: half if end < 0 else end]}\n{prompt[-half if start < 0 else start + 1 :]}"
     return prompt.encode(errors="replace").decode()
 
 

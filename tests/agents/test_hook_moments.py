@@ -85,6 +85,11 @@ def test_a_pasted_error_gets_its_fix_or_a_note_about_it_or_nothing(kiln):
         return kiln("context", query=text, cwd="/src/kiln", layers=["L2", "L3"])["text"]
 
     assert REMEDY in told(hook("claude-code", event=prompt("/src/kiln", f"Again:\n{ERROR}")))
+    message = "Mend the error that came of an invalid cone table"
+    assert REMEDY in pasted(f"$ git commit -m 'Fire\n\n{message}'\nExit code 1\n{ERROR}")
+    assert REMEDY in told(
+        hook("codex", event=prompt("/src/kiln", f"{ERROR}\n" * 500) | {"session_id": "long"})
+    )
     assert pasted(f"$ make fire\nExit code 2\n{UNSEEN}") == pasted(f"make fire\n{UNSEEN}") == ""
     kiln("remember", text="If src/fire.c says the glaze has run, lower the cone.", wing="kiln")
     assert "lower the cone" in pasted(UNSEEN)

@@ -33,6 +33,8 @@ OWN_WORDS = 12
 MENTIONED = 0.6
 """The share of an error's words that a passage about it holds."""
 
+_COMMAND = re.compile(r"\A[$%❯] .*?^Exit code \d+$", re.MULTILINE | re.DOTALL)
+"""Its further lines, such as a commit's message, are no part of the error."""
 _TRANSCRIBED = re.compile(r"\A[$%❯] \S|^Exit code \d+$", re.MULTILINE)
 
 
@@ -70,7 +72,7 @@ def build(
         return _of_memories(db, told, params, pinned, "L1", max_tokens) or layered(None, [])
 
     prompt = fixes.as_stored(params.query or "", chunker).strip() if "L3" in wanted else ""
-    if not (lines := error_lines.read(prompt)):
+    if not (lines := error_lines.read(_COMMAND.sub("", prompt))):
         return layered(query, wanted)
     found = _earlier(db, recipient(), lines, lambda _: True)
     fix = _of_fix(db, visibility, params, found, max_tokens) if found else None
