@@ -40,12 +40,12 @@ def _endings(db: Db, recipient: Recipient) -> list[int]:
         said = outline.of(
             dialogue.said(db, where, session, ("user", "assistant"), among=LOOKED_AT, latest=True)
         )
-        request = said.request and said.request.item
+        request = said.request.item if said.request else None
         if request and request in requests:
             continue  # A fork in which nothing new was asked.
         requests.add(request)
         subject = story.summary(db, where, session) or request
-        if told := [item for item in (subject, said.report and said.report.item) if item]:
+        if told := [item for item in (subject, said.report.item if said.report else None) if item]:
             found.append(told[:1] if found else told)
         if len(found) == SESSIONS:
             break

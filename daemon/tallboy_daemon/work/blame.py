@@ -60,7 +60,7 @@ class _Finder:
             for edit in edits:
                 by_session[edit.session].append(edit)
             last = batch[-1] if len(batch) == BATCH else None
-            rest = last and where.also("(s.time, s.call) < (?, ?)", last.time, last.call)
+            rest = where.also("(s.time, s.call) < (?, ?)", last.time, last.call) if last else None
         found = []
         for session, edits in list(by_session.items())[: self.params.limit]:
             commits = activity.commits(self.db, self.steps, session)
@@ -103,8 +103,8 @@ class _Finder:
             wing=wings.name_of(self.db, step.wing),
             time=times.to_datetime(step.time),
             branch=branches.at(self.db, step.session, step.time),
-            request=request and request.whole(self.db)[:REQUEST],
-            request_id=request and request.id,
+            request=request.whole(self.db)[:REQUEST] if request else None,
+            request_id=request.id if request else None,
             commits=[commit.hash for commit in commits],
         )
 
