@@ -27,7 +27,7 @@ MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 3
 ENOUGH_MEMORIES = 3
 """With so many memories that answer, a drawer must match strongly."""
 JUDGED = 20
-CONVERSATION, SHORTEST, FIRST = 760, 180, 1.6
+CONVERSATION, SHORTEST, FIRST = 730, 180, 1.6
 """The characters that the passages of conversations share, the least of one, and the share of the first."""
 
 ROUTINE = "The prompt is routine, so no conversation is recalled for it."
@@ -151,11 +151,16 @@ class _Chooser:
         if not story.has_memories(self._db, self._recipient.select("memory").where):
             return []
         *_, slots = self._search("memory")
-        summaries = story.summaries_among(self._db, [slot[0].id for slot in slots])
-        bar = relevance.bar(self._counts["memory"]) - MEMORY_LEEWAY
-        kept = self._kept([slot for slot in slots if slot[0].id not in summaries], "L2", bar)
+        items = [slot[0].id for slot in slots]
+        summaries = story.summaries_among(self._db, items)
+        # What nobody chose to keep must match well to interrupt routine.
+        unreviewed = story.unreviewed_among(self._db, items) if self._is_routine else set()
+        high = relevance.bar(self._counts["drawer"])
+        low = relevance.bar(self._counts["memory"]) - MEMORY_LEEWAY
+        kept = self._kept([slot for slot in slots if slot[0].id not in summaries | unreviewed], "L2", low)
+        promoted = self._kept([slot for slot in slots if slot[0].id in unreviewed], "L2", high)
         said = [] if self._is_routine else [slot for slot in slots if slot[0].id in summaries]
-        return kept + self._kept(said, "L2", relevance.bar(self._counts["drawer"]))[:SUMMARIES]
+        return kept + promoted + self._kept(said, "L2", high)[:SUMMARIES]
 
     def _search(self, kind: Kind) -> tuple[Lookup, list[Candidate], list[Slot]]:
         """All that was scored, and the slots that are worth judging."""

@@ -54,7 +54,7 @@ class Habits:
         """Its meaning must be near the prompt's. The words may have been said on the way to it."""
         nearest = max(drawers, key=lambda each: each.cosine or 0)
         company = hits if nearest.cosine is not None else [each for each in hits if each.role in _TALK]
-        return self._evidence(nearest, self._held([*drawers, *company]).any(axis=1))
+        return self._evidence(nearest, self._held([*drawers, *company]).sum(axis=1) > 0)
 
     def _held(self, drawers: Sequence[Candidate]) -> NDArray[np.bool_]:
         """A row for each term."""

@@ -119,3 +119,15 @@ def test_new_work_gets_the_session_that_edited_its_files(daemon, home):
     plan = f"{QUESTION} {'Then wait. ' * 100} Edit setup.cfg and parts/fan_relay.py. {'Then wait. ' * 100}"
     text = asked(daemon, plan)["text"]
     assert CAUSE in text and "take 1." in text and text.count("Debounced") == 1
+
+
+def test_only_a_memory_that_someone_kept_interrupts_routine_on_a_loose_match(daemon, home):
+    ClaudeWork("old").say("Always use the plaster bench to wedge clay in this project.").write(home)
+    daemon("sync")
+    (memory,) = daemon.all("list", kind="memory")
+    prompt = "wedge clay sweep floor mop"
+    for number in range(FEWEST_SESSIONS):
+        talk(daemon, f"s{number}", prompt, *(f"Batch {number}.{n}" for n in range(20)))
+    assert asked(daemon, prompt, wing="kiln")["ids"] == []
+    daemon("update", id=memory["id"], pinned=True)
+    assert asked(daemon, prompt, wing="kiln")["ids"] == [memory["id"]]

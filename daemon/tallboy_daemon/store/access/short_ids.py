@@ -6,7 +6,7 @@ from tallboy.errors import InvalidParams, NotFound
 from tallboy_daemon.store.access import reading
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import Db, column, one
+from tallboy_daemon.store.engine.sql import Db, column
 
 SHORTEST = 8
 
@@ -77,13 +77,9 @@ def _items(db: Db, visibility: Visibility, start: str) -> list[str]:
     if match := _OF_MESSAGE.fullmatch(start):
         number = match[2] or ""
         span = [keys.uid_of(match[1].ljust(16, digit)) for digit in "0f"]
-        seen = visibility.items().also(
-            "? IS NULL OR i.number = ?", *[int(number[1:]) if number else None] * 2
-        )
-        sql = f"SELECT 1 FROM items i WHERE i.message = ? AND {seen.sql} LIMIT 1"
-        for message, uid in db.execute(
-            "SELECT id, uid FROM messages WHERE uid BETWEEN ? AND ?", span
-        ).fetchall():
-            if one(db, sql, (message, *seen.params)):
-                found.append(keys.message_id(uid) + number)
+        seen = visibility.items().also("i.number = ?", int(number[1:])) if number else visibility.items()
+        sql = f"""SELECT g.uid FROM messages g WHERE g.uid BETWEEN ? AND ? AND EXISTS (
+                      SELECT 1 FROM items i INDEXED BY items_by_message WHERE i.message = g.id AND {seen.sql})
+                  LIMIT 2"""
+        found += [keys.message_id(uid) + number for uid in column(db, sql, (*span, *seen.params))]
     return found

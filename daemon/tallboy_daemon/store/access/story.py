@@ -116,6 +116,13 @@ def summaries_among(db: Db, items: list[int]) -> set[int]:
     )
 
 
+def unreviewed_among(db: Db, items: list[int]) -> set[int]:
+    """Those that the gate promoted, and that nobody has kept or pinned."""
+    sql = f"""SELECT item FROM memories WHERE item IN {EACH} AND uid GLOB 'said-*' AND NOT pinned
+              AND 'promoted' IN (SELECT value FROM json_each(tags))"""
+    return set(column(db, sql, (array(items),)))
+
+
 def outdated(db: Db, visibility: Visibility, items: list[int]) -> dict[int, str]:
     """For each item that repeats a memory which was superseded since, the id of its successor."""
     where = visibility.items()
