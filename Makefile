@@ -31,9 +31,10 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.recording $(LOGS)
 	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.erasure
+	$(BIN)/python -m tests.benchmarks.exchange
 	$(BIN)/python -m tests.benchmarks.auto_tunnel
 
-HOSTS := claude codex gemini openclaw ollama qwen kimi continue opencode copilot hermes vibe
+HOSTS := claude codex gemini openclaw ollama qwen kimi continue opencode copilot hermes vibe openssh
 
 # Needs Linux and micromamba. The hosts run with no network, so everything is fetched first.
 test-hosts: .venv/.installed-dev $(HOSTS:%=.hosts/%/.installed)
@@ -65,6 +66,10 @@ $(BIN)/python:
 
 .hosts/node/.installed:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge nodejs=24
+	@touch $@
+
+.hosts/openssh/.installed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge 'openssh>=9.8'
 	@touch $@
 
 .hosts/ollama/.installed: | .venv/.installed-dev

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, field
 
 from tallboy import paths
 from tallboy.errors import SettingsError, TallboyError
+from tallboy.ssh import check_destination
 from tallboy.textfiles import read_text
 from tallboy.validation import explain
 from tallboy.words import Format, Role
@@ -144,8 +145,8 @@ class Peer(Section, frozen=True):
     def __post_init__(self) -> None:
         if bool(self.ssh) == bool(self.command):
             raise ValueError(f"the peer `{self.name}` needs either `ssh` or `command`")
-        if self.ssh and (self.ssh.startswith("-") or len(self.ssh.split()) != 1):
-            raise ValueError("`ssh` is one destination, such as me@desk; options go in ~/.ssh/config")
+        if self.ssh:
+            check_destination(self.ssh)
 
 
 class Settings(Section, frozen=True):

@@ -20,7 +20,7 @@ def known_peers(api: Api) -> list[Json]:
 
 
 def preview(api: Api, name: str | None) -> Json:
-    return progress.call(api, "Comparing", "exchange", peer=name, dry_run=True)
+    return _noting_problems(progress.call(api, "Comparing", "exchange", peer=name, dry_run=True))
 
 
 def show_preview(api: Api, result: Json) -> None:
@@ -51,7 +51,12 @@ def consent_to_old_erasures(shown: Json, *, yes: bool) -> bool:
 
 
 def carry_out(api: Api, name: str | None, *, old_erasures: bool) -> Json:
-    result = progress.call(api, "Exchanging", "exchange", peer=name, old_erasures=old_erasures)
+    return _noting_problems(
+        progress.call(api, "Exchanging", "exchange", peer=name, old_erasures=old_erasures)
+    )
+
+
+def _noting_problems(result: Json) -> Json:
     for problem in result["problems"]:
         note(problem)
     return result
