@@ -12,9 +12,9 @@ from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, head_records, loads, string
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, Result, Words
+from tallboy_daemon.sources.toolkit.records import whole_lines
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
 from tallboy_daemon.sources.toolkit.steps import Status
-from tallboy_daemon.sources.toolkit.whole_lines import whole_lines
 
 _SHORT, _FULL = "transcript.jsonl", "transcript_full.jsonl"
 _TIMES = re.compile(r"\A(?:(?:Created|Completed) At: [^\n]*\n)+\s*")

@@ -3,18 +3,19 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, named_folder
+from tallboy_daemon.sources.base import Conversation, named_folder
 from tallboy_daemon.sources.toolkit.content import epoch_ms, placeholder, text_of
-from tallboy_daemon.sources.toolkit.database import Row, write_ahead_log
+from tallboy_daemon.sources.toolkit.database import Row
 from tallboy_daemon.sources.toolkit.decoding import loads, string
 from tallboy_daemon.sources.toolkit.folders import data_home
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, Result, Words
 from tallboy_daemon.sources.toolkit.records import optional_document
-from tallboy_daemon.sources.toolkit.session_tables import TableParser
+from tallboy_daemon.sources.toolkit.session_tables import TableParser, TableSource
 from tallboy_daemon.sources.toolkit.steps import Status
 
 ABANDONED_SECONDS = 600
@@ -32,11 +33,15 @@ class _Rows(TableParser):
     columns = ("id", "role", "parts", "created_at", "updated_at", "is_summary_message")
     session_columns = ("title", "parent_session_id")
 
+    @cached_property
+    def _project(self) -> str | None:
+        return _project(self.path.parent)
+
     def new_conversation(self) -> Conversation:
         title, parent = string(self.details["title"]), string(self.details["parent_session_id"])
         return Conversation(
             session=self.session,
-            cwd=_project(self.path.parent),
+            cwd=self._project,
             title=None if title in _UNNAMED else title,
             automatic=bool(parent),
             parent=parent,
@@ -100,21 +105,25 @@ def _own_folder(home: Path, environment: Mapping[str, str]) -> Path:
 
 
 def _listed(home: Path, environment: Mapping[str, str]) -> dict[Path, str]:
-    """The projects that Crush remembers, by the folder of their database."""
+    """The projects that Crush remembers, by the folder of their database. Of those that share one, the outermost."""
     projects = optional_document(_own_folder(home, environment) / "projects.json").get("projects")
-    return {
-        Path(path, string(project.get("data_dir")) or ".crush"): path
+    folders = {
+        path: Path(path, string(project.get("data_dir")) or ".crush")
         for project in (projects if isinstance(projects, list) else ())
         if isinstance(project, dict) and os.path.isabs(path := string(project.get("path")) or "")
     }
+    return {folders[path]: path for path in sorted(folders, key=len, reverse=True)}
 
 
 def _project(folder: Path) -> str | None:
-    return str(folder.parent) if folder.name == ".crush" else _listed(Path.home(), os.environ).get(folder)
+    listed = _listed(Path.home(), os.environ).get(folder)
+    return listed or (str(folder.parent) if folder.name == ".crush" else None)
 
 
-class Crush(Source):
+class Crush(TableSource):
     agent = "crush"
+    file_name = "crush.db"
+    parser = _Rows
     shallow = True
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
@@ -125,15 +134,3 @@ class Crush(Source):
     ) -> list[Path]:
         """Its own list is not complete."""
         return [*_listed(home, environment), *(project / ".crush" for project in projects)]
-
-    def matches(self, path: Path) -> bool:
-        return path.name == "crush.db"
-
-    def recognises(self, path: Path, head: bytes) -> bool:
-        return _Rows.recognises(path, head)
-
-    def companions(self, path: Path) -> list[Path]:
-        return [write_ahead_log(path)]
-
-    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
-        return _Rows.read(path, cursor)

@@ -1,7 +1,7 @@
 """goose: one database, and before 1.10 a JSONL file for each session.
 
-goose deletes and reinserts a session's rows, copies them into forks and imports its older files. What stays
-is a message's time and words, so those are its key.
+goose deletes and reinserts a session's rows, and copies them into forks. What stays is a message's time and
+words, so those are its key.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from pathlib import Path
 from tallboy.words import Role
 from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, named_folder
 from tallboy_daemon.sources.toolkit.content import epoch_ms, error_text, text_of
-from tallboy_daemon.sources.toolkit.database import Row, is_database, write_ahead_log
+from tallboy_daemon.sources.toolkit.database import Row, is_database, open_database, write_ahead_log
 from tallboy_daemon.sources.toolkit.decoding import head_records, identifier, loads, loads_or, string
 from tallboy_daemon.sources.toolkit.folders import data_home
 from tallboy_daemon.sources.toolkit.lines import read_lines
@@ -19,6 +19,7 @@ from tallboy_daemon.sources.toolkit.session_tables import TableParser
 from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_head
 
+_DATABASE = "sessions.db"
 _AUTOMATIC = ("sub_agent", "scheduled", "hidden")
 _UNNAMED = ("CLI Session", "New Chat", "New session")
 _CLOCK_SLACK_MILLISECONDS = 5000
@@ -113,7 +114,7 @@ class Goose(Source):
         return [(usual if moved == usual else moved / "data") / "sessions"]
 
     def matches(self, path: Path) -> bool:
-        return path.name == "sessions.db" or path.match("sessions/*.jsonl")
+        return path.name == _DATABASE or path.match("sessions/*.jsonl")
 
     def recognises(self, path: Path, head: bytes) -> bool:
         return _Rows.recognises(path, head) or _is_header(next(head_records(head), {}))
@@ -124,4 +125,14 @@ class Goose(Source):
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
         if path.suffix == ".db" or is_database(read_head(path)):
             return _Rows.read(path, cursor)
+        if (cursor or {}).get("in_database") or _is_imported(path):  # Even once goose has deleted it there.
+            return iter([Batch(cursor={"in_database": True})])
         return read_lines(path, cursor, _Lines, finished=finished)
+
+
+def _is_imported(path: Path) -> bool:
+    if not (stored := path.with_name(_DATABASE)).is_file():
+        return False
+    with open_database(stored) as database:
+        sql = "SELECT 1 FROM messages WHERE session_id = ? LIMIT 1"
+        return "session_id" in database.columns("messages") and bool(database.rows(sql, path.stem))

@@ -5,16 +5,16 @@ and words. An undone turn is kept: it changes what the model sees, not what was 
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, named_folder
+from tallboy_daemon.sources.base import Conversation, named_folder
 from tallboy_daemon.sources.toolkit.content import epoch_ms, text_of
-from tallboy_daemon.sources.toolkit.database import Row, write_ahead_log
+from tallboy_daemon.sources.toolkit.database import Row
 from tallboy_daemon.sources.toolkit.decoding import loads, string
 from tallboy_daemon.sources.toolkit.parts import Part, Words, structured_result, without_spans
-from tallboy_daemon.sources.toolkit.session_tables import TableParser
+from tallboy_daemon.sources.toolkit.session_tables import TableParser, TableSource
 from tallboy_daemon.sources.toolkit.tools import parse_arguments
 
 _PARTS = "\0json:"
@@ -112,8 +112,10 @@ def _typed(text: str) -> str:
     return _ATTACHMENTS.split(without_spans(text, "memory-context"), maxsplit=1)[0]
 
 
-class Hermes(Source):
+class Hermes(TableSource):
     agent = "hermes"
+    file_name = "state.db"
+    parser = _Rows
     shallow = True  # Its folder also holds its own installation.
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
@@ -123,15 +125,3 @@ class Hermes(Source):
         self, home: Path, environment: Mapping[str, str], projects: Sequence[Path]
     ) -> list[Path]:
         return sorted(self.roots(home, environment)[0].glob("profiles/*"))
-
-    def matches(self, path: Path) -> bool:
-        return path.name == "state.db"
-
-    def recognises(self, path: Path, head: bytes) -> bool:
-        return _Rows.recognises(path, head)
-
-    def companions(self, path: Path) -> list[Path]:
-        return [write_ahead_log(path)]
-
-    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
-        return _Rows.read(path, cursor)

@@ -8,7 +8,7 @@ from tallboy.words import Role
 from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.toolkit.content import epoch_ms, text_of
 from tallboy_daemon.sources.toolkit.decoding import head_records, string
-from tallboy_daemon.sources.toolkit.lines import read_lines
+from tallboy_daemon.sources.toolkit.lines import read_lines, with_title
 from tallboy_daemon.sources.toolkit.parts import (
     Block,
     Call,
@@ -21,7 +21,6 @@ from tallboy_daemon.sources.toolkit.parts import (
     words_in,
 )
 from tallboy_daemon.sources.toolkit.records import optional_document
-from tallboy_daemon.sources.toolkit.side_files import with_title
 from tallboy_daemon.sources.toolkit.steps import Status
 
 _AGENT_FOLDERS = ("agents", "subagents")

@@ -10,7 +10,7 @@ from typing import Any
 from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Source, Unreadable, named_folder
 from tallboy_daemon.sources.toolkit.content import epoch_ms, error_text, text_of
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, head_records, identifier, string
-from tallboy_daemon.sources.toolkit.lines import read_lines
+from tallboy_daemon.sources.toolkit.lines import read_lines, with_title
 from tallboy_daemon.sources.toolkit.parts import (
     Block,
     Call,
@@ -21,12 +21,10 @@ from tallboy_daemon.sources.toolkit.parts import (
     structured_result,
     words_in,
 )
-from tallboy_daemon.sources.toolkit.records import optional_document, read_document
+from tallboy_daemon.sources.toolkit.records import optional_document, read_document, whole_lines
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
-from tallboy_daemon.sources.toolkit.side_files import with_title
 from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_head
-from tallboy_daemon.sources.toolkit.whole_lines import whole_lines
 
 META_SECONDS = 0.3
 """2.x writes the file that names a new session just after its first messages."""

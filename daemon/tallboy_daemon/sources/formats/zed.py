@@ -1,28 +1,48 @@
 """Zed: a database with a row for each thread, which holds it as one JSON document without times."""
 
+import re
 from collections.abc import Iterator, Mapping
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from tallboy_daemon.runtime import remotes
-from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
+from tallboy_daemon.sources.base import Batch, Cursor, Unreadable
 from tallboy_daemon.sources.toolkit.content import placeholder, text_of
-from tallboy_daemon.sources.toolkit.database import Database, has_columns, is_database, write_ahead_log
+from tallboy_daemon.sources.toolkit.database import (
+    Database,
+    DatabaseSource,
+    has_columns,
+    is_database,
+)
 from tallboy_daemon.sources.toolkit.decoding import loads, string
 from tallboy_daemon.sources.toolkit.folders import data_home, local_path, with_macos
-from tallboy_daemon.sources.toolkit.outcomes import tells_of_failure
 from tallboy_daemon.sources.toolkit.records import MAX_DOCUMENT_BYTES
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rows
-from tallboy_daemon.sources.toolkit.steps import Status
+from tallboy_daemon.sources.toolkit.steps import Status, tells_of_failure
 from tallboy_daemon.sources.toolkit.streams import read_all
 
 Record = dict[str, Any]
 
 _VERSIONS = "id, summary, updated_at, octet_length(data) AS size"
+_FAILED = re.compile(r'Command ["`].*?["`] failed with exit code (-?\d{1,10})', re.DOTALL)
+"""It quotes the whole command, which may have any length."""
 
 
 class ZedParser(TurnParser):
+    def locate_changes(self, folders: list[str]) -> None:
+        """Zed's tools lead a path with the name of one of the open folders."""
+        parents = {folder.name: folder.parent for folder in map(PurePosixPath, reversed(folders))}
+        for message in self.conversation.messages:
+            message.changes = tuple(
+                replace(change, path=str(parents[name] / change.path))
+                if (name := change.path.partition("/")[0]) in parents
+                else change
+                for change in message.changes
+            )
+
     def parse(self, record: Record | str) -> None:
         if isinstance(record, str) or "Compaction" in record:
             self.noise += 1
@@ -63,7 +83,8 @@ class ZedParser(TurnParser):
     def _result(self, call_id: str | None, result: Record) -> None:
         content = result.get("content")
         text = text_of([_shown(part) for part in (content if isinstance(content, list) else [content])])
-        self.add_result(text, call_id, Status(bool(result.get("is_error")) or tells_of_failure(text)))
+        code = int(found[1]) if (found := _FAILED.match(text)) else None
+        self.add_result(text, call_id, Status(bool(result.get("is_error")) or tells_of_failure(text), code))
 
     def _older(self, message: Record) -> None:
         segments = message.get("segments") or [{"type": "text", "text": message.get("text") or ""}]
@@ -116,13 +137,15 @@ def _thread(path: Path, database: Database, number: int) -> ZedParser | None:
         thread = loads(_decompressed(row["data_blob"]))
         snapshot = thread.get("initial_project_snapshot") or {}
         trees = {string(tree["worktree_path"]): tree for tree in snapshot.get("worktree_snapshots") or ()}
-        parser.cwd = next(iter([*str(row["folder_paths"] or "").splitlines(), *trees]), None)
+        folders = list(filter(None, [*str(row["folder_paths"] or "").splitlines(), *trees]))
+        parser.cwd = next(iter(folders), None)
         git = trees.get(parser.cwd, {}).get("git_state") or {}
         conversation.remote = remotes.normalised(git.get("remote_url"))
         parser.branch = string(git.get("current_branch"))
         parser.set_time(row["created_at"] or snapshot.get("timestamp") or row["updated_at"])
         for message in thread["messages"]:
             parser.take(message)
+        parser.locate_changes(folders)
         parser.date_last_turn(row["updated_at"])
     return parser
 
@@ -134,8 +157,9 @@ def _decompressed(data: bytes) -> bytes:
         raise ValueError("one thread is damaged, and not the database") from error
 
 
-class Zed(Source):
+class Zed(DatabaseSource):
     agent = "zed"
+    file_name = "threads.db"
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         parents = with_macos(home, data_home(home, environment))
@@ -144,14 +168,8 @@ class Zed(Source):
     def descends(self, folder: Path) -> bool:
         return folder.name == "threads"
 
-    def matches(self, path: Path) -> bool:
-        return path.name == "threads.db"
-
     def recognises(self, path: Path, head: bytes) -> bool:
         return is_database(head) and has_columns(path, "threads", "summary", "data_type", "data")
-
-    def companions(self, path: Path) -> list[Path]:
-        return [write_ahead_log(path)]
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
         return read_rows(path, cursor, "threads", _VERSIONS, _thread)

@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import apsw
 
 from tallboy.textfiles import decode_utf8
-from tallboy_daemon.sources.base import BATCH_BYTES, Unreadable
+from tallboy_daemon.sources.base import BATCH_BYTES, Source, Unreadable
 
 Row = dict[str, Any]
 Marks = list[list[int]]
@@ -28,6 +28,18 @@ def is_database(head: bytes) -> bool:
 
 def write_ahead_log(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
+
+
+class DatabaseSource(Source):
+    """A source whose logs are all databases of one name."""
+
+    file_name: ClassVar[str]
+
+    def matches(self, path: Path) -> bool:
+        return path.name == self.file_name
+
+    def companions(self, path: Path) -> list[Path]:
+        return [write_ahead_log(path)]
 
 
 class Database:

@@ -277,6 +277,18 @@ def read_lines(
             yield take_batch()
 
 
+def with_title(batches: Iterator[Batch], cursor: Cursor | None, title: str | None) -> Iterator[Batch]:
+    """For a title in a file beside the log. It usually comes after the reply, so the log need not have grown."""
+    idle = True
+    for batch in batches:
+        idle = False
+        for conversation in batch.conversations:
+            conversation.title = title
+        yield batch
+    if idle and cursor and title:
+        yield Batch(cursor=cursor, conversations=[Conversation(session=cursor["session"], title=title)])
+
+
 def _branch_in_header(path: Path, parser: LineParser) -> str | None:
     with open_log(path) as file:
         for line in (line for lines in LineStream(file) for line in lines):

@@ -7,7 +7,7 @@ from typing import Any
 
 from tallboy.words import Role
 from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Cursor, FileChange, Unreadable
-from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, loads
+from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, loads, loads_or
 from tallboy_daemon.sources.toolkit.lines import LineParser
 from tallboy_daemon.sources.toolkit.streams import open_log, read_all
 
@@ -84,3 +84,16 @@ def optional_document(path: Path) -> dict[str, Any]:
         return dict(read_document(path, dict))
     except (OSError, Unreadable):
         return {}
+
+
+def whole_lines(
+    path: Path, *, finished: bool = False, containing: str = ""
+) -> tuple[list[dict[str, Any]], int]:
+    """For JSONL whose lines mean something only together: its objects, and how many lines are damaged."""
+    with open_log(path) as file:
+        *lines, last = read_all(file, MAX_DOCUMENT_BYTES).split(b"\n")
+    if finished or loads_or(last, {}):
+        lines.append(last)
+    wanted = containing.encode(errors="replace")
+    records: list[dict[str, Any]] = [loads_or(line, {}) for line in lines if line.strip() and wanted in line]
+    return list(filter(None, records)), records.count({})

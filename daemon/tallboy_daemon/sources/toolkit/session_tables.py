@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import ClassVar
 
 from tallboy_daemon.sources.base import Batch, Conversation, Cursor, Unreadable
-from tallboy_daemon.sources.toolkit.database import Database, Row, Tail, is_database, open_database
+from tallboy_daemon.sources.toolkit.database import (
+    Database,
+    DatabaseSource,
+    Row,
+    Tail,
+    has_columns,
+    is_database,
+    open_database,
+)
 from tallboy_daemon.sources.toolkit.decoding import identifier
 from tallboy_daemon.sources.toolkit.parts import PartsParser
 from tallboy_daemon.sources.toolkit.records import from_start
@@ -34,10 +42,7 @@ class TableParser(PartsParser):
 
     @classmethod
     def recognises(cls, path: Path, head: bytes) -> bool:
-        if not is_database(head):
-            return False
-        with open_database(path) as database:
-            return database.columns("messages").issuperset(cls.required)
+        return is_database(head) and has_columns(path, "messages", *cls.required)
 
     @classmethod
     def read(cls, path: Path, cursor: Cursor | None) -> Iterator[Batch]:
@@ -82,3 +87,13 @@ class TableParser(PartsParser):
             if bucket(self.new_conversation().title or "") != known:
                 self._titles[self.session] = bucket(self.conversation.title or "")
         yield self.take_batch({"marks": tail.marks})
+
+
+class TableSource(DatabaseSource):
+    parser: ClassVar[type[TableParser]]
+
+    def recognises(self, path: Path, head: bytes) -> bool:
+        return self.parser.recognises(path, head)
+
+    def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
+        return self.parser.read(path, cursor)

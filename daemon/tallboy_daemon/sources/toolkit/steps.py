@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tallboy.words import Outcome
 from tallboy_daemon.sources.base import Conversation, Cursor, Step
+from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.tools import render_call
 from tallboy_daemon.text import tool_calls, tool_results
 
@@ -17,6 +18,7 @@ MAX_AWAITED = 64
 MAX_EXIT_CODE = 1 << 32
 
 _JOB_FIELD = re.compile(r"^(?:session|task|bash|shell|cell)_?[iI]d: ([\w-]{1,64})$", re.MULTILINE)
+_FAILURE = re.compile(r"(?:exit code:?|exited with code) -?[1-9]", re.IGNORECASE)
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -115,6 +117,16 @@ class Steps:
 def _later(known: Outcome | None, read: Outcome | None) -> Outcome | None:
     """A result that shows no trouble does not undo a record that told of some."""
     return known if known and read in (None, "passed") else read
+
+
+def with_status(output: object, status: object) -> str:
+    """A command's output, and its exit status unless that is 0: a failure may print nothing."""
+    return text_of([output, f"Exit code: {status}" if status else None])
+
+
+def tells_of_failure(result: str) -> bool:
+    """Whether the line with which an agent heads a command's output gives a status other than 0."""
+    return _FAILURE.search(result[: tool_results.NOTICE_CHARACTERS].partition("\n")[0]) is not None
 
 
 def hashes(*values: object) -> tuple[str, ...]:

@@ -15,8 +15,11 @@ _OWN_TOOL = re.compile(
 )
 _PATCHED_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _PATCH_CHANGES = {"Add": "create", "Update": "modify", "Delete": "delete"}
+_BUILT_IN = re.compile(r"^(?:file_system\.|developer__|builtin_)")
+"""What some agents put before the names of their own tools."""
 _WRITING_TOOLS = {
     "write", "writefile", "create", "createfile", "createnewfile", "newfilecreated", "writetofile", "fswrite",
+    "texteditor",
 }  # fmt: skip
 _EDITING_TOOLS = {
     "edit", "multiedit", "editfile", "replace", "strreplace", "notebookedit", "editor", "editfilev2",
@@ -58,9 +61,11 @@ def render_call(name: str, arguments: object) -> str:
 
 def file_changes(name: str, arguments: object) -> tuple[FileChange, ...]:
     """The files that a call to an editing tool, or any call that carries a patch, asks to change."""
-    tool = name.removeprefix("file_system.").lower().replace("_", "")
+    tool = _BUILT_IN.sub("", name).lower().replace("_", "")
     if isinstance(arguments, dict) and (path := _first(arguments, _PATH_FIELDS)):
-        if tool in _WRITING_TOOLS and arguments.get("command", "create") == "create":
+        if (action := arguments.get("command", "create")) == "view":
+            return ()
+        if tool in _WRITING_TOOLS and action in ("create", "write"):
             content = _first(arguments, ("content", "file_text", "CodeContent", "contents"))
             return (FileChange(path, "create", len(content.splitlines())),)
         unwrapped_patch = tool == "applypatch" and not any(_patches(arguments))

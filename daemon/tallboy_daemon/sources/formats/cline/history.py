@@ -7,8 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
-from tallboy_daemon.sources.toolkit.outcomes import tells_of_failure
-from tallboy_daemon.sources.toolkit.steps import Status
+from tallboy_daemon.sources.toolkit.steps import Status, tells_of_failure
 
 Record = dict[str, Any]
 

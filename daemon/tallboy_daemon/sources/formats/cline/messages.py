@@ -113,7 +113,7 @@ class MessageParser(TurnParser):
             content = loads_or(content if content[0] == "[" else f"[{content}]", [None]) or content
         parts = content if isinstance(content, list) and content != [None] else [block.get("content")]
         failed = block.get("is_error") or any(
-            isinstance(p, dict) and p.get("success") is False for p in parts
+            isinstance(p, dict) and (p.get("success") is False or p.get("error")) for p in parts
         )
         text = text_of([_outcome(part) for part in parts])
         self.add_result(text, block.get("tool_use_id"), Status(bool(failed)), subagent=self._subagent)
@@ -129,10 +129,9 @@ class HistoryParser(MessageParser):
 
 def _typed(text: str) -> str:
     text = cut_spans(text, "<mode_notice>", "</mode_notice>")
-    if text.startswith("[SYSTEM]"):
-        return ""
-    wrapped = _WRAPPED.match(text.lstrip())
-    return _typed_inside(wrapped[2]) if wrapped else text
+    if wrapped := _WRAPPED.match(text.lstrip()):
+        text = _typed_inside(wrapped[2])
+    return "" if text.startswith("[SYSTEM]") else text
 
 
 def _typed_inside(text: str) -> str:

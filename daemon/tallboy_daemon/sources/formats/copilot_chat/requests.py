@@ -7,9 +7,8 @@ from typing import Any
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import local_path
-from tallboy_daemon.sources.toolkit.outcomes import with_status
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser
-from tallboy_daemon.sources.toolkit.steps import Status
+from tallboy_daemon.sources.toolkit.steps import Status, with_status
 from tallboy_daemon.sources.toolkit.tools import file_changes, parse_arguments
 
 Part = dict[str, Any]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
-from tallboy_daemon.sources.formats.cursor.chats import read_chat
+from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.formats.cursor.chats import own_folders, read_chat
 from tallboy_daemon.sources.formats.cursor.editor import TABLE, read_editor
 from tallboy_daemon.sources.formats.cursor.transcripts import read_transcript
 from tallboy_daemon.sources.toolkit.database import has_columns, is_database, write_ahead_log
@@ -22,9 +22,7 @@ class CursorEditor(Source):
     agent = "cursor"
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
-        folders = dict.fromkeys(
-            (named_folder(home, environment, "CURSOR_CONFIG_DIR", home / ".cursor"), home / ".cursor")
-        )
+        folders = own_folders(home, environment)
         return [
             *(user / "globalStorage" for user in editor_folders(home, environment, ["Cursor"])),
             *(folder / name for folder in folders for name in ("chats", "projects")),

@@ -5,9 +5,8 @@ from typing import Any
 from tallboy_daemon.sources.toolkit.content import error_text, text_of
 from tallboy_daemon.sources.toolkit.decoding import identifier, string
 from tallboy_daemon.sources.toolkit.folders import local_path
-from tallboy_daemon.sources.toolkit.outcomes import with_status
 from tallboy_daemon.sources.toolkit.records import RecordParser
-from tallboy_daemon.sources.toolkit.steps import Status
+from tallboy_daemon.sources.toolkit.steps import Status, with_status
 from tallboy_daemon.sources.toolkit.tools import parse_arguments
 
 Bubble = dict[str, Any]
@@ -58,12 +57,13 @@ class BubbleParser(RecordParser):
 
 
 def _arguments(tool: dict[str, Any]) -> object:
-    """What the model wrote, if that was kept, and the file that Cursor took it to mean."""
+    """What the model wrote, if that was kept, and the file or command that Cursor took it to mean."""
     written, resolved = (parse_arguments(tool.get(name)) for name in ("rawArgs", "params"))
     if not written:
         return resolved
-    if isinstance(resolved, dict) and (path := string(resolved.get("relativeWorkspacePath"))):
-        return (written if isinstance(written, dict) else {"input": written}) | {
-            "relativeWorkspacePath": path
-        }
+    fields = resolved if isinstance(resolved, dict) else {}
+    if meant := {
+        name: fields[name] for name in ("relativeWorkspacePath", "command") if string(fields.get(name))
+    }:
+        return (written if isinstance(written, dict) else {"input": written}) | meant
     return written

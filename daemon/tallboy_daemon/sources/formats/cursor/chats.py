@@ -2,19 +2,18 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tallboy_daemon.sources.base import Batch, Cursor
+from tallboy_daemon.sources.base import Batch, Cursor, named_folder
 from tallboy_daemon.sources.formats.cursor.messages import Block, blocks_of, typed
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.database import Database, Row, open_database
 from tallboy_daemon.sources.toolkit.decoding import loads, loads_or, string
-from tallboy_daemon.sources.toolkit.outcomes import tells_of_failure
 from tallboy_daemon.sources.toolkit.records import optional_document
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rewritten
-from tallboy_daemon.sources.toolkit.steps import Status
+from tallboy_daemon.sources.toolkit.steps import Status, tells_of_failure
 
 _WORKSPACE = re.compile(r"^Workspace Path: *(.+?)\r?$", re.MULTILINE)
 _LISTED = re.compile(rb"\x0a\x20(.{32})", re.DOTALL)
@@ -65,6 +64,12 @@ class ChatParser(TurnParser):
             self.add_result(text, block.get("toolCallId"), Status(failed))
         else:
             self.skip_unknown(block)
+
+
+def own_folders(home: Path, environment: Mapping[str, str]) -> list[Path]:
+    """The variable moves the command's files, but not the editor's transcripts."""
+    usual = home / ".cursor"
+    return list(dict.fromkeys((named_folder(home, environment, "CURSOR_CONFIG_DIR", usual), usual)))
 
 
 def read_chat(path: Path, cursor: Cursor | None) -> Iterator[Batch]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, Unreadable
+from tallboy_daemon.sources.formats.cursor.chats import own_folders
 from tallboy_daemon.sources.formats.cursor.editor import holds_chat
 from tallboy_daemon.sources.formats.cursor.messages import Block, blocks_of, typed, without_redaction
 from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
@@ -96,7 +97,7 @@ def _blocks(reply: str) -> Iterator[Block]:
 
 def _in_database(path: Path, *, even_empty: bool) -> bool:
     session, project = path.stem, _project_storage(path)
-    for folder in [Path.home() / ".cursor", *([project.parent.parent] if project else [])]:
+    for folder in [*own_folders(Path.home(), os.environ), *([project.parent.parent] if project else [])]:
         if any((chats / session / "store.db").is_file() for chats in (folder / "chats").glob("*")):
             return True
     editors = (

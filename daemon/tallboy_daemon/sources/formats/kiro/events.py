@@ -10,9 +10,8 @@ from tallboy_daemon.sources.formats.kiro.results import outcome
 from tallboy_daemon.sources.toolkit.content import placeholder, text_of
 from tallboy_daemon.sources.toolkit.decoding import identifier, string
 from tallboy_daemon.sources.toolkit.folders import local_path
-from tallboy_daemon.sources.toolkit.lines import read_lines
+from tallboy_daemon.sources.toolkit.lines import read_lines, with_title
 from tallboy_daemon.sources.toolkit.records import RecordParser, optional_document
-from tallboy_daemon.sources.toolkit.side_files import with_title
 from tallboy_daemon.sources.toolkit.steps import Status
 
 Record = dict[str, Any]

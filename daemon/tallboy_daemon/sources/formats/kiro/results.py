@@ -3,8 +3,7 @@
 from typing import Any
 
 from tallboy_daemon.sources.toolkit.content import placeholder, text_of
-from tallboy_daemon.sources.toolkit.outcomes import with_status
-from tallboy_daemon.sources.toolkit.steps import Status
+from tallboy_daemon.sources.toolkit.steps import Status, with_status
 
 
 def outcome(result: dict[str, Any]) -> tuple[str, Status]:
