@@ -66,6 +66,16 @@ def test_a_first_exchange_asks_before_a_flush_sweeps_the_other_side(machines):
     assert len(texts(desk)) == 1
 
 
+@pytest.mark.xfail(strict=True, reason="the merge takes the later document for a new version of the other")
+def test_joining_keeps_both_documents_of_one_name(machines):
+    desk, laptop = machines("desk"), machines("laptop")
+    desk("chunk", text="Sieve the slip twice.", wing="pots", source="notes.md")
+    laptop("chunk", text="Order more cobalt.", wing="pots", source="notes.md")
+    laptop.call(desk)
+    run("exchange")
+    assert texts(desk) == texts(laptop) == ["Order more cobalt.", "Sieve the slip twice."]
+
+
 @pytest.mark.parametrize(
     "destination",
     ["-v", "me@-v", "ssh://-v", "desk -v", "desk;ls", "$(ls)", "`ls`", "a|b", "desk\n", "a'b", ""],
