@@ -293,6 +293,15 @@ def test_reindex_mends_a_step(worked):
     assert (worked("verify")["problems"], told(worked, agent="claude-code")) == ([], CLAUDE)
 
 
+def test_any_part_of_a_long_command_finds_it(daemon):
+    command = " ".join(f"glaze{n}é" for n in range(150)) + " " + "pot" * 60
+    daemon.say("s", f"Bash\ncommand: {command}", role="tool_call")
+    for start in range(0, len(command), 97):
+        for size in (1, 2, 9, 200):
+            assert commands(daemon, command=command[start : start + size]) == [command]
+    assert commands(daemon, command="glaze150") == commands(daemon, command="Glaze1") == []
+
+
 def test_record_makes_steps(daemon):
     daemon.say("s", "Bash\ncommand: make\ntimeout: 5", role="tool_call")
     daemon.say("s", "Exit code 2\nno rule", role="tool_result")

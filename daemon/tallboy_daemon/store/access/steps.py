@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tallboy.methods.base import Filtered
 from tallboy.methods.work import Steps
 from tallboy.records import Page, Step
+from tallboy.settings import MIN_OVERLAP
 from tallboy.words import Outcome
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import filters
@@ -35,9 +36,11 @@ _OWN_FILTERS = {
     "until": "s.time <= ?",
     "session": "s.call IN (SELECT message FROM turns WHERE session = ?)",
 }
-_MAY_HOLD = """s.kind = 'command' AND EXISTS (
-    SELECT 1 FROM items i CROSS JOIN texts t ON t.id = i.text
-    WHERE i.message = s.call AND (i.start > 0 OR instr(t.text, ?)))"""
+_MAY_HOLD = (
+    """s.bits0 IS NOT NULL AND (~s.bits0 & ?) | (~s.bits1 & ?) | (~s.bits2 & ?) | (~s.bits3 & ?) = 0"""
+)
+_HAS_WORD = """EXISTS (
+    SELECT 1 FROM items i CROSS JOIN texts t ON t.id = i.text WHERE i.message = s.call AND instr(t.text, ?))"""
 
 
 class Stored(Struct):
@@ -184,8 +187,10 @@ def page(db: Db, visibility: Visibility, params: Steps) -> Page[Step]:
         where = where.also("s.outcome = 'failed'" if params.failed else "s.outcome IS NOT 'failed'")
     if path:
         where = naming_file(where, path)
-    if command:  # By a word, since a command may be stored as a list of arguments, or quoted in a script.
-        where = where.also(_MAY_HOLD, max(re.findall(r"[\w./-]+", command), key=len, default=""))
+    if command:
+        # By a word, since a command may be stored as a list of arguments, or quoted in a script.
+        word = max(re.findall(r"[\w./-]+", command), key=len, default="")[:MIN_OVERLAP]
+        where = where.also(_MAY_HOLD, *steps.bits(command)).also(_HAS_WORD, word)
     if params.cursor:
         where = where.also("(s.time, s.call) < (?, ?)", *paging.decode(params.cursor, 2))
     matching = (

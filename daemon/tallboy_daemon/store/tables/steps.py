@@ -5,7 +5,7 @@ derived again when that changes, so it is redacted and forgotten with that text.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -14,14 +14,15 @@ from tallboy.words import Outcome
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, rows
 from tallboy_daemon.store.tables import messages
-from tallboy_daemon.text import error_lines, gists, tool_calls, tool_results
+from tallboy_daemon.text import error_lines, gists, tool_calls, tool_results, trigrams
 
 FACTS = "call, result, outcome, exit_code, lines_after, guessed"
+BITS = "bits0, bits1, bits2, bits3"
 _PUT = f"""
-    INSERT INTO steps ({FACTS}, kind, gist, wing, time, archived)
-    VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT id FROM gists WHERE text = ?), ?, ?, ?)
+    INSERT INTO steps ({FACTS}, kind, gist, wing, time, archived, {BITS})
+    VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT id FROM gists WHERE text = ?), ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET result = ?2, outcome = ?3, exit_code = ?4, lines_after = ?5, guessed = ?6, kind = ?7,
-        gist = excluded.gist, wing = ?9, time = ?10, archived = ?11"""
+        gist = excluded.gist, wing = ?9, time = ?10, archived = ?11, ({BITS}) = (?12, ?13, ?14, ?15)"""
 _SAME_COMMIT = "message = ?1 AND substr(hash, 1, 7) = substr(?2, 1, 7)"
 _ADD_COMMIT = f"""
     INSERT INTO commits SELECT ?1, ?2, {{logged}} WHERE NOT EXISTS (SELECT 1 FROM commits WHERE {_SAME_COMMIT})"""
@@ -48,6 +49,10 @@ def error_term(signature: str) -> int:
 def harmless_term(signature: str) -> int:
     """Of a line like an error that a command printed though it passed, as tests of error handling do."""
     return ~error_term(signature)
+
+
+def bits(command: str | None) -> Sequence[int | None]:
+    return trigrams.bits(command) if command else (None,) * 4
 
 
 def known(db: Db, calls: Iterable[int]) -> dict[int, Facts]:
@@ -92,7 +97,7 @@ def put(db: Db, steps: Collection[Facts], texts: Mapping[int, str] | None = None
         role, *place = drawers[step.call]
         call = tool_calls.read(text(step.call), role, step.lines_after, changes_files=step.call in changed)
         gist = call.command and gists.gist(call.command)
-        derived.append((gist, (*astuple(step), call.kind, gist, *place)))
+        derived.append((gist, (*astuple(step), call.kind, gist, *place, *bits(call.command))))
         terms += [(step.call, file_term(path)) for path in (*changed.get(step.call, ()), *call.read_paths)]
         if call.command and step.result:
             output = text(step.result)

@@ -11,6 +11,7 @@ CREATE TABLE steps (
     -- Derived from the text.
     kind TEXT NOT NULL,
     gist INTEGER REFERENCES gists,
+    bits0 INTEGER, bits1 INTEGER, bits2 INTEGER, bits3 INTEGER,  -- Of a command: see text/trigrams.py.
     -- Those of the call's drawers.
     wing INTEGER NOT NULL,
     time INTEGER NOT NULL,
@@ -19,6 +20,7 @@ CREATE TABLE steps (
 CREATE INDEX steps_by_time ON steps (time);
 CREATE INDEX steps_by_wing ON steps (wing, time);
 CREATE INDEX steps_failed ON steps (time) WHERE outcome = 'failed';
+CREATE INDEX steps_by_command ON steps (time, call, bits0, bits1, bits2, bits3) WHERE bits0 IS NOT NULL;
 CREATE INDEX steps_by_result ON steps (result) WHERE result IS NOT NULL;
 CREATE INDEX steps_by_call_id ON steps (call_id) WHERE call_id IS NOT NULL;
 CREATE INDEX steps_by_gist ON steps (gist, wing, archived, outcome, time) WHERE gist IS NOT NULL;
