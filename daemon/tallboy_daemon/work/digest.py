@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import TypeVar
 
 from tallboy.display import shorten
@@ -98,12 +98,13 @@ class _Period:
 
     def _request(self, session: Heading) -> str | None:
         later = (self.since * 1000, dialogue.FAR)
-        prompts = dialogue.said(
-            self.db, self.said, session.session, ("user",), among=AMONG, between=later, limit=5
-        )
-        telling = (turn.text for turn in prompts if not outline.is_routine(turn.text))
-        routine = (turn.text for turn in prompts if outline.is_request(turn.text))
-        return next((shorten(text, results.LINE) for text in chain(telling, routine)), None)
+        for among in (AMONG // 40, AMONG):  # Most come first.
+            prompts = dialogue.said(
+                self.db, self.said, session.session, ("user",), among=among, between=later, limit=5
+            )
+            if telling := next((turn.text for turn in prompts if not outline.is_routine(turn.text)), None):
+                return shorten(telling, results.LINE)
+        return next((shorten(t.text, results.LINE) for t in prompts if outline.is_request(t.text)), None)
 
     def _errors(self, wing: int) -> Iterator[str]:
         for term, sessions, calls in self.errors[wing]:
@@ -118,9 +119,8 @@ def _recurring(db: Db, done: Where) -> dict[int, list[tuple[int, int, list[int]]
     for term, wing, session, call in activity.errors(db, done):
         met[wing, term][call] = session
     found, told = defaultdict(list), set[int]()
-    for (wing, term), calls in sorted(
-        met.items(), key=lambda each: (-len({*each[1].values()}), -len(each[1]))
-    ):
+    repeated = (each for each in met.items() if len(each[1]) > 1)
+    for (wing, term), calls in sorted(repeated, key=lambda each: (-len({*each[1].values()}), -len(each[1]))):
         sessions = len({*calls.values()})
         if (sessions > 1 or len(calls) > 2) and told.isdisjoint(calls):  # An error has several lines.
             found[wing].append((term, sessions, list(calls)))

@@ -22,6 +22,7 @@ _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _INLINE_SCRIPT = re.compile(r""" (?:-[ce]|--eval) ["']| -$|<<""")
 """A probe that was written for one run."""
 _VERB = re.compile(r"[\w:-]+")
+_ECHOED = re.compile(r"^(?:\[[^\n]*? ([0-9a-f]{7}\w*)\]|([0-9a-f]{7}\w*)) (.+)", re.MULTILINE)
 _MESSAGE = re.compile(
     r"""\bcommit\b[^\n]*? (?:-\w*m|--message)[ =]?(?:"\$\(cat <<\S+\n\s*(.+)|(["'])(.+?)(?:\2|$))""",
     re.MULTILINE,
@@ -64,9 +65,10 @@ def committed(db: Db, commits: Sequence[Commit]) -> list[Told]:
     told: dict[str, Told] = {}
     for commit, stored in zip(commits, steps.load(db, [commit.call for commit in commits]), strict=True):
         short = commit.hash[:SHORT_HASH]
-        echoed = re.search(rf"^(?:\[[^\n]* )?{short}\w*\]? (.+)", steps.output(db, stored), re.MULTILINE)
+        lines = _ECHOED.finditer(steps.output(db, stored))
+        echoed = next((line[3] for line in lines if (line[1] or line[2]).startswith(short)), None)
         typed = _MESSAGE.search(stored.step.command or "")
-        subject = echoed[1] if echoed else (typed[1] or typed[3]) if typed else ""
+        subject = echoed or ((typed[1] or typed[3]) if typed else "")
         told.pop(subject, None)
         quoted = [commit.call, commit.result]
         told[subject or short] = Told(shorten(f"{short} {subject}", LINE), stored.step.id, quoted)
