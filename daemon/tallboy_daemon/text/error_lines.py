@@ -62,6 +62,7 @@ _STATUS = re.compile(
     r"(?i:\b(?:status(?: code)?|http(?:/[\d.]+)?|errno|returned error|response))\W{1,3}(\d{1,3})\b(?!\.\d)"
 )
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*[`']|‘[^’]*’)""")
+_QUALIFIER = re.compile(r"(?<![\w.:\\])(?:\w+(?:\.|::))+(?=[A-Z]\w*:(?!:))")
 _WORD = re.compile(r"\w+")
 _EMPTY = frozenset(
     """a an and are at be by for in is it of on some the this to was were while with e err error errors fail failed
@@ -86,6 +87,12 @@ class Line(Struct, gc=False):
     """Signatures that errors of its kind share: without quoted names, and its last clause alone."""
     clause: str
     """By which a person may ask for it."""
+    others: tuple[str, ...] = ()
+    """Further signatures that it stands for, if it is only part of a line."""
+
+    @property
+    def same(self) -> tuple[str, ...]:
+        return self.signature, *self.others
 
 
 def read(output: str, *, failed: bool = True) -> list[Line]:
@@ -127,6 +134,26 @@ def signatures(output: str, *, failed: bool) -> list[str]:
 def as_leading(line: Line) -> str:
     """Its signature as the line with which an error begins. A tool's stock phrases never are."""
     return f"first: {line.signature}"
+
+
+def is_part(part: Line, whole: Line) -> bool:
+    """Whether it is cut from the other between words. A name is never cut: `react` is not `react-dom`."""
+    cut, uncut = (_QUALIFIER.sub("", _message(each.text)) for each in (part, whole))
+    at = _spaced(uncut).find(_spaced(cut).rstrip() if breaks_off(part) else _spaced(cut))
+    is_placed = at == 0 or (
+        at > 0 and part.words >= GENERAL_WORDS
+    )  # A few words may stand anywhere by chance.
+    return is_placed and set(_QUOTED.findall(cut)) <= set(_QUOTED.findall(uncut))
+
+
+def breaks_off(line: Line) -> bool:
+    """Then its last word may not be whole."""
+    return line.text.endswith(("…", "..."))
+
+
+def _spaced(message: str) -> str:
+    words = ("-".join(_words(each)) for each in message.split())
+    return f" {' '.join(filter(None, words))} "
 
 
 def shows_failure(output: str) -> bool:

@@ -5,15 +5,11 @@ from collections import defaultdict
 from enum import IntEnum
 
 from tallboy.methods.fixing import How, KnownCommand
-from tallboy.methods.reading import Search
 from tallboy_daemon.runtime import times
 from tallboy_daemon.search import query
-from tallboy_daemon.search.matching import Lookup
-from tallboy_daemon.search.search import scored_candidates
-from tallboy_daemon.store.access import evidence, failures, filters, steps
+from tallboy_daemon.store.access import failures, steps
 from tallboy_daemon.store.access.failures import Runs
 from tallboy_daemon.store.access.visibility import Visibility
-from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.text import gists
 
@@ -46,18 +42,21 @@ class Fit(IntEnum):
     BY_ACTION = 2
 
 
-def known(db: Db, visibility: Visibility, cache: SearchCache, params: How) -> list[KnownCommand]:
+def known(db: Db, visibility: Visibility, params: How) -> list[KnownCommand]:
     """A command serves if it has the query's words, or if the agent described it with them."""
     terms = query.terms(params.query[: query.MAX_CHARACTERS])
     terms = [term for term in terms if " " not in term or not term.isascii()]
     if not (terms := ([term for term in terms if term not in ANY_COMMAND] or terms)[:MAX_TERMS]):
         return []
     words = [(stem, *OTHER_NAMES.get(stem, ())) for stem in map(_stem, terms)]
-    described = _described(db, visibility, cache, params, terms)
+    where = steps.chosen(db, visibility, params)
+    descriptions = failures.descriptions(db, where, terms, DESCRIBED)
+    stems = [stem for stem, *_ in words]
+    described = {gist for gist, said in descriptions if any(stem in said.lower() for stem in stems)}
     candidates = described.union(failures.gists_with(db, words))
     families: dict[Family, list[Runs]] = defaultdict(list)
     fits: dict[Family, Fit] = {}
-    for gist, runs in failures.runs(db, steps.chosen(db, visibility, params), candidates, VARIANTS).items():
+    for gist, runs in failures.runs(db, where, candidates, VARIANTS).items():
         if served := _serving(runs.gist, words, is_described=gist in described):
             fit, family = served
             families[family].append(runs)
@@ -73,24 +72,6 @@ def known(db: Db, visibility: Visibility, cache: SearchCache, params: How) -> li
 
 def _stem(term: str) -> str:
     return _ENDING.sub(lambda found: found[1] or "", term).replace(" ", "")
-
-
-def _described(db: Db, visibility: Visibility, cache: SearchCache, params: How, terms: list[str]) -> set[int]:
-    """The gists of calls that have all the terms, be it in their description."""
-    asked = Search(query="", wing=params.wing, role="tool_call", archived=params.archived)
-    selection = filters.select(db, visibility, asked)
-    lookup = Lookup(db, cache, selection, query.parse(" ".join(terms), times.now()))
-    found, _ = scored_candidates(db, selection, lookup, None, DESCRIBED, by_session=False)
-    of_items = failures.gists_of(db, [each.id for each in found.items])
-    descriptions = failures.descriptions(db, of_items)
-    held = evidence.held(db, terms, list(descriptions))
-    return {
-        of_items[item] for item in descriptions if all(held[item]) and _has_any(descriptions[item], terms)
-    }
-
-
-def _has_any(text: str, terms: list[str]) -> bool:
-    return any(_stem(term) in text.lower() for term in terms)
 
 
 def _serving(gist: str, words: list[tuple[str, ...]], *, is_described: bool) -> tuple[Fit, Family] | None:

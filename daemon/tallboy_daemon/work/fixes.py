@@ -16,7 +16,7 @@ from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db, Where
 from tallboy_daemon.text import edits, error_lines
 from tallboy_daemon.text.error_lines import Line
-from tallboy_daemon.work import mending, recurrences
+from tallboy_daemon.work import fragments, mending, recurrences
 from tallboy_daemon.work.mending import Mending
 from tallboy_daemon.work.recurrences import Recurrence
 
@@ -45,8 +45,9 @@ def as_stored(error: str, chunker: Chunker) -> str:
 
 
 def find(db: Db, visibility: Visibility, params: Fix, chunker: Chunker) -> list[Found]:
-    lines = error_lines.read(as_stored(params.error, chunker))
-    return among(db, steps.chosen(db, visibility, params), lines, params.limit, archived=params.archived)
+    where = steps.chosen(db, visibility, params)
+    lines = fragments.completed(db, where, error_lines.read(as_stored(params.error, chunker)))
+    return among(db, where, lines, params.limit, archived=params.archived)
 
 
 def among(db: Db, where: Where, lines: list[Line], limit: int, *, archived: bool = False) -> list[Found]:
@@ -131,7 +132,7 @@ def _beginning(remark: str) -> str:
 
 
 def _error(output: str, asked: list[Line]) -> str:
-    sought = {signature for line in asked for signature in (line.signature, *line.likes)}
+    sought = {signature for line in asked for signature in (*line.same, *line.likes)}
     shared = [
         line for line in error_lines.read(output) if sought & {line.signature, line.clause, *line.likes}
     ]

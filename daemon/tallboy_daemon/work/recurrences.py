@@ -48,15 +48,15 @@ def find(db: Db, where: Where, lines: list[Line]) -> list[Recurrence]:
     for weight, line in sorted(zip(weights, lines, strict=True), key=lambda pair: -pair[0]):
         if left < ENOUGH:  # A result with none of the lines so far cannot have enough.
             break
-        for signature in (line.signature, *line.likes):
+        for signature in (*line.same, *line.likes):
             calls |= failures.showing(db, where, signature, PER_LINE)
         left -= weight
     found = []
-    sought = [signature for line in lines for signature in (line.signature, *line.likes)]
+    sought = [signature for line in lines for signature in (*line.same, *line.likes)]
     for result, has in failures.shown(db, calls, sought).items():
         same = alike = words = 0.0
         for weight, line in zip(weights, lines, strict=True):
-            if line.signature in has:
+            if any(each in has for each in line.same):
                 same, words = same + weight, words + line.words
             elif any(like in has for like in line.likes):
                 alike, words = alike + weight * LIKE, words + line.words

@@ -104,6 +104,28 @@ def test_an_error_is_found_behind_a_pipe_by_its_last_clause_and_despite_a_secret
     assert "[redacted:" in fix(secret)[0]["error"]
 
 
+def test_an_error_is_found_without_its_qualifier_its_prefix_or_its_end(daemon):
+    error = (
+        "worker: clay.exc.TimeoutError: KilnPool limit of size 5 reached, shelf timed out (see the manual)"
+    )
+    work = ClaudeWork("a").run("make", trace(error=error.removeprefix("worker: ")), 1)
+    work.edit("/src/kiln/pool.py").run("make").run("npm ci", "Error: Cannot find module 'lid-press'", 1)
+    fix = recorded(daemon, work, ClaudeWork("b").run("make", f"{error} again", 1))
+    whole = [each["error"] for each in fix("TimeoutError: KilnPool limit of size 9 reached")]
+    assert whole == [error.removeprefix("worker: "), f"{error} again"]
+    for part in ("TimeoutError: KilnPool…", "KilnPool limit of size 5 reac...", trace(error=error[17:])):
+        assert fix(part)[0]["changes"], part
+    for other in (
+        "TimeoutError: KilnPool limit of depth 5 reached",
+        "ValueError: KilnPool limit of size 5 reached",
+        "Error: Cannot find module 'lid'",
+        "FAILED: size reached",
+        "TimeoutError",
+    ):
+        assert fix(other) == [], other
+    assert fix("TimeoutError: KilnPool…", agent="codex") == []
+
+
 def test_leave_to_run_outside_the_sandbox_is_a_fix(daemon):
     work = CodexWork().run("go test ./...", "panic: listen tcp :0: operation not permitted", 1)
     work.result(work.call("exec_command", cmd="go test ./...", sandbox_permissions="require_escalated"), "ok")
@@ -144,6 +166,7 @@ def test_how_folds_variants_and_puts_first_what_worked(daemon, tmp_path, monkeyp
     assert how("run the tests", limit=1) == [("pytest -q", 3, 1)]
     assert how("deploying to staging") == [("./ship.sh deploy staging", 1, 0)]
     assert how("start the database") == [("make up", 1, 0)]
+    assert how("start the database", until="2001-01-01") == how("make the database up", agent="pi") == []
     assert how("feed the cat") == how("%") == how("tests", session=session_id("b")) == []
     assert "pytest -q" in daemon("how", query="tests", framed=True)["framed"]
 

@@ -18,5 +18,5 @@ async def fix(call: Call, params: Fix) -> PastFixes:
 async def how(call: Call, params: How) -> KnownCommands:
     if not params.query.strip():
         raise InvalidParams('`query`: it is empty; give a purpose, such as "run the tests"')
-    found = await call.read(commands.known, call.services.cache, params)
+    found = await call.read(commands.known, params)
     return KnownCommands(found, telling.of_commands(found) if params.framed else None)

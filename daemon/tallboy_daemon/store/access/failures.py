@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
+from tallboy import normal
 from tallboy.words import Outcome, Role, StepKind
-from tallboy_daemon.store.access.filters import InContext
+from tallboy_daemon.store.access.evidence import phrase
+from tallboy_daemon.store.access.filters import FEW, InContext
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.tables import messages
 from tallboy_daemon.store.tables.steps import error_term, harmless_term
@@ -15,6 +17,10 @@ from tallboy_daemon.store.tables.steps import error_term, harmless_term
 COUNTED = 100
 """A signature's results are counted up to here."""
 
+RECENT = 2000
+"""Calls with a purpose's words that are looked at."""
+
+_MATCHING = "keywords CROSS JOIN items i ON i.id = keywords.rowid"
 _PURPOSE = re.compile(r"^(?:description|explanation): (.+)", re.MULTILINE)
 
 
@@ -117,13 +123,6 @@ def gists_with(db: Db, words: list[tuple[str, ...]]) -> list[int]:
     return column(db, f"SELECT id FROM gists WHERE {each}", patterns)
 
 
-def gists_of(db: Db, items: Collection[int]) -> dict[int, int]:
-    """The gist of each drawer that is part of a command's call."""
-    sql = """SELECT i.id, s.gist FROM json_each(?) j CROSS JOIN items i ON i.id = j.value
-             CROSS JOIN steps s ON s.call = i.message WHERE s.gist NOT NULL"""
-    return dict(db.execute(sql, (array(items),)))
-
-
 def runs(db: Db, where: Where, gists: Collection[int], limit: int) -> dict[int, Runs]:
     """Of those that passed most often, then of the latest."""
     sql = f"""SELECT gist, (SELECT text FROM gists WHERE id = gist), runs, passes, failures, last, call FROM (
@@ -135,9 +134,26 @@ def runs(db: Db, where: Where, gists: Collection[int], limit: int) -> dict[int, 
     return {gist: Runs(*rest) for gist, *rest in rows(db, sql, (array(gists), *where.params, limit))}
 
 
-def descriptions(db: Db, items: Collection[int]) -> dict[int, str]:
-    """What the agent said that each call was for, where the drawer has that."""
-    sql = "SELECT i.id, t.text FROM json_each(?) j CROSS JOIN items i ON i.id = j.value JOIN texts t ON t.id = i.text"
-    return {
-        item: found[1] for item, text in rows(db, sql, (array(items),)) if (found := _PURPOSE.search(text))
-    }
+def descriptions(db: Db, where: Where, terms: Collection[str], limit: int) -> list[tuple[int, str]]:
+    """Of the shortest recent calls that have all the terms: each gist, and what the agent said that it was for."""
+    sql = f"""SELECT c.gist, t.text FROM (SELECT * FROM (
+                  SELECT s.gist, i.text, i.size, i.id FROM {_MATCHING} CROSS JOIN steps s ON s.call = i.message
+                  WHERE keywords MATCH ? AND s.gist NOT NULL AND {where.sql} ORDER BY keywords.rowid DESC LIMIT ?)
+              ORDER BY size, id DESC LIMIT ?) c CROSS JOIN texts t ON t.id = c.text"""
+    calls = rows(
+        db, sql, (f"{_all_of(terms)} AND (description OR explanation)", *where.params, RECENT, limit)
+    )
+    return [(gist, found[1]) for gist, text in calls if (found := _PURPOSE.search(text))]
+
+
+def holding(db: Db, where: Where, words: Collection[str], limit: int) -> list[int]:
+    """The latest results with an error that have all the words in one drawer."""
+    sql = f"""SELECT DISTINCT s.result FROM (
+                  SELECT i.message FROM {_MATCHING} WHERE keywords MATCH ? ORDER BY keywords.rowid DESC LIMIT ?) m
+              CROSS JOIN steps s INDEXED BY steps_by_result ON s.result = m.message
+              WHERE EXISTS (SELECT 1 FROM step_terms WHERE message = s.result) AND {where.sql} LIMIT ?"""
+    return column(db, sql, (_all_of(map(normal.normalised, words)), FEW, *where.params, limit))
+
+
+def _all_of(terms: Iterable[str]) -> str:
+    return " AND ".join(map(phrase, terms))
