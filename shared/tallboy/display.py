@@ -10,6 +10,7 @@ _IN_A_LINE = f"[{_OBEYED}]"
 _IN_A_BLOCK = rf"\r\n|(?![\n\t])[{_OBEYED}]"
 _CONTROL_PICTURES = 0x2400
 ELLIPSIS = "…"
+LONGEST_WORD = 30
 
 
 def harmless(text: str, *, one_line: bool = False) -> str:
@@ -46,8 +47,24 @@ def _cells(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
+def _is_in_word(text: str, at: int) -> bool:
+    """Scripts of wide characters have no spaces, and may be cut anywhere."""
+    return 0 < at < len(text) and all(
+        unicodedata.category(each)[0] in "LNM" and _cells(each) < 2 for each in text[at - 1 : at + 1]
+    )
+
+
+def word_start(text: str, at: int, reach: int = LONGEST_WORD) -> int:
+    """The start of the word that a cut at `at` would split; `at` itself if that is out of reach."""
+    return next((n for n in range(at, max(at - reach - 1, 0), -1) if not _is_in_word(text, n)), at)
+
+
+def word_end(text: str, at: int, reach: int = LONGEST_WORD) -> int:
+    return next((n for n in range(at, min(at + reach + 1, len(text))) if not _is_in_word(text, n)), at)
+
+
 def shorten(text: str, width: int) -> str:
-    """The start of `text` as one harmless line of at most `width` columns, with spaces collapsed."""
+    """The start of `text` as one harmless line of at most `width` columns, with spaces collapsed, ending at a word."""
     enough = 4 * width + 1000  # A huge text must cost no more than a short one.
     line = harmless(" ".join(text[:enough].split()), one_line=True)
     if len(text) <= enough and cells(line) <= width:
@@ -56,5 +73,5 @@ def shorten(text: str, width: int) -> str:
     for position, character in enumerate(line):
         used += _cells(character)
         if used >= width:
-            return line[:position] + ELLIPSIS
+            return line[: word_start(line, position, width // 3)].rstrip() + ELLIPSIS
     return line + ELLIPSIS

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import chain
 
 from tallboy import normal
-from tallboy.display import ELLIPSIS, harmless
+from tallboy.display import ELLIPSIS, harmless, word_end, word_start
 from tallboy.spans import Span, merged
 
 MAX_TERMS = 64
@@ -66,6 +66,16 @@ def excerpt(query: str, text: str, length: int, *, exact: bool = False) -> tuple
     return before + line[start:end] + after, inside
 
 
+def passage(query: str, text: str, starts_inside: bool, ends_inside: bool, *, exact: bool = False) -> str:
+    """A drawer for display. A word that its cut may have split gives way to an ellipsis, unless it is a match."""
+    # A letter stands in for what lay beyond the cut.
+    start = word_end(f"x{text}", 1) - 1 if starts_inside else 0
+    end = word_start(f"{text}x", len(text)) if ends_inside else len(text)
+    if (starts_inside or ends_inside) and query and (spans := find_matches(query, text, exact=exact)):
+        start, end = start if spans[0][0] >= start else 0, end if spans[-1][1] <= end else len(text)
+    return ELLIPSIS * starts_inside + (text[start:end] or text) + ELLIPSIS * ends_inside
+
+
 def focus(query: str, text: str, length: int) -> int:
     """Where the stretch of at most `length` characters begins in which most of the query's words meet."""
     spans = find_matches(query, text) if query else []
@@ -115,7 +125,8 @@ def _window(line: str, spans: list[Span], length: int) -> Span:
         start = gap + 1
     if end < len(line) and (gap := line.rfind(" ", max(last, end - 15, start + 1), end + 1)) >= 0:
         end = gap
-    return start, end
+    whole = min(word_end(line, start), first if spans else end), max(word_start(line, end), min(last, end))
+    return whole if whole[0] < whole[1] else (start, end)
 
 
 def _densest(line: str, spans: list[Span], length: int) -> Span:

@@ -38,6 +38,10 @@ class Item(Struct, kw_only=True):
     time: datetime
     message: str | None = None
     """The message or document that a drawer was cut from."""
+    starts_inside: bool = False
+    """Its message began before this drawer, which may so begin in the middle of a word."""
+    ends_inside: bool = False
+    """Its message goes on after this drawer."""
     archived: bool = False
     twins: list[str] = []
     """Near-duplicates that share this item's result slot."""
@@ -71,6 +75,8 @@ class Message(Struct, kw_only=True):
     text: str
     time: datetime
     subagent: bool = False
+    folded: int = 0
+    """How many tool calls and results were left out just before it."""
 
 
 class Session(Struct, kw_only=True):

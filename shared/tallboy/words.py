@@ -14,6 +14,7 @@ Outcome = Literal["passed", "failed", "stopped"]
 Layer = Literal["L0", "L1", "L2", "L3"]
 
 ROLES: tuple[Role, ...] = get_args(Role)
+TOOL_ROLES: tuple[Role, ...] = ("tool_call", "tool_result")
 ROOMS: tuple[Room, ...] = get_args(Room)
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 KINDS: tuple[Kind, ...] = get_args(Kind)

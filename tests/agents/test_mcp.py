@@ -345,3 +345,10 @@ async def test_a_search_takes_times_as_people_type_them_and_names_what_it_cannot
         assert "yesterday" in await agent("tallboy_search", since="lately", fails=True)
         assert "Did you mean 'kiln'" in await agent("tallboy_search", project="klin", fails=True)
         assert "'t'" in await agent("tallboy_search", query="glaze", session="t", fails=True)
+
+
+async def test_a_search_says_when_its_hits_are_weak(daemon, shop):
+    daemon.say("s", "The glaze crawled.")
+    async with in_process() as agent:
+        assert "weak matches" in await agent("tallboy_search", query="glaze dentist invoice")
+        assert "weak matches" not in await agent("tallboy_search", query="glaze")

@@ -69,7 +69,7 @@ def fill(daemon):
 async def photograph():
     async with dashboard((160, 35)) as seat:
         await seat.press("/", *"index migration held a lock", "enter")
-        await seat.sees("Best first", "orders_by_berth", "kiln-log", "│ score ", "│ id ")
+        await seat.sees("9 Work", "Best first", "orders_by_berth", "kiln-log", "│ score ", "│ id ")
         return seat.app.export_screenshot(title="tallboy")
 
 

@@ -8,9 +8,9 @@ import pytest
 from tallboy_tui.views.base import View
 from tests.support.dashboard import dashboard
 
-VIEWS = "12345678"
+VIEWS = "123456789"
 KEYS = [
-    *"jkgGwfrnepaAdvFtxXyszuTiP/[]:?+-", "space", "tab", "shift+tab", "up", "down", "left", "right",
+    *"jkhlogGwfrnepaAdvFtxXyszuTiP/[]:?+-", "space", "tab", "shift+tab", "up", "down", "left", "right",
     "pagedown", "pageup", "delete", "backspace", "ctrl+p", "ctrl+f", "ctrl+s",
     *["enter", "escape"] * 5, *VIEWS,
 ]  # fmt: skip

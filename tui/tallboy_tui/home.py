@@ -28,11 +28,23 @@ from tallboy_tui.views.overview import Overview
 from tallboy_tui.views.sessions import Sessions
 from tallboy_tui.views.tunnels import Tunnels
 from tallboy_tui.views.welcome import Welcome
+from tallboy_tui.views.work import Work
 from tallboy_tui.widgets.chrome import Bar, DescribedKey, Header, KeyBar, Tabs, described_keys
 from tallboy_tui.widgets.items import provenance
+from tallboy_tui.widgets.reader import Place
 
 V = TypeVar("V", bound=View)
-TABS: tuple[type[View], ...] = (Overview, Drawers, Sessions, Memories, Tunnels, Context, Audit, Benchmark)
+TABS: tuple[type[View], ...] = (
+    Overview,
+    Drawers,
+    Sessions,
+    Memories,
+    Tunnels,
+    Context,
+    Audit,
+    Benchmark,
+    Work,
+)
 BY_TITLE = {kind.TITLE: kind for kind in TABS}
 
 
@@ -127,7 +139,7 @@ class Home(Screen[None], inherit_bindings=False):
     def on_row_list_moved(self) -> None:
         self.redraw()
 
-    async def read(self, session: str, hit: Item | None = None, *, follow: bool = False) -> None:
+    async def read(self, session: str, hit: Item | Place | None = None, *, follow: bool = False) -> None:
         highlighter = self.view.highlighter if isinstance(self.view, Drawers) else Highlighter()
         (await self.show(Conversation)).read(session, hit, highlighter, follow=follow)
 

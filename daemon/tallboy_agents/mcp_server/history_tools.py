@@ -22,6 +22,7 @@ from tallboy_agents.mcp_server.tool import Tool, about
 
 NOTHING = "Nothing found."
 KEYWORDS_ONLY = "\nOnly keywords were matched, as no embedding model is available: try other words too."
+WEAK = "\nThese are weak matches, and may be unrelated: the history may hold nothing on this."
 
 Project = Annotated[str | None, about("A name, or . for this one. Default: all.")]
 
@@ -71,7 +72,8 @@ class SearchHistory(Tool, kw_only=True, forbid_unknown_fields=True):
                 wing=wing, session=session, role=self.role, since=since, until=until,
             )
         )  # fmt: skip
-        return (found.framed or NOTHING) + (KEYWORDS_ONLY if found.degraded and not self.exact else "")
+        notes = WEAK * found.weak + KEYWORDS_ONLY * (found.degraded and not self.exact)
+        return (found.framed or NOTHING) + notes
 
 
 def iso_time(name: str, given: str | None) -> str | None:

@@ -123,6 +123,11 @@ class Baseline:
         # Relevance was calibrated on the default model as it is.
         self._cosine = 0.0 if embeddings.status.provider == "onnx" else None
 
+    @property
+    def known(self) -> float:
+        """Without asking the embedder; 0 until it has been measured."""
+        return self._cosine or 0
+
     async def cosine(self) -> float | None:
         """Measured once. None while the embedder does not answer."""
         if self._cosine is None:

@@ -43,6 +43,13 @@ TRUSTED = 0.4
 USUAL_MEANING = 0.5
 """Of the nearest item, for a guess made before it is known."""
 
+FAIR_SHARE = 0.5
+SEVERAL_TERMS, FAIR_FOR_SEVERAL = 3, 0.3
+"""A long question has words that no answer holds, so several terms together need a smaller share."""
+FAIR_NEARNESS = 0.4
+"""A hit with less of the query's terms is weak, unless its cosine and its share together reach this."""
+SHARE_WEIGHT = 0.4
+
 SECOND = 0.3
 COVERAGE = 0.6
 """A session's second-best item, and the terms found anywhere in it, against 1 for its best item."""
@@ -106,10 +113,24 @@ def _for_keywords(columns: Columns, items: Ids, weight: NDArray[Any], share: NDA
     return points
 
 
+def shares(found: Candidates) -> Floats:
+    """How much of the query's terms each holds, the rarer counting more."""
+    of_terms = _weights(found.matches)[1]
+    held: Floats = of_terms @ found.held / (of_terms.sum() or 1)
+    return held
+
+
+def is_weak(found: Candidates, baseline: float) -> bool:
+    """Points only order the candidates. This says that none is good; `baseline` is the cosine of unrelated texts."""
+    share, nearness = shares(found), (found.cosine - baseline) / (1 - baseline)
+    terms = np.array([not each.is_phrase for each in found.matches], int) @ found.held
+    fair = np.where(terms >= SEVERAL_TERMS, FAIR_FOR_SEVERAL, FAIR_SHARE)
+    return not ((share >= fair) | (nearness + SHARE_WEIGHT * share >= FAIR_NEARNESS)).any()
+
+
 def of_items(found: Candidates) -> Floats:
     sizes, is_turn = found.columns.size[found.ids], found.columns.role[found.ids] != NO_ROLE
-    weights, of_terms = _weights(found.matches)
-    share = of_terms @ found.held / (of_terms.sum() or 1)
+    weights, share = _weights(found.matches)[0], shares(found)
     keywords = _for_keywords(found.columns, found.ids, weights @ found.held, share)
 
     meaning = _meaning(found.cosine) * np.where(is_turn, np.minimum(sizes / TRIVIAL_BYTES, 1), 1)

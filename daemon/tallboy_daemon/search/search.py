@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,10 +30,16 @@ Hits = dict[int, Hit]
 Read = Callable[[Callable[[Db, Visibility], Any]], Awaitable[Any]]
 
 
+class Answer(NamedTuple):
+    hits: Hits
+    degraded: bool
+    weak: bool = False
+
+
 async def search(
-    read: Read, cache: SearchCache, params: Search, embedding: Awaitable[Vectors | None]
-) -> tuple[Hits, bool]:
-    """The hits, and whether they are by keyword alone. It reads twice, so that no reader waits for an embedder."""
+    read: Read, cache: SearchCache, params: Search, embedding: Awaitable[Vectors | None], baseline: float = 0
+) -> Answer:
+    """It reads twice, so that no reader waits for an embedder."""
     grouped = bool(params.group)
 
     def match(db: Db, visibility: Visibility) -> Lookup:
@@ -43,7 +49,7 @@ async def search(
 
     vector, lookup = await asyncio.gather(embedding, read(match))
 
-    def answer(db: Db, visibility: Visibility) -> Hits:
+    def answer(db: Db, visibility: Visibility) -> Answer:
         selection = filters.select(
             db, visibility, params, with_shared=not params.strict
         )  # Walls may have moved.
@@ -53,9 +59,11 @@ async def search(
         slots = (ranking.by_sessions(ranked) if grouped else ranking.by_twins(ranked))[: params.limit]
         hits = _load(db, visibility, slots, with_twins=not grouped)
         scores = {item.id: item.score for slot in slots for item in slot}
-        return _with_tunnelled(db, visibility, selection, params, hits, scores)
+        weak = bool(hits) and scoring.is_weak(found, baseline)
+        return Answer(_with_tunnelled(db, visibility, selection, params, hits, scores), vector is None, weak)
 
-    return await read(answer), vector is None
+    answered: Answer = await read(answer)
+    return answered
 
 
 def exact(db: Db, visibility: Visibility, params: Search) -> Hits:

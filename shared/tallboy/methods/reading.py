@@ -14,6 +14,8 @@ class Found(Struct):
     """True when there was no embedder, so only keywords counted."""
     framed: str | None = None
     """The block that `framed` asks for; empty when there are no items."""
+    weak: bool = False
+    """There are hits, but none has enough of the query's words or is near it in meaning."""
 
 
 class Search(Filtered[Found], kw_only=True):
@@ -92,6 +94,8 @@ class TranscriptPage(Struct):
     """A cursor for the messages before this page; null at the start."""
     latest: str | None = None
     """A cursor for what follows this page, also on the last one: use it to follow a live session."""
+    session: str | None = None
+    """Its whole id."""
 
 
 class Transcript(Paged[TranscriptPage], kw_only=True):
@@ -105,6 +109,8 @@ class Transcript(Paged[TranscriptPage], kw_only=True):
     """Start at this message, or at the message of this drawer."""
     tail: bool = False
     """Start with the last page."""
+    tools: bool = True
+    """False leaves out tool calls and their results."""
 
 
 class Statistics(Struct, kw_only=True):

@@ -1,8 +1,11 @@
 """What the commands that read the store share: paging, and honesty about a backfill."""
 
+import contextlib
+import re
 from collections.abc import Callable
 from typing import Any
 
+from tallboy.errors import NotFound
 from tallboy.wire import MAX_LIMIT
 from tallboy.wording import count
 from tallboy_cli.api import HERE, Api, Json, files_pending, is_backfilling
@@ -12,14 +15,33 @@ STARTING_SECONDS = 10
 """How long a command waits for a daemon that it has just started to read what is new."""
 
 
-def caught_up(api: Api) -> Json:
-    """The status, once a daemon that has only just started has had a moment for the logs."""
+def caught_up(api: Api, filters: Json | None = None) -> Json:
+    """The status, once a daemon that has only just started has had a moment for the logs.
+
+    If the `session` of `filters` is the start of a UUID, the whole id takes its place.
+    """
     status = api.call("status")
     if api.started_daemon:
         from tallboy_cli.calls import progress
 
-        return progress.catch_up(api, STARTING_SECONDS)
+        status = progress.catch_up(api, STARTING_SECONDS)
+    if filters and (start := filters.get("session")) and re.fullmatch("[0-9a-f]{8}[0-9a-f-]{0,27}", start):
+        with contextlib.suppress(NotFound):
+            filters["session"] = api.call("transcript", session=start, limit=1).get("session", start)
     return status
+
+
+def session_of(api: Api, item: str, unknown: NotFound) -> str:
+    """For an id that turned out to be no session's."""
+    with contextlib.suppress(NotFound):
+        if session := api.call("get", id=item)["session"]:
+            return str(session)
+    raise with_advice(unknown, item)
+
+
+def with_advice(unknown: NotFound, id: str) -> NotFound:
+    is_short = re.fullmatch("[0-9a-f]{1,7}", id)
+    return NotFound(f"{unknown}. Give eight characters of it or more.") if is_short else unknown
 
 
 def note_backfill(status: Json) -> None:
@@ -49,7 +71,7 @@ def show_page(
     every_page: bool,
     **params: Any,
 ) -> None:
-    status = caught_up(api)
+    status = caught_up(api, params)
     if every_page:
         pages = api.pages(method, **params | {"limit": MAX_LIMIT})
         page: Json = {"items": [item for page in pages for item in page["items"]], "cursor": None}

@@ -1,6 +1,5 @@
 """Commands that read what is stored."""
 
-import contextlib
 import json
 from collections.abc import Iterable
 from itertools import chain
@@ -27,8 +26,14 @@ TRANSCRIPT_PAGE = 200
 @click.option("--around", type=click.IntRange(0, 100), metavar="N", help="Add N drawers on each side.")
 @options.note_session
 def get(api: Api, **params: Any) -> None:
-    """Show one item whole, and where it came from."""
-    api.show(api.call("get", **params), _show_item)
+    """Show one item whole, and where it came from.
+
+    The first eight characters of ID are enough.
+    """
+    try:
+        api.show(api.call("get", **params), _show_item)
+    except NotFound as error:
+        raise reading.with_advice(error, params["id"]) from error
 
 
 def _show_item(item: Json) -> None:
@@ -96,27 +101,27 @@ def _title(session: Json) -> str:
 @click.argument("session")
 @click.option("--at", metavar="ID", help="Start at this message, or at this drawer's message.")
 @options.flag("--tail", "Only the last page.")
+@options.flag("--no-tools", "Leave out tool calls and their results.")
 @click.option("-n", "--limit", type=options.LIMIT, metavar="N", help="Only one page, of N messages.")
 @options.cursor
-def transcript(api: Api, session: str, **params: Any) -> None:
+def transcript(api: Api, session: str, no_tools: bool, **params: Any) -> None:
     """Print a whole conversation, word for word.
 
-    SESSION is a session's id, or the id of any drawer in it.
+    SESSION is a session's id, or the id of any drawer in it. The first eight characters are enough.
     """
     reading.caught_up(api)
+    params["tools"] = False if no_tools else None
     whole = not (params["limit"] or params["tail"])
     if whole:
         params["limit"] = TRANSCRIPT_PAGE
     try:
         page = api.call("transcript", session=session, **params)
     except NotFound as error:
-        session = _session_of(api, session, error)
+        session = reading.session_of(api, session, error)
         page = api.call("transcript", session=session, **params)
     pages: Iterable[Json] = [page]
     if whole and page["cursor"]:
-        pages = chain(
-            pages, api.pages("transcript", session=session, limit=TRANSCRIPT_PAGE, cursor=page["cursor"])
-        )
+        pages = chain(pages, api.pages("transcript", session=session, **params | {"cursor": page["cursor"]}))
     if api.as_json:
         pages = list(pages)
         say_json(
@@ -128,13 +133,6 @@ def transcript(api: Api, session: str, **params: Any) -> None:
             items.show_message(message)
     if not whole and page["cursor"]:
         reading.note_more(page)
-
-
-def _session_of(api: Api, item: str, unknown: NotFound) -> str:
-    with contextlib.suppress(NotFound):
-        if session := api.call("get", id=item)["session"]:
-            return str(session)
-    raise unknown
 
 
 @api_command()

@@ -33,12 +33,13 @@ def fix(api: Api, error: tuple[str, ...], **params: Any) -> None:
     text = inputs.text_of(error)
     if len(text) > 2 * MAX_ERROR:
         text = f"{text[:MAX_ERROR]}\n{text[-MAX_ERROR:]}"
-    status = reading.caught_up(api)
+    status = reading.caught_up(api, params)
     found = api.call("fix", error=text, **params)
     api.show(found, _show_fixes)
     if not found["fixes"] and not api.as_json:
+        advice = "For part of a line, try `tallboy search --exact`." if "\n" not in text.strip() else ""
         note(
-            f"No recorded command failed with this error. {reading.why_empty(api, params) or ''}".strip(),
+            f"No recorded command failed with this error. {reading.why_empty(api, params) or advice}".strip(),
             None,
         )
     reading.note_backfill(status)
@@ -94,7 +95,7 @@ def how(api: Api, purpose: tuple[str, ...], everywhere: bool, **params: Any) -> 
 
     Such as `tallboy how run the tests`. In a project that has a wing, only that wing is looked in.
     """
-    status = reading.caught_up(api)
+    status = reading.caught_up(api, params)
     is_here = not (everywhere or params["wing"] or params["session"]) and api.call("wings", wing=".")["items"]
     found = api.call("how", query=" ".join(purpose), **params | ({"wing": "."} if is_here else {}))
     api.show(found, _show_commands)

@@ -1,11 +1,13 @@
 """Commands that look back on work."""
 
+import re
 from typing import Any
 
 import click
 
 from tallboy import tracing
 from tallboy.display import harmless, shorten
+from tallboy.errors import NotFound
 from tallboy_cli.api import HERE, Api, Json, api_command, working_directory
 from tallboy_cli.calls import reading
 from tallboy_cli.console import options
@@ -26,13 +28,17 @@ def blame(api: Api, target: str, **params: Any) -> None:
     if no session made that, the edit that wrote the line's text is looked for.
     """
     attempts = tracing.attempts(target, working_directory())
-    status = reading.caught_up(api)
+    status = reading.caught_up(api, params)
     for attempt in attempts:
         if (found := api.call("blame", **attempt, **params))["sessions"]:
             break
     api.show(found, lambda _: _show_origins(found["sessions"]))
     if not found["sessions"] and not api.as_json:
-        note(f"No recorded session is behind {target}. {reading.why_empty(api, params) or ''}".strip(), None)
+        advice = "A commit needs seven digits or more." if re.fullmatch("[0-9a-f]{4,6}", target) else ""
+        note(
+            f"No recorded session is behind {target}. {reading.why_empty(api, params) or advice}".strip(),
+            None,
+        )
     reading.note_backfill(status)
 
 
@@ -53,11 +59,16 @@ def handoff(api: Api, session: str | None, wing: str | None, max_tokens: int | N
     """Print what another agent needs to carry a session on.
 
     That is its goal, your corrections, the files and commits, what still fails, its last state,
-    and the command that reopens it. The first eight characters of SESSION are enough.
+    and the command that reopens it. The first eight characters of SESSION are enough, or of any drawer in it.
     """
     status = reading.caught_up(api)
     place = {} if session else {"wing": wing or api.wing_name(HERE)}
-    result = api.call("handoff", session=session, max_tokens=max_tokens, **place)
+    try:
+        result = api.call("handoff", session=session, max_tokens=max_tokens, **place)
+    except NotFound as error:
+        if not session:
+            raise
+        result = api.call("handoff", session=reading.session_of(api, session, error), max_tokens=max_tokens)
     if result["text"] or api.as_json:
         api.show(result, lambda _: say(harmless(result["text"])))
     else:
@@ -76,4 +87,6 @@ def digest(api: Api, **params: Any) -> None:
     status = reading.caught_up(api)
     result = api.call("digest", **params)
     api.show(result, lambda _: say(harmless(result["text"])))
+    if unknown := reading.why_empty(api, params):
+        note(unknown)
     reading.note_backfill(status)

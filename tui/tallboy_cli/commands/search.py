@@ -37,7 +37,7 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     Put -- before a query that begins with a hyphen.
     """
     text = " ".join(query)
-    status = reading.caught_up(api)
+    status = reading.caught_up(api, params)
     found = api.call("search", query=text, **params)
     if not found["hits"] and is_backfilling(status) and not api.started_daemon:
         from tallboy_cli.calls import progress
@@ -49,6 +49,8 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     if not api.as_json:
         if not found["hits"]:
             note(f"No matches. {reading.why_empty(api, params) or _advice(api)}", None)
+        if found.get("weak"):
+            note("Only weak matches: none has enough of your words or is near in meaning. Try other words.")
         if not params["exact"]:
             _note_keywords_only(found, status)
     reading.note_backfill(status)

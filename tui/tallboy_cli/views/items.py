@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from tallboy.display import cells, harmless
-from tallboy.matches import excerpt
+from tallboy.matches import excerpt, passage
 from tallboy.spans import Span
 from tallboy.wording import count, short_path
 from tallboy_cli.api import Json
@@ -22,7 +22,8 @@ def show_items(items: list[Json], query: str = "", *, exact: bool = False, sessi
         if number:
             say()
         say(heading(item, sessions))
-        for line in _excerpt_lines(query, item["text"], exact):
+        inside = item.get("starts_inside", False), item.get("ends_inside", False)
+        for line in _excerpt_lines(query, passage(query, item["text"], *inside, exact=exact), exact):
             say(INDENT + line)
 
 
@@ -94,6 +95,8 @@ def show_text(text: str, indent: str = INDENT) -> None:
 
 
 def show_message(message: Json) -> None:
+    if folded := message.get("folded"):
+        say(paint(f"({count(folded, 'tool message')} left out)", dim=True) + "\n")
     role = message["role"] + (" (subagent)" if message.get("subagent") else "")
     details = paint(f"{local(message['time'], seconds=True)}  {message['id']}", dim=True)
     say(f"{paint(role, ROLE_COLOURS.get(message['role'], 'yellow'), bold=True)}  {details}")

@@ -1,5 +1,6 @@
 """Turns text into `Content`. Textual reads a plain string as markup, so no stored text is shown as one."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,7 @@ from textual.content import Content, Span
 
 from tallboy import matches
 from tallboy.display import harmless
+from tallboy.records import Item
 from tallboy.times import local
 
 Part = str | tuple[str, str] | Content
@@ -85,10 +87,20 @@ class Highlighter:
 
     query: str = ""
     exact: bool = False
+    any_case: bool = False
+    """For `mark`: the query is one literal phrase, in any case."""
+
+    def phrases(self, text: str) -> list[tuple[int, int]]:
+        return [found.span() for found in re.finditer(re.escape(self.query), text, re.IGNORECASE)]
+
+    def passage(self, item: Item) -> str:
+        return _passage(self, item.text, item.starts_inside, item.ends_inside)
 
     def mark(self, content: Content) -> Content:
         if not self.query:
             return content
+        if self.any_case:
+            return _marked(content, self.phrases(content.plain))
         return _marked(content, matches.find_matches(self.query, content.plain, exact=self.exact))
 
     def excerpt(self, text: str, width: int) -> Content:
@@ -103,6 +115,11 @@ class Highlighter:
 def _excerpt(words: Highlighter, text: str, width: int) -> Content:
     line, spans = matches.excerpt(words.query, text, width, exact=words.exact)
     return _marked(Content(line), spans)
+
+
+@lru_cache(maxsize=128)
+def _passage(words: Highlighter, text: str, starts_inside: bool, ends_inside: bool) -> str:
+    return matches.passage(words.query, text, starts_inside, ends_inside, exact=words.exact)
 
 
 def left_out(text: str, shown: int) -> str:

@@ -18,6 +18,7 @@ from tallboy_tui.dialogs.base import Ask
 from tallboy_tui.dialogs.choose import Chooser, Option, wing_options
 from tallboy_tui.views.filters import Filters
 from tallboy_tui.widgets.pane import Preview
+from tallboy_tui.widgets.reader import Place
 from tallboy_tui.widgets.rows import RowList
 
 OPEN = Binding("enter", "open", "open", tooltip="Open in its conversation")
@@ -38,7 +39,7 @@ ON_ITEMS = [
 class Navigator(Protocol):
     """What a view may ask of the screen that holds it. Not messages: each must end before the next key."""
 
-    async def read(self, session: str, hit: Item | None = None, *, follow: bool = False) -> None: ...
+    async def read(self, session: str, hit: Item | Place | None = None, *, follow: bool = False) -> None: ...
     async def open_item(self, item: Item) -> None: ...
     async def browse(self, **filters: str) -> None: ...
     def zoom(self, pane: Widget) -> None: ...

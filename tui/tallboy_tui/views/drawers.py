@@ -1,5 +1,7 @@
 """Browse the drawers, and search them and the memories as you type."""
 
+import re
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +11,7 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
 from textual.widget import Widget
 
+from tallboy.errors import NotFound
 from tallboy.records import Item, Page
 from tallboy.wire import MAX_LIMIT
 from tallboy.words import KINDS, ROLES, ROOMS
@@ -26,13 +29,14 @@ from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import RowList
 
 TYPING_SECONDS = 0.12
+ID = re.compile(r"(?=.*[0-9])[\w.:-]{8,100}|[a-f]{8,16}")
 
 
 class Drawers(View):
     TITLE = "Drawers"
     ABOUT = (
         "Everything recorded, word for word, newest first. Typing searches drawers and memories by meaning "
-        "and keyword; the filter “exact text” finds a literal string."
+        "and keyword; the filter “exact text” finds a literal string. The start of an id finds its item or session."
     )
     BINDINGS = [
         Binding("enter", "results", "go to results"),
@@ -98,14 +102,29 @@ class Drawers(View):
         self, words: Highlighter, parameters: dict[str, Any], cursor: str | None, limit: int
     ) -> Page[Item]:
         """A search has no pages, so a later one is the tail of a longer search."""
+        if not words.exact and not cursor and (item := await self._named(words.query.strip())):
+            self._answered(words, dotted("By its id"))
+            return Page([item], None)
         start = int(cursor or 0)
         end = min(MAX_LIMIT, start + limit)
         found = await self.client.search(
             query=words.query, exact=words.exact, limit=end, preview=True, **parameters
         )
         keywords = muted("by keyword only") if found.degraded and not words.exact else None
-        self._answered(words, dotted("Exact matches" if words.exact else "Best first", keywords))
+        weak = ("only weak matches", "$warning") if found.weak else None
+        self._answered(words, dotted("Exact matches" if words.exact else "Best first", weak, keywords))
         return Page(list(found.hits[start:]), str(end) if len(found.hits) == end < MAX_LIMIT else None)
+
+    async def _named(self, query: str) -> Item | None:
+        """The item whose id begins so, or the last of the session whose id does."""
+        if not ID.fullmatch(query):
+            return None
+        with suppress(NotFound):
+            return await self.client.get(id=query)
+        with suppress(NotFound):
+            for message in (await self.client.transcript(session=query, limit=1, tail=True)).items:
+                return await self.client.get(id=message.id)
+        return None
 
     def _answered(self, words: Highlighter, title: Content) -> None:
         """The list drops a late answer to an earlier query, so that must not be its title either."""

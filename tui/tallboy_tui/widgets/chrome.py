@@ -16,7 +16,7 @@ from textual.widgets import Input
 from tallboy.wording import count
 from tallboy_tui.core.base_app import BaseApp
 from tallboy_tui.core.link import Link
-from tallboy_tui.core.text import dotted, fit, hint, muted, spread, styled
+from tallboy_tui.core.text import dotted, hint, muted, spread, styled
 from tallboy_tui.widgets.lines import MOVEMENT
 
 _NAMES = {"enter": "enter", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
@@ -80,7 +80,7 @@ class Header(Bar):
         left = styled(" ", ("▤ tallboy", "bold $primary"), "  ", _state(link))
         user = _clickable(styled(muted("user "), (link.user[:24], "bold")), "u") if link.user else None
         # The tabs have no room for their numbers on a narrow screen.
-        views = hint("1-8", "views") if self.size.width < 100 and not link.trouble else None
+        views = hint("1-9", "views") if self.size.width < 100 and not link.trouble else None
         right = dotted(_marks(marked) if marked else views, user)
         return spread(left, right + " ", self.size.width)
 
@@ -119,15 +119,16 @@ class Tabs(Bar):
 
     def line(self) -> Content:
         needed = sum(len(title) + 2 for title in self.titles)
+        tight = self.size.width < needed
         numbered = self.size.width >= needed + 3 * len(self.titles)
         tabs = []
         for number, title in enumerate(self.titles, 1):
             active = title == self.active
-            label = title if active or self.size.width >= needed else str(number)
+            label = title if active or self.size.width >= needed - 1 else str(number)
             label = f" {number} {label} " if numbered else f" {label} "
             tab = styled((label, "bold reverse $primary" if active else "$muted"))
             tabs.append(tab.stylize(Style.from_meta({"@click": f"screen.view({title!r})"})))
-        return fit(" " + Content(" " * numbered).join(tabs), self.size.width)
+        return (" " * (not tight) + Content(" " * numbered).join(tabs)).truncate(self.size.width)
 
 
 class KeyBar(Bar):

@@ -28,7 +28,7 @@ async def fetch_items(client: AsyncClient, ids: Iterable[str], session: str | No
 
 
 def item_row(item: Item, highlighter: Highlighter | None = None) -> Row:
-    wing = item.wing or ALL_WINGS
+    wing, words = item.wing or ALL_WINGS, highlighter or Highlighter()
     notes = (
         f"+{len(item.twins)} folded" if item.twins else None,
         "via a tunnel" if isinstance(item, Hit) and item.via else None,
@@ -37,7 +37,7 @@ def item_row(item: Item, highlighter: Highlighter | None = None) -> Row:
     about = (wing, item.agent, _kind(item), *notes)
     return Row(
         icon=styled(("◆" if item.kind == "memory" else "●", f"${item.room}")),
-        text=lambda width: (highlighter or Highlighter()).excerpt(item.text, width),
+        text=lambda width: words.excerpt(words.passage(item), width),
         label=muted(wing),
         detail=fine_print(*about),
         aside=muted(short_time(item.time)),
@@ -104,4 +104,4 @@ def _end(item: Item | None, width: int) -> Content:
     if item is None:
         return fit(muted("hidden"), width)
     wing = fit(styled((item.wing or ALL_WINGS, f"${item.room}")), width // 3, pad=False)
-    return fit(wing + " " + Highlighter().excerpt(item.text, width), width)
+    return fit(wing + " " + Highlighter().excerpt(Highlighter().passage(item), width), width)

@@ -66,9 +66,12 @@ class Preview(Pane):
             self.show(Content())
             return
         highlighter = highlighter or Highlighter()
-        content = lines(highlighter.preview(item.text), "", provenance(item))
+        content = lines(highlighter.preview(highlighter.passage(item)), "", provenance(item))
         self.show(content, item_title(item))
         if twins := await fetch_items(self.app.link.client, item.twins[:MAX_TWINS]):
             heading = (f"{count(len(item.twins), 'twin')} folded into this one", "bold")
-            folded = (lines(muted(full_time(twin.time)), highlighter.preview(twin.text)) for twin in twins)
+            folded = (
+                lines(muted(full_time(twin.time)), highlighter.preview(highlighter.passage(twin)))
+                for twin in twins
+            )
             self.show(lines(content, "", heading, *folded), item_title(item))

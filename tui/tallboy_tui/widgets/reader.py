@@ -1,13 +1,13 @@
 """A transcript that fetches its session's pages as the reader nears them, and can follow a live one."""
 
 import asyncio
+from typing import NamedTuple
 
 from textual.content import Content
 
 from tallboy import TallboyError
 from tallboy.errors import NotFound, Unavailable
 from tallboy.methods.reading import TranscriptPage
-from tallboy.records import Item
 from tallboy_tui.core.link import reads
 from tallboy_tui.core.text import dotted, hint, muted, notice
 from tallboy_tui.widgets import empty
@@ -17,22 +17,33 @@ PAGE = 30
 MAX_LOADED = 10 * PAGE
 
 
+class Place(NamedTuple):
+    id: str
+    """Of a message, or of one of its drawers."""
+    text: str = ""
+    """The part of it to bring into sight."""
+    opened: bool = True
+
+
 class Reader(Transcript):
     def __init__(self) -> None:
         super().__init__()
         self.session: str | None = None
         self.following = False
+        self.tools = True
+        self.note = Content()
+        """Shown in the border."""
         self._pages: list[TranscriptPage] = []
         self._unseen = False
         self._busy = asyncio.Lock()
 
-    def open(self, session: str | None, hit: Item | None = None, *, tail: bool = False) -> None:
+    def open(self, session: str | None, hit: Place | None = None, *, tail: bool = False) -> None:
         self.session, self.following, self._unseen, self.notice = session, tail, False, Content()
         self._show_pages([], keep=False)
         self._open(hit)
 
     @reads
-    async def _open(self, hit: Item | None) -> None:
+    async def _open(self, hit: Place | None) -> None:
         if self.session is None:
             return
         async with self._busy:
@@ -43,7 +54,7 @@ class Reader(Transcript):
                 return
             self._show_pages(pages, keep=False)
             if hit and pages[-1].items:
-                self.reveal(len(self.blocks) - len(pages[-1].items), hit.text)
+                self.reveal(len(self.blocks) - len(pages[-1].items), hit.text, hit.opened)
         self._look_ahead()
 
     async def _page(
@@ -51,7 +62,7 @@ class Reader(Transcript):
     ) -> TranscriptPage:
         session = self.session or ""
         page = await self.app.link.client.transcript(
-            session=session, cursor=cursor, at=at, tail=tail, limit=PAGE
+            session=session, cursor=cursor, at=at, tail=tail, limit=PAGE, tools=self.tools
         )
         if session != self.session:
             raise asyncio.CancelledError
@@ -59,6 +70,8 @@ class Reader(Transcript):
 
     async def _around(self, at: str) -> list[TranscriptPage]:
         page = await self._page(at=at)
+        if not page.items:  # Only folded tool traffic follows.
+            return [await self._page(tail=True)]
         return [await self._page(page.earlier), page] if page.earlier else [page]
 
     def _show_pages(self, pages: list[TranscriptPage], *, keep: bool = True) -> None:
@@ -168,6 +181,8 @@ class Reader(Transcript):
 
     def _label(self) -> None:
         self.border_subtitle = dotted(
+            self.note,
+            None if self.tools else muted("tools folded"),
             ("● following", "$success") if self.following else None,
             ("new below: G", "$primary") if self._unseen else None,
             muted("exact text") if self.exact else None,

@@ -42,6 +42,11 @@ def starts_open(message: Message) -> bool:
 
 
 def message_lines(message: Message, is_open: bool, look: Look) -> list[Content]:
+    fold = [muted(f"⋯ {count(message.folded, 'tool message')}")] if message.folded else []
+    return fold + [Content()] * (is_open and bool(fold)) + _own_lines(message, is_open, look)
+
+
+def _own_lines(message: Message, is_open: bool, look: Look) -> list[Content]:
     if not is_open:
         return [_collapsed(message, look.width)]
     rendered = is_speech(message) and len(message.text) <= MAX_RENDERED and not look.exact
@@ -152,10 +157,10 @@ class Transcript(Lines):
             self.redraw()
             self.move_to(self.cursor)
 
-    def reveal(self, index: int, passage: str) -> None:
-        """Put the cursor on a message, opened, with `passage` of it in sight."""
+    def reveal(self, index: int, passage: str, opened: bool) -> None:
+        """Put the cursor on a message, with `passage` of it in sight."""
         self.cursor, block = index, self.blocks[index]
-        block.is_open, block.look = True, None
+        block.is_open, block.look = block.is_open or opened, None
         share = max(0, block.message.text.find(passage)) / max(1, len(block.message.text))
         lines = self._lines(index)
         self._lay_out(self._line_of(passage, lines, round(share * len(lines))) - self.page_height // 4)
@@ -232,4 +237,7 @@ class Transcript(Lines):
         if not 0 <= offset < len(lines):
             return self.paint(Content())
         gutter = styled(("▌ " if index == self.cursor and self.has_focus else "  ", "$primary"))
-        return self.paint(gutter + (self.highlighter.mark(lines[offset]) if offset else lines[0]))
+        return self.paint(
+            gutter
+            + (self.highlighter.mark(lines[offset]) if offset or not self.blocks[index].is_open else lines[0])
+        )

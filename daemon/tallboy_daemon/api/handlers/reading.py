@@ -31,9 +31,10 @@ async def search(call: Call, params: Search) -> Found:
     embeddings, cache = call.services.embeddings, call.services.cache
     if params.exact or not params.query.strip():
         hits = await call.read(searching.exact, params) if params.exact else {}
-        degraded = embeddings.status.state != "ready"
+        degraded, weak = embeddings.status.state != "ready", False
     else:
-        hits, degraded = await searching.search(call.read, cache, params, embeddings.query(params.query))
+        vector, baseline = embeddings.query(params.query), call.services.baseline.known
+        hits, degraded, weak = await searching.search(call.read, cache, params, vector, baseline)
     if not params.preview:
         await call.services.usage.note([id for id, hit in hits.items() if _is_use(hit)])
         await call.announce("served", hits.values())
@@ -41,6 +42,7 @@ async def search(call: Call, params: Search) -> Found:
     return Found(
         found,
         degraded=degraded,
+        weak=weak,
         framed=await asyncio.to_thread(blocks.of_items, found, params.query) if params.framed else None,
     )
 

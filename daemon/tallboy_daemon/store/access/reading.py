@@ -18,7 +18,8 @@ MAX_TWINS = 50
 
 _ITEMS = """
     SELECT i.id, g.uid, i.number, t.text, w.name, i.room, i.scope, i.role, s.agent, s.name, f.path, i.time,
-           i.archived, m.uid, m.type, m.summary, m.tags, m.metadata, m.salience, m.used, m.pinned, m.superseded_by
+           i.archived, i.start, g.length,
+           m.uid, m.type, m.summary, m.tags, m.metadata, m.salience, m.used, m.pinned, m.superseded_by
     FROM items i JOIN texts t ON t.id = i.text
     LEFT JOIN messages g ON g.id = i.message LEFT JOIN memories m ON m.item = i.id
     LEFT JOIN wings w ON w.id = i.wing LEFT JOIN sessions s ON s.id = i.session LEFT JOIN sources f ON f.id = i.source
@@ -38,7 +39,8 @@ def load(db: Db, visibility: Visibility, ids: Sequence[int]) -> dict[int, Item]:
 
 
 def _item(row: Any, successors: dict[int, str], half_life: float) -> Item:
-    _, message, number, text, wing, room, scope, role, agent, session, source, time, archived, *memory = row
+    _, message, number, text, wing, room, scope, role, agent, session, source, time, archived, *rest = row
+    start, length, *memory = rest
     uid, type, summary, tags, metadata, level, used, pinned, successor = memory
     item = Item(
         id=uid or keys.drawer_id(message, number),
@@ -53,6 +55,8 @@ def _item(row: Any, successors: dict[int, str], half_life: float) -> Item:
         source=source,
         time=times.to_datetime(time),
         message=None if uid else keys.message_id(message),
+        starts_inside=not uid and start > 0,
+        ends_inside=not uid and start + len(text) < length,
         archived=bool(archived),
     )
     if uid:

@@ -1,5 +1,6 @@
 """Reading sessions and their messages for a caller."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from tallboy.errors import NotFound
 from tallboy.methods.reading import Sessions, Transcript, TranscriptPage
 from tallboy.records import Message, Page, Session
+from tallboy.words import TOOL_ROLES
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import filters, short_ids
 from tallboy_daemon.store.access.visibility import Visibility
@@ -20,6 +22,8 @@ PAGE_CHARACTERS = 4_000_000
 
 _AFTER, _BEFORE = 1, 0
 _FAR = 10**17
+_TURNS = """turns t CROSS JOIN messages m ON m.id = t.message
+            CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = t.message LIMIT 1)"""
 
 Key = tuple[int, ...]
 
@@ -102,9 +106,13 @@ def _opening(db: Db, visibility: Visibility, session: int) -> str | None:
 
 
 def read(db: Db, visibility: Visibility, params: Transcript) -> TranscriptPage:
-    session = require(db, visibility, short_ids.session(db, visibility, params.session))
+    name = short_ids.session(db, visibility, params.session)
+    session = require(db, visibility, name)
     direction, *key = _start(db, visibility, session, params)
-    turns = _turns(db, visibility, session, direction, tuple(key), params.limit)
+    everything = visibility.items().also("t.session = ?", session)
+    shown = everything if params.tools else everything.also(f"i.role NOT IN {EACH}", array(TOOL_ROLES))
+    turns_from = partial(_turns, db, shown)
+    turns = turns_from(direction, tuple(key), params.limit)
     size = 0
     for count, turn in enumerate(turns, 1):
         if (size := size + turn[3]) > PAGE_CHARACTERS:
@@ -112,6 +120,8 @@ def read(db: Db, visibility: Visibility, params: Transcript) -> TranscriptPage:
             break
     turns.sort()
     first, last = (turns[0][:2], turns[-1][:2]) if turns else (tuple(key), tuple(key))
+    before = turns_from(_BEFORE, first, 1)
+    edges = [before[0][:2] if before else (-_FAR, 0), *(turn[:2] for turn in turns)]
     return TranscriptPage(
         items=[
             Message(
@@ -120,14 +130,14 @@ def read(db: Db, visibility: Visibility, params: Transcript) -> TranscriptPage:
                 text=messages.text(db, message),
                 time=times.to_datetime(time),
                 subagent=bool(subagent),
+                folded=0 if params.tools else _between(db, everything, edges[n], edges[n + 1]),
             )
-            for _, message, uid, _, subagent, role, time in turns
+            for n, (_, message, uid, _, subagent, role, time) in enumerate(turns)
         ],
-        cursor=paging.encode(_AFTER, *last) if _turns(db, visibility, session, _AFTER, last, 1) else None,
-        earlier=paging.encode(_BEFORE, *first)
-        if _turns(db, visibility, session, _BEFORE, first, 1)
-        else None,
+        cursor=paging.encode(_AFTER, *last) if turns_from(_AFTER, last, 1) else None,
+        earlier=paging.encode(_BEFORE, *first) if before else None,
         latest=paging.encode(_AFTER, *last),
+        session=name,
     )
 
 
@@ -142,11 +152,16 @@ def _start(db: Db, visibility: Visibility, session: int, params: Transcript) -> 
     return _AFTER, turn[0], turn[1] - 1
 
 
-def _turns(db: Db, visibility: Visibility, session: int, direction: int, key: Key, limit: int) -> list[Any]:
+def _turns(db: Db, where: Where, direction: int, key: Key, limit: int) -> list[Any]:
     sign, order = (">", "ASC") if direction == _AFTER else ("<", "DESC")
-    where = visibility.items().also(f"t.session = ? AND (t.position, t.message) {sign} (?, ?)", session, *key)
-    sql = f"""SELECT t.position, t.message, m.uid, m.length, m.subagent, i.role, i.time
-              FROM turns t CROSS JOIN messages m ON m.id = t.message
-              CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = t.message LIMIT 1)
+    where = where.also(f"(t.position, t.message) {sign} (?, ?)", *key)
+    sql = f"""SELECT t.position, t.message, m.uid, m.length, m.subagent, i.role, i.time FROM {_TURNS}
               WHERE {where.sql} ORDER BY t.position {order}, t.message {order} LIMIT ?"""
     return rows(db, sql, (*where.params, limit))
+
+
+def _between(db: Db, where: Where, after: Key, before: Key) -> int:
+    where = where.also(
+        "(t.position, t.message) > (?, ?) AND (t.position, t.message) < (?, ?)", *after, *before
+    )
+    return int(one(db, f"SELECT count(*) FROM {_TURNS} WHERE {where.sql}", where.params))
