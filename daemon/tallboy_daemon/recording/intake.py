@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tallboy.settings import Settings
-from tallboy_daemon.recording import admission, promotion, steps, uids, unlogged
+from tallboy_daemon.recording import admission, late_folders, promotion, steps, uids, unlogged
 from tallboy_daemon.recording.preparing import Prepared, PreparedMessage
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access.automatic import make_briefs, mark
@@ -31,6 +31,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     session = sessions.named(db, prepared.user, prepared.session)
     if session and prepared.project and prepared.project != prepared.place:
         admission.take_out(db, prepared.user, session, prepared.project)
+    elif session:
+        late_folders.follow(db, settings, prepared, session)
     wing = sessions.wing_of(db, session)
     known, tombstoned = uids.assign(db, prepared)
     admitted = admission.admit(db, settings, prepared, session, wing, known, tombstoned)

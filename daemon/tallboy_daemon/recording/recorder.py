@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
-from tallboy_daemon.recording import roots
+from tallboy_daemon.recording import former_formats, late_folders, roots
 from tallboy_daemon.recording.identity import head_of
 from tallboy_daemon.recording.intake import Outcome
 from tallboy_daemon.recording.preparing import Prepared, Reading
@@ -61,6 +61,7 @@ class Recorder:
         self._begun: list[Job] = []
         self._hints: set[str] = set()
         self._failures: dict[str, tuple[Root, str]] = {}
+        self._awaited_since: dict[str, int] = {}
         self._scanning = asyncio.Lock()
         self._hinted, self._queued = asyncio.Event(), asyncio.Event()
         self.scanned = False
@@ -221,6 +222,8 @@ class Recorder:
         """Reading a batch and storing it are a step each, so that a live log waits for only one of them."""
         if job.held:
             (batch, prepared), job.held = job.held, None
+            if job.log.source.names_folder_late:
+                await self._await_folders(prepared)
             if batch.restarted and job.reading:
                 job.reading.appended = False
             for conversation in prepared:
@@ -240,6 +243,8 @@ class Recorder:
     async def _begin(self, job: Job) -> bool:
         """Whether the log is read from its start."""
         log = job.log
+        if log.read is None and not log.root.names_format:
+            await self._keep_format(job)
         if log.source.named_by_path:
             await _follow_rename(self._store, job.saved)
         cursor = await self._store.read(lambda db: logs.cursor(db, job.saved))
@@ -253,6 +258,21 @@ class Recorder:
             overtaken = self._begun.pop(0)
             overtaken.batches = overtaken.held = None
         return cursor is None
+
+    async def _keep_format(self, job: Job) -> None:
+        log = job.log
+        if former_formats.is_later(log.source) and not await self._store.read(
+            partial(logs.cursor, log=job.saved)
+        ):
+            log.source = await former_formats.as_before(
+                self._store, self._settings.user, log.source, log.path
+            )
+
+    async def _await_folders(self, prepared: list[Prepared]) -> None:
+        now = times.now()
+        for session in await self._store.read(lambda db: late_folders.awaited(db, self._settings, prepared)):
+            if now - self._awaited_since.setdefault(session, now) < late_folders.WAIT_MILLISECONDS:
+                raise Unreadable("it waits for the folder of a new session, which may be excluded or private")
 
 
 async def _follow_rename(store: Store, log: logs.Log) -> None:

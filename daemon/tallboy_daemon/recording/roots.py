@@ -34,6 +34,11 @@ class Root(Struct, frozen=True):
     def source(self) -> Source | None:
         return SOURCES.get(self.format)
 
+    @property
+    def names_format(self) -> bool:
+        """The user has said how its files are read."""
+        return self.named and self.source is not None
+
     def descends(self, folder: str) -> bool:
         if source := self.source:
             return not self.shallow and source.descends(Path(folder))

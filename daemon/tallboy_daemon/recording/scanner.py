@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tallboy import paths
-from tallboy_daemon.recording import roots
+from tallboy_daemon.recording import former_formats, roots
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.runtime import projects
 from tallboy_daemon.sources import registry
@@ -82,9 +82,9 @@ class Scanner:
         if not (source := root.source or registry.detect(Path(path))):
             return None
         agent, version, read = self._saved.pop(path, (None, None, None))
-        if agent == GENERIC and not root.source:
-            # Its format became known later, and would record it all again.
-            source = registry.SOURCES[GENERIC]
+        known_later = former_formats.is_later(source) or (agent == GENERIC and not root.source)
+        if agent in registry.FIRST_FORMATS and known_later and not root.names_format:
+            source = registry.SOURCES[agent]
         log = self.logs[path] = Log(path, root, source)
         if (agent, version) == (source.agent, source.version):
             log.read = read

@@ -10,6 +10,7 @@ from itertools import count
 from msgspec import Struct
 
 from tallboy_daemon.recording.preparing import Prepared, PreparedMessage
+from tallboy_daemon.sources.base import Message
 from tallboy_daemon.sources.toolkit.text_keys import LooseMessage, digest
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
@@ -21,11 +22,14 @@ RECORDED = "record"
 _REDACTED = "[redacted"
 
 
-def _uids_by_key(db: Db, prepared: Prepared) -> Callable[..., list[int]]:
+def _kind(prepared: Prepared) -> str:
+    return prepared.agent if prepared.source and prepared.agent else RECORDED
+
+
+def _uids_by_key(db: Db, user: str, kind: str) -> Callable[..., list[int]]:
     """A key gives a uid for each of the user's seeds, and for each secret too if it depends on the text."""
-    kind = prepared.agent if prepared.source and prepared.agent else RECORDED
     # Sorted, so that a user's stores give a new message the same uid.
-    secrets, seeds = keys.secrets(db), sorted(keys.seeds(db, prepared.user))
+    secrets, seeds = keys.secrets(db), sorted(keys.seeds(db, user))
     return lambda key, from_text, former_key=None: [
         keys.uid(seed, kind, each, secret)
         for each in filter(None, (key, former_key))
@@ -34,9 +38,16 @@ def _uids_by_key(db: Db, prepared: Prepared) -> Callable[..., list[int]]:
     ]
 
 
+def any_met(db: Db, user: str, agent: str, said: list[Message]) -> bool:
+    """Whether any of them is stored or tombstoned as that agent's."""
+    of_key = _uids_by_key(db, user, agent)
+    uids = [uid for each in said for uid in of_key(each.key, each.key_from_text, each.former_key)]
+    return bool(messages.known(db, uids) or tombstones.tombstoned(db, uids))
+
+
 def assign(db: Db, prepared: Prepared) -> tuple[dict[int, messages.StoredMessage], set[int]]:
     """Returns the messages that the store has, and the tombstones, among those of the conversation."""
-    of_key = _uids_by_key(db, prepared)
+    of_key = _uids_by_key(db, prepared.user, _kind(prepared))
     choices = [
         [each.uid]
         if prepared.log_pass
@@ -63,7 +74,7 @@ class Sighting(Struct):
 class Issuer:
     def __init__(self, db: Db, prepared: Prepared, sightings: list[Sighting]) -> None:
         self._db, self._prepared, self._sightings = db, prepared, sightings
-        self._uids = _uids_by_key(db, prepared)
+        self._uids = _uids_by_key(db, prepared.user, _kind(prepared))
         self._by_key = {
             each.message.key: self._uids(each.message.key, each.message.key_from_text) for each in sightings
         }

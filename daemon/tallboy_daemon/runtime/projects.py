@@ -16,6 +16,8 @@ IGNORES_CASE = sys.platform == "darwin"
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _WORKTREE = re.compile(r"(?:/\.claude/|/?\.)worktrees/.*")
 _WORKTREE_BESIDE = re.compile(r"[-_]worktrees/.*")
+_WORKTREE_BY_NAME = re.compile(r".*/\.cursor/worktrees/[^/]+(?=/)")
+"""Cursor keeps a repository's worktrees in the home folder, under its name."""
 
 
 class Project(Struct, frozen=True):
@@ -26,6 +28,8 @@ class Project(Struct, frozen=True):
     remote: str | None = None
     gone: bool = False
     """Only a log says that it was a checkout of `remote`."""
+    namesake: str | None = None
+    """It is a worktree that is gone, and only this name of its repository's folder is known."""
 
     def names(self) -> list[str]:
         """What its wing may be called, the shortest first."""
@@ -40,7 +44,11 @@ class Project(Struct, frozen=True):
         return ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
 
     def is_under(self, folder: str) -> bool:
-        return is_within(self.folder, folder) or is_within(self.root, folder)
+        return (
+            posixpath.basename(folder) == self.namesake
+            or is_within(self.folder, folder)
+            or is_within(self.root, folder)
+        )
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -76,6 +84,8 @@ def locate(cwd: str, remote: str | None = None) -> Project:
     for start in dict.fromkeys([folder, root, _WORKTREE_BESIDE.sub("", folder)]):
         if os.path.isabs(start) and (found := _repository(start)):
             return Project(folder, found[0], True, remotes.of_repository(found[1]) or remote)
+    if not remote and (kept := _WORKTREE_BY_NAME.match(folder)):
+        return Project(folder, kept[0], False, namesake=posixpath.basename(kept[0]))
     repository = root != folder and root != os.path.expanduser("~")
     return Project(folder, root, repository, remote, gone=bool(remote))
 

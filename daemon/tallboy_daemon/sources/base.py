@@ -123,6 +123,8 @@ class Source(ABC):
     """A log that is untouched for this long is `finished`, for now."""
     named_by_path: ClassVar[bool] = False
     """Its logs name no session, so the cursor, which holds the name made up for it, must follow a rename."""
+    names_folder_late: ClassVar[bool] = False
+    """It may name a session's working folder only after the first messages."""
     shallow: ClassVar[bool] = False
     """Its logs lie directly in its roots, so nothing below those is searched or watched."""
 

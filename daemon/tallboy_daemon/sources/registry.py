@@ -1,5 +1,6 @@
 """Every log format by name, and which of them a file is in."""
 
+from collections.abc import Collection
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -13,16 +14,28 @@ LONG_HEAD_BYTES = 4 << 20
 SOURCES: dict[str, Source] = {
     agent.name: resolve_name(f"tallboy_daemon.sources.formats.{agent.source}")() for agent in AGENTS
 }
+FIRST_FORMATS = frozenset(
+    ("claude-code", "codex", "gemini-cli", "openclaw", "pi", "copilot-cli", "opencode", "chatgpt-export",
+     "claude-ai-export", "vibecli", "aider", "vibecli-text", "jsonl", "text")
+)  # fmt: skip
+"""Those of the first release, which took some logs of the later ones for their own."""
 
 
-def detect(path: Path) -> Source | None:
+def detect(path: Path, among: Collection[str] = SOURCES.keys()) -> Source | None:
     """The format of a file of any name. Raises `Unreadable` or `OSError` if it cannot be read."""
     head = read_head(path)
-    if (source := _recognising(path, head)) or not head.startswith(b"{") or head.count(b"\n") > FEW_LINES:
+    if (
+        (source := _recognising(path, head, among))
+        or not head.startswith(b"{")
+        or head.count(b"\n") > FEW_LINES
+    ):
         return source
     # The first message may be a long paste, which the head cuts off.
-    return _recognising(path, read_head(path, LONG_HEAD_BYTES)) if len(head) > HEAD_BYTES // 2 else None
+    return (
+        _recognising(path, read_head(path, LONG_HEAD_BYTES), among) if len(head) > HEAD_BYTES // 2 else None
+    )
 
 
-def _recognising(path: Path, head: bytes) -> Source | None:
-    return next((source for source in SOURCES.values() if source.recognises(path, head)), None)
+def _recognising(path: Path, head: bytes, among: Collection[str]) -> Source | None:
+    sources = (source for name, source in SOURCES.items() if name in among)
+    return next((source for source in sources if source.recognises(path, head)), None)

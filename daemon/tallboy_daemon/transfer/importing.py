@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tallboy import paths
 from tallboy.errors import InvalidParams
-from tallboy_daemon.recording import admission, roots
+from tallboy_daemon.recording import admission, former_formats, roots
 from tallboy_daemon.recording.preparing import Prepared
 from tallboy_daemon.recording.roots import AUTO, Root
 from tallboy_daemon.runtime import projects
@@ -172,7 +172,7 @@ async def run(job: Job, path: str, format: str) -> None:
     for each in files:
         try:
             with job.meter.part(each.size):
-                await _read(job, each)
+                await _read(job, each, detected=format == AUTO)
         except (OSError, Unreadable) as error:
             problem = f"{each.path}: {cause(error)}"
             if not (is_folder or job.tally.messages or job.tally.memories):
@@ -180,10 +180,13 @@ async def run(job: Job, path: str, format: str) -> None:
             job.problems.append(problem)
 
 
-async def _read(job: Job, found: Found) -> None:
+async def _read(job: Job, found: Found, *, detected: bool) -> None:
     if found.format == "dali":
         await dali.read(job, found.path)
     elif found.format == "tallboy":
         await merging.read(job, found.path)
     else:
-        await _read_log(job, found.path, found.format)
+        source = found.format
+        if detected:
+            source = await former_formats.as_before(job.store, job.visibility.user, source, found.path)
+        await _read_log(job, found.path, source)

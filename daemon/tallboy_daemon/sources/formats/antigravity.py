@@ -98,6 +98,7 @@ def _workspace(history: Path, session: str) -> str | None:
 
 class Antigravity(Source):
     agent = "antigravity"
+    names_folder_late = True
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         return [home / ".gemini" / f"antigravity{kind}" / "brain" for kind in ("", "-cli", "-ide")]

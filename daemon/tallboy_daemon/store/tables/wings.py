@@ -71,6 +71,8 @@ def ensure(db: Db, user: str, place: str | Project) -> int:
     if wing := _walled_off(marked, place):
         return wing
     wing = _by_folder(db, user, place, marked)
+    if place.namesake:  # It claims no folder, so that its repository can still adopt the wing.
+        return wing or _by_name(db, user, place) or ensure(db, user, place.namesake)
     claimed = {place.folder: False}  # Kept, since a worktree says nothing of its repository once it is gone.
     if wing is None or place.repository:
         claimed[place.root] = place.repository
@@ -111,7 +113,8 @@ def find(db: Db, user: str, place: str | Project) -> int | None:
         _walled_off(marked, place)
         or _by_folder(db, user, place, marked)
         or _by_remote(db, user, place, marked)
-        or named(db, user, _free_name(db, user, place))
+        or _by_name(db, user, place)
+        or named(db, user, place.namesake or _free_name(db, user, place))
     )
 
 
@@ -159,6 +162,13 @@ def _by_remote(db: Db, user: str, project: Project, marked: list[Mark]) -> int |
         if mine == theirs or (mine < theirs and (project.gone or excluded == marks.OWN)):
             return int(wing)
     return None
+
+
+def _by_name(db: Db, user: str, project: Project) -> int | None:
+    """The most guarded of those that have a folder of its repository's name."""
+    sql = """SELECT w.id FROM wing_folders f JOIN wings w ON w.id = f.wing
+             WHERE f.user = ?1 AND substr(folder, -length(?2)) = ?2 ORDER BY NOT excluded, NOT private, w.id"""
+    return next(iter(column(db, sql, (user, f"/{project.namesake}"))), None) if project.namesake else None
 
 
 def _has_private_clone(db: Db, user: str, project: Project) -> bool:

@@ -20,6 +20,7 @@ _LOGS = ("globalStorage/state.vscdb", "chats/*/*/store.db", *_TRANSCRIPTS)
 
 class CursorEditor(Source):
     agent = "cursor"
+    names_folder_late = True
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
         folders = own_folders(home, environment)
