@@ -120,10 +120,11 @@ def _query(prompt: str) -> str:
     if prompt.startswith("<hook_context>"):
         prompt = prompt.partition("</hook_context>")[2]
     prompt = prompt.strip()
-    # Hosts pass on what a background task or a subagent reports as if it had been typed.
-    if (
-        tag := re.match(r"(?:<system-reminder>[^<]*)?<(\w+[-_]notification)>", prompt)
-    ) and f"</{tag[1]}>" in prompt:
+    # Hosts pass on their reminders, and what a background task or another agent reports, as if it had been typed.
+    while prompt.startswith("<system-reminder>") and "</system-reminder>" in prompt:
+        prompt = prompt.partition("</system-reminder>")[2].lstrip()
+    tag = re.match(r"<(\w+[-_]notification|(?:teammate|\w*agent)[-_]message)[ >]", prompt)
+    if tag and f"</{tag[1]}>" in prompt:
         return ""
     if len(prompt) > MAX_QUERY_CHARACTERS:  # The question comes before a long paste, or after it.
         half = MAX_QUERY_CHARACTERS // 2

@@ -187,9 +187,10 @@ def test_nothing_slow_is_imported(monkeypatch):
 
 
 def test_a_notification_is_no_question(project):
-    for tag in ("task-notification", "bash-notification", "subagent_notification"):
+    for tag in ("task-notification", "bash-notification", "subagent_notification", "teammate-message"):
         text = f"\n<{tag}>\n<summary>{QUESTION}</summary>\n</{tag}>\nRead its output."
         assert hook("claude-code", event=prompt(project, text)) == {}
     wrapped = f"<system-reminder>\nNot from the user.{text}\n</system-reminder>"
     assert hook("claude-code", event=prompt(project, wrapped)) == {}
+    assert hook("claude-code", event=prompt(project, f"<system-reminder>{QUESTION}</system-reminder>")) == {}
     assert FACT in told(hook("claude-code", event=prompt(project, f"<task-notification> aside: {QUESTION}")))
