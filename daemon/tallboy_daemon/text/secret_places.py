@@ -304,6 +304,13 @@ PLACES = (
     # A line of .pgpass.
     _place(":5432:", r":5432:[\w*-]{1,64}+:[\w*.@-]{1,64}+:(?P<value>[^\s:]{3,200}+)", _when("password")),
     _place("htpasswd ", r"htpasswd -\w{0,5}b\w{0,5} (?:\S{1,200}+ ){1,2}" + _ARGUMENT, _when("password")),
+    # A subcommand that takes a user and then a password, or a token alone.
+    _place("net user |add_user |add-user |change_password |authenticate_user ",
+           r"""(?i:net user|\w{3,12}[_-]\w{4,8}) ["']?\w[\w.@\\-]{0,99}+["']? (?![-/*])""" + _ARGUMENT,
+           _when("password", is_mixed)),
+    _place(" login ",
+           r""" login (?:-[\w-]{1,20}+=\S{1,80}+ ){0,3}["']?(?P<value>(?:[a-z]{1,3}\.)?\w{12,200}+)(?![./:@=(-])""",
+           _when("token", is_generated)),
     _place("identified ", r"(?i)identified (?:with \w{1,40} )?by " + _ARGUMENT.replace("`", "`;"),
            _when("password", is_mixed)),
     _place("identified ", r"(?i)identified (?:with \w{1,40} )?by '(?P<value>[^'\n]{1,200}+)'", _when("password")),

@@ -98,6 +98,10 @@ PLACED = [
     ("password", "http -a bot:§ example.org", "swordfish"),
     ("password", "echo '§' | sudo -S reboot", "swordfish"),
     ("password", "htpasswd -bc users bot §", "swordfish"),
+    ("password", "net user bot § /add", "hunter22"),
+    ("password", "rabbitmqctl add_user bot '§'", "hunter22"),
+    ("password", "rabbitmqctl change_password bot §", "hunter22"),
+    ("token", "vault login -method=token §", mixed(24)),
     ("password", "jarsigner -keypass § app.jar", mixed(12)),
     ("password", "openssl rsa -passout pass:§ -in a", "hunter22"),
     ("password", "create user bot identified by §;", "hunter22"),
@@ -125,6 +129,10 @@ PLACED = [
     ("cookie", "Cookie: theme=dark; sid=§; lang=en", mixed(12)),
 ]
 ORDINARY = [
+    "net user bot /active:yes",
+    "add_user should return the new row",
+    "docker login registry7x9k2m4p.example.org",
+    "the login handleSubmitButton2 is broken",
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
     "session 123e4567-e89b-12d3-a456-426614174000",
     "def login(user: str, password: str, token: Token | None = None):",
