@@ -26,9 +26,19 @@ from tallboy_daemon.store.engine.database import Store
 from tests.support.daemon import Daemon
 
 
+class _OneThread(asyncio.SelectorEventLoop):
+    """Does a thread's work itself, at its next turn. That is cheaper, and a history takes the same course each time."""
+
+    def run_in_executor(self, _, work, *args):
+        async def run():
+            return work(*args)
+
+        return self.create_task(run())
+
+
 class Simulation:
     def __init__(self, folder, monkeypatch):
-        self.folder, self.loop, self.machines = folder, asyncio.new_event_loop(), {}
+        self.folder, self.loop, self.machines = folder, _OneThread(), {}
         self.ahead = 0
         """Seconds that the clock is ahead of the real one."""
         self.lines_left = None
