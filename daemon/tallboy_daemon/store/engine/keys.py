@@ -7,6 +7,7 @@ or one of the constants below. A message's id is its uid in hex, and a drawer's 
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 from tallboy_daemon.store.engine.sql import Db, column
@@ -40,7 +41,8 @@ def under_other_secrets(uid: int, theirs: Sequence[bytes], ours: Sequence[bytes]
     return [_permuted(plain[their], our, _ROUNDS) for their in theirs for our in ours if our != their]
 
 
-def _permuted(value: int, secret: bytes, rounds: Sequence[int]) -> int:
+@lru_cache(4096)
+def _permuted(value: int, secret: bytes, rounds: range) -> int:
     """A Feistel network, undone by its rounds in reverse.
 
     A keyed hash would hide the key as well, but then two stores that read one log could never tell that they

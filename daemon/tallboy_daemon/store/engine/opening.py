@@ -13,6 +13,7 @@ from tallboy_daemon.store.engine import schema, wal
 from tallboy_daemon.store.engine.sql import Db, one
 
 PAGE_BYTES = 8192  # Drawers fill these better than the default's 4096.
+STATEMENTS = 512  # One exchange or erasure uses more than the default 100, and their triggers are slow to compile.
 DISK_TROUBLE = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.BusyError)
 
 
@@ -46,7 +47,7 @@ def explained(path: str) -> Iterator[None]:
 
 
 def connect(path: str, flags: int, vfs: str | None = None) -> Db:
-    db = apsw.Connection(path, flags, vfs)
+    db = apsw.Connection(path, flags, vfs, statementcachesize=STATEMENTS)
     db.set_busy_timeout(10_000)
     _add_vector_functions(db)
     return db
