@@ -69,6 +69,7 @@ class Local:
         self._swept: set[int] = set()
         self._erased: set[int] = set()
         self._old: set[int] = set()
+        self._unmatched = False
 
     async def ask(self, request: Request[R]) -> R:
         answer: R = await self._answer(request)
@@ -182,9 +183,11 @@ class Local:
         def weigh(header: records.Header, db: Db) -> tuple[set[int], set[int]]:
             db.execute("BEGIN IMMEDIATE")
             try:
-                return receiving.weigh(
-                    db, self._merge(db, header), list(map(sending.as_shared, batch.contents))
+                merge = self._merge(db, header)
+                self._unmatched |= bool(merge.translation.new_seeds) and any(
+                    isinstance(each, records.Tombstone) and not each.ends for each in batch.contents
                 )
+                return receiving.weigh(db, merge, list(map(sending.as_shared, batch.contents)))
             finally:
                 db.execute("ROLLBACK")
 
@@ -194,7 +197,10 @@ class Local:
             self._swept |= swept
             (self._old if old else self._erased).update(erased)
         return Effect(
-            erased=len(self._erased), swept=len(self._swept), old_erasures=len(self._old - self._erased)
+            erased=len(self._erased),
+            swept=len(self._swept),
+            old_erasures=len(self._old - self._erased),
+            unmatched=self._unmatched,
         )
 
 

@@ -67,7 +67,8 @@ def forgotten(
     If `diverged`, the blanked version has edits of its own, and a marker may stand for a word that the other never had.
     """
     ours, theirs = ("\n".join(_strings(each)).replace(MARKER, _MARK) for each in (edited, blanked))
-    found, certain, shift = set(), True, 0
+    # Its own markers may be paired with the wrong ones.
+    found, certain, shift = set(), _MARK not in ours, 0
     for start, end, instead in _differences(ours, theirs):
         part, there = ours[start:end], start + shift
         shift += len(instead) - len(part)
@@ -95,6 +96,16 @@ def forgotten(
                 first, last = fits_first >= fits_last, fits_last >= fits_first
             found.update([part[:length]] * first + [part[-length:]] * last)
     return {each for each in found if each.strip() and _MARK not in each}, certain and bool(found)
+
+
+def changes(old: str, new: str) -> Iterator[tuple[int, int, str]]:
+    """Each span of a text that an edit replaced, with what it wrote there."""
+    old, new = (text.replace(MARKER, _MARK * len(MARKER)) for text in (old, new))
+    if new.startswith(old) or new.endswith(old):
+        at = len(old) * new.startswith(old)
+        yield at, at, new[at : at + len(new) - len(old)]
+    else:
+        yield from _differences(old, new)
 
 
 def _strings(value: Any) -> Iterator[str]:

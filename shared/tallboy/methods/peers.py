@@ -19,6 +19,8 @@ class Effect(Struct, kw_only=True):
     """Those of `erased` that a `flush`, or a `forget` by agent, source or age, selects."""
     old_erasures: int = 0
     """Those that it would also lose with `old_erasures`."""
+    unmatched: bool = False
+    """The owners' names differ, so its own reading of a message that the other store has forgotten may stay."""
 
 
 class Preview(Struct, kw_only=True):

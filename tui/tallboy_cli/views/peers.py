@@ -40,6 +40,11 @@ def _effect(effect: Json, side: str, other: str) -> list[str]:
     lines += [f"  {number:>9,}  {wing or '(no wing)'}" for wing, number in wings[:MOST_WINGS]]
     if rest := wings[MOST_WINGS:]:
         lines.append(f"  {sum(number for _, number in rest):>9,}  in {count(len(rest), 'more wing')}")
+    if effect["unmatched"]:
+        lines.append(
+            f"The owners' names differ. If both machines read one log, a message of it that {other} has forgotten "
+            "may come back: repeat any `forget` by id or text afterwards."
+        )
     if not effect["erased"]:
         return [*lines, f"{side} would lose nothing."]
     lines.append(f"{side} would LOSE {count(effect['erased'], 'item')} that {other} has forgotten.")

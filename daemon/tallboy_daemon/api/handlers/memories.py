@@ -34,7 +34,7 @@ from tallboy_daemon.store.access import file_changes, reading, story, transcript
 from tallboy_daemon.store.access.served import Serving
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import items, memories, sessions, sources, versions
+from tallboy_daemon.store.tables import items, memories, sessions, sources, traces, versions
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.memories import NewMemory
 from tallboy_daemon.text import rooms
@@ -95,7 +95,7 @@ async def update(call: Call, params: Update) -> Item:
                 _require_text(new)
             new.summary = None if params.summary == "" else new.summary
             memories.edit(db, id, new.content, new.type)
-            versions.note_edit(db, "item", id)
+            traces.note_edit(db, id, item.text, new.chunk.text)
         if params.pinned is not None:
             memories.pin(db, id, params.pinned)
         if params.room:

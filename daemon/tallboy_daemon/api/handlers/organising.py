@@ -27,7 +27,7 @@ from tallboy_daemon.runtime import projects
 from tallboy_daemon.store.access import tunnels, wing_admin
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import wings
+from tallboy_daemon.store.tables import rules, wings
 from tallboy_daemon.tunnels import auto_tunnel
 
 
@@ -40,6 +40,7 @@ async def list_wings(call: Call, params: Wings) -> Page[Wing]:
 async def rename_wing(call: Call, params: RenameWing) -> Wing:
     def rename(db: Db, visibility: Visibility) -> int:
         wing = _existing(db, visibility, params.wing)
+        rules.note_former_names(db, visibility.user, wing, [wings.name_of(db, wing)])
         wing_admin.rename(db, visibility.user, wing, params.name)
         return wing
 

@@ -17,17 +17,20 @@ from tallboy_daemon.store.tables import (
     feed,
     items,
     leaks,
+    memories,
     messages,
     rules,
     stamps,
     steps,
     text_columns,
     tombstones,
+    traces,
     versions,
     wings,
 )
 from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
-from tallboy_daemon.text import blanking
+from tallboy_daemon.text import blanking, tracing
+from tallboy_daemon.text.spellings import Spellings
 
 
 def _tidy(db: Db, plan: Plan, sessions: set[int], sources: list[int]) -> None:
@@ -138,10 +141,7 @@ def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
         for each in blanked:  # It must be later than the last one, which may be another machine's.
             each.clock = max(moment, tombstones.kinds(db, [each.uid]).get("blanked", 0) + 1)
         new_tombstones += blanked
-        sql = f"SELECT DISTINCT message FROM items WHERE message IN {EACH} AND role IS NULL"
-        length = len(plan.literal or "")
-        versions.note_blanking(db, "message", column(db, sql, (array(plan.rewrites),)), length)
-        versions.note_blanking(db, "item", plan.edited, length)
+        _note_blankings(db, plan)
     kind: Kind = "expired" if plan.kind == "expired" else "blanked"
     sql = f"SELECT name, wing FROM sessions WHERE id IN {EACH}"
     for name, wing in rows(db, sql, (array({*affected.sessions, *plan.titles} - plan.retitled),)):
@@ -162,6 +162,27 @@ def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
         rules.add(db, user, [new(*each, now) for each in named])
     if plan.everything:  # Even without one here, so that the identity goes in other stores too.
         stamps.touch(db, "user", [user], "identity")
+
+
+def _note_blankings(db: Db, plan: Plan) -> None:
+    """For the versions that other stores have."""
+    literal, edited = plan.literal or "", set(plan.edited)
+    sought = Spellings(literal) if plan.any_spelling else literal
+    for message, rewrite in plan.rewrites.items():
+        if rewrite.spans:
+            traces.note_blanking(db, "message", message, messages.text(db, message), rewrite.spans)
+    gone = {}
+    for item in plan.edited:
+        text = memories.content(db, item)[0]
+        gone[item] = traces.note_blanking(db, "item", item, text, blanking.occurrences(text, sought))
+    # An edit that lost here may have been built on in another store.
+    for rival, item in versions.originals(db, array(plan.edited)):
+        trace = traces.of(db, "item", item, memories.content(db, item)[0])
+        traces.put(db, "item", item, tracing.knowing(trace, gone[rival].forgotten))
+        edited.add(item)
+    sql = f"SELECT DISTINCT message FROM items WHERE message IN {EACH} AND role IS NULL"
+    versions.note_blanking(db, "message", column(db, sql, (array(plan.rewrites),)), len(literal))
+    versions.note_blanking(db, "item", edited, len(literal))
 
 
 def _tombstones(

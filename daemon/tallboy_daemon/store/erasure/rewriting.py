@@ -18,6 +18,8 @@ class Rewrite(Struct):
     windows: list[Window]
     removed: list[int]
     changed: list[int]
+    spans: Sequence[Span] = ()
+    """What goes of the old text. Empty in a merge, which keeps the trace itself."""
 
 
 def layout(db: Db, message: int) -> tuple[str, list[Window]]:
@@ -32,7 +34,7 @@ def work_out(text: str, windows: Sequence[Window], spans: Sequence[Span], size: 
     new, places = blanking.blank(text, spans), blanking.moved(windows, spans, size)
     old = {window.item: text[window.start : window.end] for window in windows if window.item}
     changed = [w.item for w in places if w.item and old.pop(w.item) != new[w.start : w.end]]
-    return Rewrite(new, places, list(old), changed)
+    return Rewrite(new, places, list(old), changed, spans)
 
 
 def apply(db: Db, message: int, rewrite: Rewrite) -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import derived
+from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.erasure import plans
@@ -53,20 +54,23 @@ def _existing(db: Db, table: str, ids: set[int]) -> set[int]:
     return set(column(db, f"SELECT id FROM {table} WHERE id IN {EACH}", (array(ids),)))
 
 
-def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
+def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> tuple[list[int], list[int]]:
+    """Returns the messages and the memories that it names."""
     if record.ends:
         merge_rest.remove_tunnel(db, merge, record)
-        return
+        return [], []
     translation, kind = merge.translation, record.kind
     user, match = translation.user(record.user), translation.message(db, record.user, record.id)
     if kind == "expired" and not merge.is_home:
-        return
+        return [], []
     if kind == "skipped" and not merge.is_home:
         kind = "skipped_elsewhere"
     if kind in ("erased", "blanked") and match.tombstones.get(kind, -1) < record.clock:
         erase_quotations(db, merge, record.user, [record.id], spared=kind == "blanked")
     memories = [item for item, quotes in _memories(db, merge, record.user, [record.id]) if not quotes]
     held = [match.message, *match.doubles] if match.message else []
+    if kind == "compacted" and merge.is_peer and not held:
+        _erase_old_session(db, merge, record)
     if not (items := memories or messages.drawers(db, held)):
         wing = wings.named(db, user, record.wing) if record.wing else None
         session = keys.uid_of(record.session) if record.session else None
@@ -79,9 +83,23 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
         merge.pending[user, kind].messages.update(held)
     elif kind == "unsure":
         merge.tally.unsure += 1
-    elif kind == "blanked" and match.tombstones.get(kind, -1) < record.clock and held:
+    elif kind == "blanked" and match.tombstones.get(kind, -1) < record.clock and held and not record.trace:
         # The other store has since let it go, and with it the places of its markers.
         merge.unblanked[held[0]] = keys.message_id(match.uid)
+    return held, memories
+
+
+def _erase_old_session(db: Db, merge: Merge, record: records.Tombstone) -> None:
+    """Under another name, format 1's tombstones of its turns name nothing here. That of its title does."""
+    user, seeds = merge.translation.user(record.user), merge.translation.seeds(record.user)
+    if len(seeds) > 1 and user not in merge.titles:
+        found = rows(db, "SELECT name, id FROM sessions WHERE user = ?", (user,))
+        merge.titles[user] = {keys.uid(seed, keys.TITLE, name): id for name, id in found for seed in seeds}
+    if session := merge.titles.get(user, {}).get(keys.uid_of(record.id)):
+        old = plans.of_turns(
+            db, Visibility(user=user, owner=user), session=session, before=record.clock // 1000
+        )
+        merge.pending[user, "compacted"].messages |= old.messages
 
 
 def erase_quotations(db: Db, merge: Merge, theirs: str, ids: list[str], *, spared: bool) -> None:

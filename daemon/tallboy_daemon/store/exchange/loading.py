@@ -15,7 +15,17 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.exchange import records, selecting
 from tallboy_daemon.store.exchange.records import Change, Content, Drawer, Turn
 from tallboy_daemon.store.exchange.scope import ExportScope
-from tallboy_daemon.store.tables import branches, items, messages, rules, stamps, tombstones, versions, wings
+from tallboy_daemon.store.tables import (
+    branches,
+    items,
+    messages,
+    rules,
+    stamps,
+    tombstones,
+    traces,
+    versions,
+    wings,
+)
 from tallboy_daemon.store.tables.versions import History
 
 
@@ -26,12 +36,15 @@ class Loader:
         """Each wing keeps the name that it first had here, even if it is renamed during the export."""
         self._rules: dict[str, rules.Rules] = {}
 
+    def _rules_of(self, db: Db, user: str) -> rules.Rules:
+        if user not in self._rules:
+            self._rules[user] = rules.Rules(db, user)
+        return self._rules[user]
+
     def _dated(self, db: Db, record: records.Message | records.Memory) -> Content:
         """What is here has outlived every rule that matches it."""
-        if record.user not in self._rules:
-            self._rules[record.user] = rules.Rules(db, record.user)
         born = record.clocks.pop(stamps.BORN, 0) // 1000
-        if (made := selecting.latest_rule(self._rules[record.user], record, record.wing)) is not None:
+        if (made := selecting.latest_rule(self._rules_of(db, record.user), record, record.wing)) is not None:
             born = max(born, made + 1)
         record.born = times.to_datetime(born) if born else None
         return record
@@ -44,6 +57,7 @@ class Loader:
             user, name, private, excluded, exact_refused, near_refused = one(db, sql, (wing,))
             folders = rows(db, "SELECT folder, repository FROM wing_folders WHERE wing = ?", (wing,))
             aliases = column(db, "SELECT name FROM wing_aliases WHERE wing = ?", (wing,))
+            former = column(db, "SELECT name FROM former_names WHERE wing = ?", (wing,))
             self.wing_names[wing] = name
             remote = one(db, "SELECT remote FROM wings WHERE id = ?", (wing,))
             sql = "SELECT 1 FROM wings WHERE user = ? AND remote = ? AND id < ? AND NOT private"
@@ -51,6 +65,7 @@ class Loader:
                 user=user,
                 name=name,
                 aliases=aliases,
+                former=[each for each in aliases if former and self._rules_of(db, user).wing(each) in former],
                 folders={folder: bool(repository) for folder, repository in folders},
                 remote=remote,
                 other_remotes=[each for each in wings.remotes(db, wing) if each != remote],
@@ -69,6 +84,7 @@ class Loader:
         sightings, changes = _grouped(db, _SIGHTINGS, array(ids)), _grouped(db, _CHANGES, array(ids))
         aliases = _grouped(db, _ALIASES.format("message"), array(ids))
         clocks = _grouped(db, _CLOCKS, array(ids))
+        traced, began = traces.stored(db, "message", ids), _began(db, "message", ids)
         steps, commits, leaks = (_grouped(db, sql, array(ids)) for sql in (_STEPS, _COMMITS, _LEAKS))
         for id, uid, numbered, inherited, subagent, blanked, *item in rows(db, _MESSAGES, (array(ids),)):
             user, wing, role, time, source, home, agent = item
@@ -102,12 +118,15 @@ class Loader:
                 clocks=dict(clocks[id]),
                 edits=sorted(history.edits),
                 blankings=history.blankings,
+                trace=traced.get(id),
+                began=began.get(id),
             )
             yield self._dated(db, record)
 
     def memories(self, db: Db, ids: list[int]) -> Iterator[Content]:
         origins = _grouped(db, _ORIGINS, array(ids))
         aliases, clocks = _grouped(db, _ALIASES.format("memory"), array(ids)), stamps.of(db, "item", ids)
+        traced, began = traces.stored(db, "item", ids), _began(db, "id", ids)
         for row in rows(db, _MEMORIES, (array(ids),)):
             id, wing, time, used, tags, metadata, pinned, archived, *plain = row
             fields = dict(zip(_PLAIN_FIELDS, plain, strict=True))
@@ -130,6 +149,8 @@ class Loader:
                 lost_edits=sorted(history.lost),
                 edits=sorted(history.edits),
                 blankings=history.blankings,
+                trace=traced.get(id),
+                began=began.get(id),
             )
             for quoted in {*record.origins, *derived.quoted(record.id, record.metadata)}:
                 if "blanked" in (tombstoned := tombstones.kinds(db, [keys.uid_of(quoted)])):
@@ -242,6 +263,11 @@ def _grouped(db: Db, sql: str, *params: Any) -> dict[int, list[Any]]:
     for row in db.execute(sql, params):
         groups[row[0]].append(row[1:])
     return groups
+
+
+def _began(db: Db, key: str, ids: list[int]) -> dict[int, str]:
+    sql = f"SELECT i.{key}, f.wing FROM items i CROSS JOIN first_wings f ON f.item = i.id WHERE i.{key} IN {EACH}"
+    return {id: keys.message_id(wing) for id, wing in db.execute(sql, (array(ids),))}
 
 
 def _step(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -15,7 +16,7 @@ from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import imported, records, selecting
 from tallboy_daemon.store.exchange.records import Header
 from tallboy_daemon.store.exchange.translation import Translation
-from tallboy_daemon.store.tables import sessions, sources, stamps, wings
+from tallboy_daemon.store.tables import sessions, sources, stamps, tombstones, wings
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.messages import ChunkedText
 from tallboy_daemon.store.tables.rules import Rules
@@ -64,9 +65,11 @@ class Merge:
         """The items that a rule selects, but may not erase."""
         self.unblanked: dict[int, str] = {}
         """The messages that were blanked there in places that it no longer knows, with their ids."""
+        self.titles: dict[str, dict[int, int]] = {}
+        """By user, the sessions that the tombstones of titles would name."""
         self.stage = 0
         """Of the latest record: see transfer/merging.py."""
-        self._wing = wing
+        self._wing, self._upgraded = wing, tombstones.upgraded(db)
         self._survived = {span(cutoff) for cutoff in cutoffs}
         self._rules: dict[str, Rules] = {}
 
@@ -100,6 +103,18 @@ class Merge:
             flushed = flushed or self.is_flushed(db, user, record.wing, born, turns=turns)
         self.tally.flushed += flushed and counted
         return not flushed
+
+    def may_have_forgotten(self, db: Db, record: records.Message | records.Memory) -> bool:
+        """Whether format 1 erased in its session. Under another name, nothing tells which of the turns it took."""
+        if not (self.is_peer and record.session and times.from_datetime(record.time) < self._upgraded):
+            return False
+        titled = tombstones.kinds_of(db, self.translation.user(record.user), keys.TITLE, record.session)
+        return "unsure" in titled and len(self.translation.seeds(record.user)) > 1
+
+    def note_first_wing(self, db: Db, key: Literal["id", "message"], id: int, record: records.Item) -> None:
+        if record.began and not self.is_redirected:
+            sql = f"INSERT OR IGNORE INTO first_wings SELECT id, ? FROM items WHERE {key} = ?"
+            db.execute(sql, (self.translation.hashed(record.began), id))
 
     def placement(self, db: Db, record: records.Message | records.Memory) -> Placement:
         user = self.translation.user(record.user)

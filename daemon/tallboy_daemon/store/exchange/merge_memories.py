@@ -17,11 +17,12 @@ from tallboy_daemon.store.exchange import contents, records
 from tallboy_daemon.store.exchange.contents import Version
 from tallboy_daemon.store.exchange.merge import Merge, note_birth
 from tallboy_daemon.store.exchange.translation import PROMOTED_ID
-from tallboy_daemon.store.tables import items, memories, stamps, texts, tombstones, versions
+from tallboy_daemon.store.tables import items, memories, stamps, texts, tombstones, traces, versions
 from tallboy_daemon.store.tables.items import Chunk, Placement
 from tallboy_daemon.store.tables.memories import NewMemory
 from tallboy_daemon.store.tables.tombstones import Tombstone
 from tallboy_daemon.text.blanking import MARKER
+from tallboy_daemon.text.tracing import Trace
 
 
 class CutMemory(Struct):
@@ -36,6 +37,7 @@ class CutMemory(Struct):
             contents.history(
                 record.edits, record.blankings, content, blanked=record.blanked, lost=record.lost_edits
             ),
+            record.trace,
         )
 
 
@@ -52,6 +54,8 @@ def add(db: Db, merge: Merge, cut: CutMemory) -> None:
     if origins is None or not (item or (not match.tombstoned and merge.admits(db, record))):
         return
     cut.new.uid, cut.new.origins = match.uid, origins
+    if not item and len(origins) < len(record.origins) and merge.may_have_forgotten(db, record):
+        return
     if item := item or _same_promotion(db, merge, cut):
         _settle(merge, cut, item, db)
     else:
@@ -106,7 +110,9 @@ def _insert(db: Db, merge: Merge, cut: CutMemory) -> int:
     item = memories.add(db, merge.placement(db, record), new)
     used = times.from_datetime(record.used or record.time)
     db.execute("UPDATE memories SET used = ? WHERE item = ?", (used, item))
-    _note(db, item, version)
+    _note(db, item, version.history)
+    traces.put(db, "item", item, version.known_trace)
+    merge.note_first_wing(db, "id", item, record)
     merge.tally.memories += 1
     return item
 
@@ -118,19 +124,19 @@ def _stored(db: Db, item: int) -> Version:
     return Version(
         content,
         contents.history(history.edits, history.blankings, content, blanked=unsure, lost=history.lost),
+        traces.stored(db, "item", [item]).get(item),
     )
 
 
 def _with_blankings_of(rival: Version, current: Version) -> Version:
     blankings = rival.history.blankings | current.history.blankings
-    return Version(
-        contents.without_blanked(rival, current)[0], versions.History(rival.history.edits, blankings)
-    )
+    left, _ = contents.without_blanked(rival, current)
+    return Version(left.content, versions.History(rival.history.edits, blankings), left.known_trace)
 
 
-def _note(db: Db, item: int, version: Version) -> None:
-    versions.add(db, "item", item, version.history)
-    if blankings := version.history.blankings:
+def _note(db: Db, item: int, history: versions.History) -> None:
+    versions.add(db, "item", item, history)
+    if blankings := history.blankings:
         user, uid, wing = one(
             db, "SELECT user, uid, wing FROM memories JOIN items ON id = item WHERE id = ?", (item,)
         )
@@ -146,7 +152,7 @@ def _settle(merge: Merge, cut: CutMemory, item: int, db: Db, plan: Plan | None =
     if ours.history.has_same_events(theirs.history) and ours.content == theirs.content:
         memories.add_origins(db, item, cut.new.origins)
         return
-    if contents.erases(ours, theirs) and (plan is None or item in plan.edited):
+    if _is_being_edited(db, plan, item) if plan else contents.erases(ours, theirs):
         merge.erase_later(merge.translation.user(cut.record.user), partial(_settle, merge, cut, item))
         return
     settled = contents.settle(ours, theirs)
@@ -156,20 +162,53 @@ def _settle(merge: Merge, cut: CutMemory, item: int, db: Db, plan: Plan | None =
         db.execute("UPDATE items SET time = ? WHERE id = ?", (cut.new.time, item))
         db.execute("DELETE FROM origins WHERE memory = ?", (item,))
         memories.add_origins(db, item, cut.new.origins)
-    _note(db, item, ours)
-    _note(db, item, theirs)
+    _note(db, item, ours.history)
+    _note(db, item, theirs.history)
+    traces.put(db, "item", item, settled.trace)
     loser, winner = (ours, theirs) if settled.is_theirs else (theirs, ours)
     versions.add(db, "item", item, versions.History(lost=loser.history.edits - winner.history.edits))
-    current = Version(settled.content, versions.of(db, "item", item))
-    for each in versions.rivals(db, array([item])) if plan else ():
-        rival = _stored(db, each)
-        blanked = _with_blankings_of(rival, current)
-        _edit(db, plan, each, rival.content, blanked.content, one(db, _TYPE, (each,)))
-        _note(db, each, blanked)
+    if plan:
+        _blank_rivals(db, plan, item, Version(settled.content, versions.of(db, "item", item), settled.trace))
     if settled.rival and not uid.startswith(SUMMARY_PREFIX):  # Nobody wrote that, and it can be made again.
         _keep_rival(db, merge, item, settled.rival, rival_type)
     if not settled.certain:
         merge.tally.unaligned.add(uid)
+
+
+def _is_being_edited(db: Db, plan: Plan, item: int) -> bool:
+    """Then what is stored is out of date until the plan has been carried out."""
+    return not plan.edited.isdisjoint([item, *versions.rivals(db, array([item]))])
+
+
+def _blank_rivals(db: Db, plan: Plan, item: int, current: Version) -> None:
+    for each in versions.rivals(db, array([item])):
+        rival = _stored(db, each)
+        _replace(db, plan, each, rival, _with_blankings_of(rival, current))
+
+
+def _replace(db: Db, plan: Plan, item: int, old: Version, new: Version) -> None:
+    _edit(db, plan, item, old.content, new.content, one(db, _TYPE, (item,)))
+    _note(db, item, new.history)
+    traces.put(db, "item", item, new.known_trace)
+
+
+def blank(merge: Merge, record: records.Tombstone, trace: Trace, item: int, db: Db, plan: Plan) -> None:
+    """By the spans alone."""
+    if not (uid := one(db, "SELECT uid FROM memories WHERE item = ?", (item,))):
+        return
+    if _is_being_edited(db, plan, item):
+        merge.erase_later(plan.visibility.user, partial(blank, merge, record, trace, item))
+        return
+    ours, theirs = _stored(db, item), versions.History(blankings=record.blankings)
+    if not (lengths := theirs.unknown_to(ours.history)):
+        return
+    left, whole = contents.without_spans(ours, trace, lengths)
+    if not (whole and trace.first == ours.trace.first) or record.in_details:
+        merge.tally.unaligned.add(uid)
+    if trace.first == ours.trace.first and not record.in_details:  # Or its record may yet do better.
+        left.history = versions.History(ours.history.edits, ours.history.blankings | record.blankings)
+    _replace(db, plan, item, ours, left)
+    _blank_rivals(db, plan, item, left)
 
 
 _TYPE = "SELECT type FROM memories WHERE item = ?"
@@ -201,7 +240,8 @@ def _keep_rival(db: Db, merge: Merge, item: int, rival: Version, type: MemoryTyp
     new = NewMemory(chunk=chunk, type=type, summary=summary, tags=tags, metadata=metadata, uid=id, time=time)
     kept = memories.add(db, Placement(user=user, scope=scope, wing=wing, session=session, source=source), new)
     memories.supersede(db, kept, item)
-    _note(db, kept, rival)
+    _note(db, kept, rival.history)
+    traces.put(db, "item", kept, rival.known_trace)
     merge.tally.rivals += 1
 
 

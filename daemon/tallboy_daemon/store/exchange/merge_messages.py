@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby, zip_longest
-from typing import Any
 
 from msgspec import Struct
 
@@ -25,14 +24,18 @@ from tallboy_daemon.store.tables import (
     sources,
     stamps,
     steps,
+    text_columns,
     tombstones,
+    traces,
     versions,
 )
 from tallboy_daemon.store.tables.items import Chunk
 from tallboy_daemon.store.tables.messages import Change, NewMessage
 from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
-from tallboy_daemon.text import aligning
+from tallboy_daemon.store.tables.versions import History
+from tallboy_daemon.text import aligning, blanking, tracing
 from tallboy_daemon.text.blanking import MARKER, Window
+from tallboy_daemon.text.tracing import Trace
 
 
 class CutMessage(Struct):
@@ -53,9 +56,8 @@ class CutMessage(Struct):
     def version(self) -> Version:
         record = self.record
         edits = record.edits or [max(self.new.time * 1000, 1000)]
-        return Version(
-            record.text, contents.history(edits, record.blankings, record.text, blanked=record.blanked)
-        )
+        history = contents.history(edits, record.blankings, record.text, blanked=record.blanked)
+        return Version(record.text, history, record.trace)
 
 
 def add_all(db: Db, merge: Merge, cuts: list[CutMessage]) -> None:
@@ -94,6 +96,7 @@ def _are_new(db: Db, merge: Merge, run: list[CutMessage]) -> bool:
         and not one(db, sql, (array(uids), session, positions, merge.first_message))
         and sessions.wing_of(db, session) not in merge.visibility.hidden
         and all(merge.admits(db, cut.record, counted=False) for cut in run)
+        and not any(merge.may_have_forgotten(db, cut.record) for cut in run)
     )
 
 
@@ -126,7 +129,9 @@ def _add(db: Db, merge: Merge, cut: CutMessage) -> None:
     elif _is_kept_out(cut, match):
         _keep_out(db, merge, cut, match)
         return
-    elif not merge.admits(db, record) or (record.role is None and _is_outdated(db, merge, cut)):
+    elif not merge.admits(db, record) or (
+        merge.may_have_forgotten(db, record) if record.role else _is_outdated(db, merge, cut)
+    ):
         return
     else:
         cut.new.uid = match.uid
@@ -231,6 +236,9 @@ def _complete(db: Db, merge: Merge, cut: CutMessage, message: int) -> None:
         versions.add(db, "message", message, cut.version.history)
     if record.blanked:
         _add_tombstones(db, message, "blanked" if cut.is_blanked else "skipped_elsewhere", record.blanked_at)
+    if record.trace:
+        traces.put(db, "message", message, record.trace)
+    merge.note_first_wing(db, "message", message, record)
     merge.tally.messages += 1
 
 
@@ -277,14 +285,21 @@ def _settle_blanked(merge: Merge, cut: CutMessage, message: int, db: Db, plan: P
     ours = [messages.text(db, message), [list(change) for change in rows(db, sql, (message,))]]
     theirs, tombstoned = [record.text, [list(change) for change in cut.changes]], tombstones.kinds(db, [uid])
     is_blanked = "blanked" in tombstoned or ("unsure" in tombstoned and MARKER in str(ours))
-    kept: Any = aligning.meet(ours, theirs) if is_blanked else theirs
-    text, changes = kept
+    left, trace = (
+        Version(theirs, History(), record.trace),
+        traces.stored(db, "message", [message]).get(message),
+    )
+    left = contents.meet(Version(ours, History(), trace), left) if is_blanked else left
+    text, changes = kept = left.content
     if kept == ours:
+        if left.known_trace and not (plan and message in plan.rewrites):
+            traces.put(db, "message", message, left.known_trace)
         _add_tombstones(db, message, "blanked", record.blanked_at if kept == theirs else 0)
     elif plan is None or message in plan.rewrites:
         merge.erase_later(user, partial(_settle_blanked, merge, cut, message))
     else:
-        plan.rewrites[message] = _rewrite(db, merge, cut, message, text)
+        plan.rewrites[message] = _rewrite(db, message, _chunks(merge, cut, text), text)
+        traces.put(db, "message", message, left.known_trace)
         plan.retitled.update(filter(None, (sessions.named(db, user, turn.session) for turn in record.turns)))
         clock = max(record.blanked_at, tombstoned.get("blanked", 0)) + (kept != theirs)
         _add_tombstones(db, message, "blanked", clock)
@@ -299,16 +314,15 @@ def _settle_document(merge: Merge, cut: CutMessage, message: int, db: Db, plan: 
         return
     record, theirs, text = cut.record, cut.version, messages.text(db, message)
     history, tombstoned = versions.of(db, "message", message), tombstones.kinds(db, [uid])
-    ours = Version(
-        text, contents.history(history.edits, history.blankings, text, blanked="unsure" in tombstoned)
-    )
+    history = contents.history(history.edits, history.blankings, text, blanked="unsure" in tombstoned)
+    ours = Version(text, history, traces.stored(db, "message", [message]).get(message))
     erases = text != theirs.content and contents.erases(ours, theirs)
     settled = contents.settle(ours, theirs)
-    if erases and settled.content != text and (plan is None or message in plan.rewrites):
+    if message in plan.rewrites if plan else erases and settled.content != text:
         merge.erase_later(merge.translation.user(record.user), partial(_settle_document, merge, cut, message))
         return
     if settled.content != text and plan:
-        plan.rewrites[message] = _rewrite(db, merge, cut, message, settled.content)
+        plan.rewrites[message] = _rewrite(db, message, _chunks(merge, cut, settled.content), settled.content)
         plan.merges.append(lambda db: _mark_drawers(db, message, record))
     elif settled.content != text:
         whole = settled.content == record.text
@@ -319,17 +333,46 @@ def _settle_document(merge: Merge, cut: CutMessage, message: int, db: Db, plan: 
         db.execute("UPDATE items SET time = ? WHERE message = ?", (cut.new.time, message))
     if not settled.certain:
         merge.tally.unaligned.add(keys.message_id(uid))
+    traces.put(db, "message", message, settled.trace)
     versions.add(db, "message", message, ours.history)
     versions.add(db, "message", message, theirs.history)
     if cut.is_blanked:
         _add_tombstones(db, message, "blanked", record.blanked_at)
 
 
-def _rewrite(db: Db, merge: Merge, cut: CutMessage, message: int, text: str) -> Rewrite:
+def blank(merge: Merge, record: records.Tombstone, trace: Trace, message: int, db: Db, plan: Plan) -> None:
+    """By the spans alone."""
+    if not (found := one(db, "SELECT id, role FROM items WHERE message = ? LIMIT 1", (message,))):
+        return
+    if message in plan.rewrites:
+        merge.erase_later(plan.visibility.user, partial(blank, merge, record, trace, message))
+        return
+    known = traces.stored(db, "message", [message]).get(message)
+    ours = Version(messages.text(db, message), versions.of(db, "message", message), known)
+    left, whole = contents.without_spans(ours, trace, ())
+    if not (whole and trace.first == ours.trace.first) or record.in_details:
+        merge.tally.unaligned.add(record.id)
+    if left.text != ours.text:
+        plan.rewrites[message] = _rewrite(db, message, merge.cut(left.text, found[1]).chunks, left.text)
+        plan.merges.append(lambda db: _blank_details(db, message, ours, trace))
+        traces.put(db, "message", message, left.known_trace)
+        versions.add(db, "message", message, History(blankings=record.blankings))
+        uid = one(db, "SELECT uid FROM messages WHERE id = ?", (message,))
+        clock = max(record.clock, tombstones.kinds(db, [uid]).get("blanked", 0) + 1)
+        _add_tombstones(db, message, "blanked", clock)
+
+
+def _blank_details(db: Db, message: int, ours: Version, trace: Trace) -> None:
+    for start, end in tracing.find(ours.text, ours.trace, trace.forgotten)[0]:
+        text_columns.edit_details(db, [message], partial(blanking.without, literal=ours.text[start:end]))
+
+
+def _chunks(merge: Merge, cut: CutMessage, text: str) -> Sequence[Chunk]:
+    return (cut.new.body if text == cut.record.text else merge.cut(text, cut.record.role)).chunks
+
+
+def _rewrite(db: Db, message: int, chunks: Sequence[Chunk], text: str) -> Rewrite:
     """Each drawer takes the chunk in its place, so that it keeps its id."""
-    chunks: Sequence[Chunk] = (
-        cut.new.body if text == cut.record.text else merge.cut(text, cut.record.role)
-    ).chunks
     drawers = messages.layout(db, message)
     ids = [item for item, _, _ in drawers]
     placed = zip_longest(ids[: len(chunks)], chunks)

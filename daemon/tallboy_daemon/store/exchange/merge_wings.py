@@ -7,7 +7,7 @@ from tallboy_daemon.store.access import wing_admin
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
 from tallboy_daemon.store.exchange import records
 from tallboy_daemon.store.exchange.merge import Merge
-from tallboy_daemon.store.tables import stamps, wings
+from tallboy_daemon.store.tables import rules, stamps, wings
 
 
 def add(db: Db, merge: Merge, record: records.Wing) -> None:
@@ -32,6 +32,9 @@ def add(db: Db, merge: Merge, record: records.Wing) -> None:
     if wing not in merge.visibility.hidden:
         _settle_name(db, merge, record, wing)
         _add_details(db, user, record, wing, theirs)
+        rules.note_former_names(
+            db, user, wing, [n for n in record.former if wings.named(db, user, n) == wing]
+        )
     if wings.named(db, user, record.name) != wing:
         merge.renamed[user, record.name] = wings.name_of(db, wing)
 

@@ -1,6 +1,7 @@
 """Writes records to the store: an export's, or a peer's batch together with its erasures and its cursor."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -27,6 +28,16 @@ from tallboy_daemon.store.tables.peers import Who
 Ready = records.Content | CutMessage | CutMemory
 Erase = Callable[[Plan], Receipt]
 
+
+def _add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
+    held, memories = forgetting.add_tombstone(db, merge, record)
+    if merge.is_peer and record.kind == "blanked" and record.trace:
+        user = merge.translation.user(record.user)
+        for blank, ids in ((merge_messages.blank, held), (merge_memories.blank, memories)):
+            for id in ids:
+                merge.erase_later(user, partial(blank, merge, record, record.trace, id))
+
+
 _WRITERS: dict[type, Callable[[Db, Merge, Any], None]] = {
     records.Wing: merge_wings.add,
     CutMemory: merge_memories.add,
@@ -34,7 +45,7 @@ _WRITERS: dict[type, Callable[[Db, Merge, Any], None]] = {
     records.Tunnel: merge_rest.add_tunnel,
     records.Session: merge_rest.add_session,
     records.Identity: merge_rest.add_identity,
-    records.Tombstone: forgetting.add_tombstone,
+    records.Tombstone: _add_tombstone,
     records.Cutoff: merge_rest.add_cutoff,
 }
 

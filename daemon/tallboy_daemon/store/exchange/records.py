@@ -10,6 +10,7 @@ from tallboy_daemon.store.tables import salience
 from tallboy_daemon.store.tables.rules import Selector
 from tallboy_daemon.store.tables.tombstones import Kind
 from tallboy_daemon.text.blanking import MARKER
+from tallboy_daemon.text.tracing import Trace
 
 FORMAT = 1
 MAX_SECRETS = 100
@@ -61,6 +62,8 @@ class Owned(Record, kw_only=True):
 class Wing(Owned, kw_only=True):
     name: Name
     aliases: list[Name] = []
+    former: list[Name] = []
+    """Those of the aliases that were its own name, and not that of a wing merged into it."""
     folders: dict[Name, bool] = {}
     """True for the root of a repository."""
     remote: Name | None = None
@@ -115,6 +118,9 @@ class Item(Owned, kw_only=True):
     clocks: dict[str, Clock] = {}
     edits: list[Clock] = []
     blankings: dict[Clock, Count] = {}
+    trace: Trace | None = None
+    began: Uid | None = None
+    """The wing that it began in, as a rule names it, if a merge of wings has moved it."""
 
 
 class Message(Item, kw_only=True):
@@ -236,6 +242,11 @@ class Tombstone(Owned, kw_only=True):
     session: Uid | None = None
     ends: tuple[Name, Name] | None = None
     """Of a tunnel that was removed, which a later clock may link again."""
+    trace: Trace | None = None
+    """Of what was blanked in a wing that has become private, whose text is no longer sent."""
+    blankings: dict[Clock, Count] = {}
+    in_details: bool = False
+    """Something was blanked that the trace does not cover."""
 
 
 class Cutoff(Owned, kw_only=True):

@@ -39,7 +39,7 @@ def exported(db: Db, scope: ExportScope) -> Iterator[records.Rule]:
         named = own.wings(db)
         walled = (id for id in named.values() if id in scope.visibility.hidden)
         hidden = {own.wing(name) for id in walled for name in wings.names(db, id)}
-        chosen = [name for name, id in named.items() if id in (scope.wings or ())]
+        chosen = [own.wing(wings.name_of(db, id)) for id in scope.wings or () if id in named.values()]
         names = column(db, f"SELECT name FROM sessions WHERE id IN {EACH}", (array(scope.sessions or ()),))
         sessions = {own.new(("session", name), None, 0, 0).name for name in names}
         for rule in own.all:

@@ -1,6 +1,7 @@
 """Turns the feed into batches for a peer. Each is read from one snapshot, and nothing private enters it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Annotated, get_args
 
 import msgspec
@@ -17,9 +18,21 @@ from tallboy_daemon.store.exchange.loading import Loader
 from tallboy_daemon.store.exchange.records import Content, Header, Shared
 from tallboy_daemon.store.exchange.scope import ExportScope
 from tallboy_daemon.store.index import vectors
-from tallboy_daemon.store.tables import feed, salience, stamps, wings
+from tallboy_daemon.store.tables import (
+    feed,
+    memories,
+    messages,
+    salience,
+    stamps,
+    tombstones,
+    traces,
+    versions,
+    wings,
+)
 from tallboy_daemon.store.tables.feed import Cursor, Kind
 from tallboy_daemon.store.tables.rules import Rules
+from tallboy_daemon.text.blanking import MARKER
+from tallboy_daemon.text.tracing import Trace
 
 BATCH_ENTRIES = 1000
 BATCH_CHARACTERS = 1 << 20
@@ -257,16 +270,40 @@ class _Shared:
                 or not (is_here or uid in kept)
                 or (private and kind == "blanked")
             ):
-                yield records.Tombstone(
+                record = records.Tombstone(
                     user=user,
                     id=keys.message_id(uid),
                     # Format 1 noted a compacted turn as it did a forgotten one, so its summary must stay.
                     kind="compacted" if kind == "unsure" else kind,
-                    clock=clock,
+                    clock=tombstones.upgraded(db) * 1000 if kind == "unsure" else clock,
                     wing=None if private else wing,
                     session=None if private or session is None else keys.message_id(session),
                 )
+                if private and kind == "blanked":
+                    self._add_spans(record)
+                yield record
         yield from self._sessions([titled for uid in ids if (titled := kept.get(uid))])
+
+    def _add_spans(self, record: records.Tombstone) -> None:
+        """Where it was blanked, without a letter of what is left."""
+        db, uid = self._db, keys.uid_of(record.id)
+        subject: stamps.Subject = "message"
+        if id := one(db, "SELECT id FROM messages WHERE uid = ?", (uid,)):
+            text = messages.text(db, id)
+            details = column(db, "SELECT path FROM file_changes WHERE message = ?", (id,))
+        elif id := self._blanked_memories.get(uid):
+            subject, (text, *details) = "item", memories.content(db, id)
+        else:
+            return
+        trace = traces.of(db, subject, id, text)
+        record.trace, record.in_details = Trace(trace.first, 0, [], trace.forgotten), MARKER in str(details)
+        record.blankings = versions.of(db, subject, id).blankings
+
+    @cached_property
+    def _blanked_memories(self) -> dict[int, int]:
+        sql = """SELECT DISTINCT i.user, m.uid, i.id FROM versions v CROSS JOIN memories m ON m.item = v.id
+                 JOIN items i ON i.id = m.item WHERE subject = 'item' AND blanked >= 0"""
+        return {keys.uid(user, keys.MEMORY, uid): id for user, uid, id in rows(self._db, sql)}
 
     def rules(self, made: list[int]) -> list[records.Rule]:
         whose = column(self._db, f"SELECT DISTINCT user FROM rules WHERE made IN {EACH}", (array(made),))

@@ -62,7 +62,7 @@ _UNREAD = "feed INDEXED BY feed_by_kind WHERE kind = ? AND seq > ? AND coalesce(
 
 def unread(db: Db, kind: Kind, cursor: Cursor, reader: int | None, limit: int) -> list[tuple[int, int]]:
     """Each entry's place and row, without those that the reader itself sent."""
-    sql = f"SELECT seq, row FROM {_UNREAD} ORDER BY seq LIMIT ?"
+    sql = f"SELECT seq, row FROM {_UNREAD} ORDER BY seq LIMIT +?"  # A bare ? is compiled anew each time.
     return rows(db, sql, (kind, cursor.after.get(kind, 0), reader, limit))
 
 

@@ -5,7 +5,7 @@ that matches one of its rules was born later.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import Literal
 
@@ -23,10 +23,16 @@ ANY_WING = 0
 
 _WING = "wing"
 _BEGAN_IN = "coalesce((SELECT wing = ? FROM first_wings WHERE item = i.id), +i.wing = ?)"
+_FAMILY = """WITH RECURSIVE family (name) AS (
+                 SELECT ?1 UNION SELECT c.name FROM family p JOIN sessions c ON c.parent = p.name
+                 WHERE c.user = ?2 AND c.automatic)
+             SELECT id FROM family JOIN sessions USING (name) WHERE user = ?2"""
+"""A session, and the automatic ones that serve it."""
 _NAMES: dict[Selector, str] = {
     "scope": 'SELECT value FROM json_each(\'["turns", "session", "user", "global"]\') WHERE ?1 NOT NULL',
     "agent": "SELECT DISTINCT agent FROM sessions WHERE user = ? AND agent NOT NULL",
-    "session": "SELECT name FROM sessions WHERE user = ?",
+    "session": """SELECT name FROM sessions WHERE user = ?1
+                  UNION SELECT parent FROM sessions WHERE user = ?1 AND parent NOT NULL""",
     "source": "SELECT path FROM sources WHERE user = ?",
 }
 
@@ -72,9 +78,10 @@ class Rules:
         )
 
     def wings(self, db: Db) -> dict[int, int]:
-        """The user's wings, as a rule would name them now."""
+        """The user's wings, as a rule would name them now or before they were renamed."""
         found = rows(db, "SELECT name, id FROM wings WHERE user = ?", (self._user,))
-        return {self.wing(name): id for name, id in found}
+        sql = "SELECT f.name, id FROM former_names f JOIN wings ON id = wing WHERE user = ?"
+        return dict(db.execute(sql, (self._user,))) | {self.wing(name): id for name, id in found}
 
     def matches(self, db: Db, rule: Rule, wings: dict[int, int]) -> set[int]:
         """The items, whenever they were born."""
@@ -100,12 +107,12 @@ class Rules:
         if selector == "scope":
             yield where.also("i.scope = ?", name)
             return
-        table, field, links, link = {
-            "agent": ("sessions", "agent", "turns", "session"),
-            "session": ("sessions", "name", "turns", "session"),
-            "source": ("sources", "path", "sightings", "source"),
+        sql, links, link = {
+            "agent": ("SELECT id FROM sessions WHERE agent = ? AND user = ?", "turns", "session"),
+            "session": (_FAMILY, "turns", "session"),
+            "source": ("SELECT id FROM sources WHERE path = ? AND user = ?", "sightings", "source"),
         }[selector]
-        ids = array(column(db, f"SELECT id FROM {table} WHERE {field} = ? AND user = ?", (name, self._user)))
+        ids = array(column(db, sql, (name, self._user)))
         yield where.also(f"i.message IN (SELECT message FROM {links} WHERE {link} IN {EACH})", ids)
         yield where.also(f"i.message IS NULL AND i.{link} IN {EACH}", ids)
 
@@ -121,3 +128,11 @@ def note_first_wing(db: Db, wing: int) -> None:
     user, name = one(db, "SELECT user, name FROM wings WHERE id = ?", (wing,))
     sql = "INSERT OR IGNORE INTO first_wings SELECT id, ? FROM items WHERE wing = ?"
     db.execute(sql, (Rules(db, user).wing(name), wing))
+    db.execute("DELETE FROM former_names WHERE wing = ?", (wing,))
+
+
+def note_former_names(db: Db, user: str, wing: int, names: Collection[str]) -> None:
+    """Another store's rule may still go by them."""
+    if names:
+        hashed = Rules(db, user).wing
+        db.executemany("INSERT OR IGNORE INTO former_names VALUES (?, ?)", [(wing, hashed(n)) for n in names])

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, rows
 from tallboy_daemon.store.tables import stamps
 
 Kind = Literal["erased", "compacted", "blanked", "skipped", "skipped_elsewhere", "expired", "unsure"]
@@ -68,6 +68,11 @@ def add(db: Db, user: str, new: Iterable[Tombstone]) -> None:
            WHERE user = excluded.user""",
         [(user, each.uid, each.kind, each.clock, each.wing, each.session) for each in new],
     )
+
+
+def upgraded(db: Db) -> int:
+    """When the store left format 1; 0 if it has no tombstone from then."""
+    return int(get_meta(db, "upgraded") or 0)
 
 
 def session_hash(name: str) -> int:

@@ -85,3 +85,12 @@ def rivals(db: Db, memories: str) -> list[int]:
               WHERE length(r.uid) = length(m.uid) + 17
               AND (SELECT user FROM items WHERE id = r.item) = (SELECT user FROM items WHERE id = m.item)"""
     return column(db, sql, (memories,))
+
+
+def originals(db: Db, memories: str) -> list[tuple[int, int]]:
+    """Those of the items in a JSON array that are rivals, each with the memory that it lost to."""
+    sql = f"""SELECT r.item, m.item FROM json_each(?) CROSS JOIN memories r ON r.item = value
+              CROSS JOIN memories m ON m.uid = substr(r.uid, 1, length(r.uid) - 17)
+              WHERE substr(r.uid, -17, 1) = '{_RIVAL}'
+              AND (SELECT user FROM items WHERE id = r.item) = (SELECT user FROM items WHERE id = m.item)"""
+    return rows(db, sql, (memories,))

@@ -22,7 +22,7 @@ EXEMPT = {
     "where a log, document, project or copy is": """sources.path logs.path logs.root wing_folders.folder
         pauses.folder copies.path""",
     "ids, and the store's own state": """memories.uid audit.ids audit.wings stamps.id meta.key meta.value
-        secrets.secret logs.cursor logs.stamp peers.received peers.confirmed""",
+        secrets.secret logs.cursor logs.stamp peers.received peers.confirmed traces.trace""",
     "derived from `texts`, and erased with it": "vectors.vector leaks.kind",
 }
 """Besides every column that is a number, or is named `user`."""

@@ -42,6 +42,23 @@ END;
 -- The wing that an item began in, as a rule names it, if a merge of wings has moved the item.
 CREATE TABLE first_wings (item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE, wing INTEGER NOT NULL);
 
+-- The names that a wing had before it was renamed, as a rule names them. An alias may also come from a merge.
+CREATE TABLE former_names (
+    wing INTEGER NOT NULL REFERENCES wings ON DELETE CASCADE,
+    name INTEGER NOT NULL,
+    PRIMARY KEY (wing, name)
+) WITHOUT ROWID;
+
+-- Where a text's letters came from, and which were forgotten, as numbers in JSON. See text/tracing.py.
+CREATE TABLE traces (
+    item INTEGER UNIQUE REFERENCES items ON DELETE CASCADE,
+    message INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE,
+    trace BLOB NOT NULL
+);
+
+-- Format 1's tombstones have no time, but are older than this.
+INSERT INTO meta SELECT 'upgraded', unixepoch('now') * 1000 + 1000 FROM tombstones LIMIT 1;
+
 INSERT INTO feed (kind, row)
 SELECT 'unsure', uid FROM tombstones
 UNION ALL SELECT 'message', id FROM messages
@@ -102,6 +119,7 @@ END;
 CREATE TRIGGER feed_no_session AFTER DELETE ON sessions BEGIN DELETE FROM feed WHERE kind = 'session' AND row = old.id; END;
 CREATE TRIGGER feed_wing_alias AFTER INSERT ON wing_aliases BEGIN INSERT INTO feed_touch VALUES ('wing', new.wing); END;
 CREATE TRIGGER feed_wing_remote AFTER INSERT ON wing_remotes BEGIN INSERT INTO feed_touch VALUES ('wing', new.wing); END;
+CREATE TRIGGER feed_former_name AFTER INSERT ON former_names BEGIN INSERT INTO feed_touch VALUES ('wing', new.wing); END;
 CREATE TRIGGER feed_no_wing AFTER DELETE ON wings BEGIN DELETE FROM feed WHERE kind = 'wing' AND row = old.id; END;
 
 CREATE TRIGGER feed_rule AFTER INSERT ON rules BEGIN INSERT INTO feed_touch VALUES ('rule', new.made); END;
