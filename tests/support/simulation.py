@@ -5,6 +5,7 @@ Peers speak the real protocol over a socket pair. The test sets each machine's c
 
 import asyncio
 import contextlib
+import functools
 import os
 import shutil
 import socket
@@ -22,6 +23,7 @@ from tallboy_daemon.api import dispatch
 from tallboy_daemon.peers import protocol, remote
 from tallboy_daemon.recording.scanner import Scanner
 from tallboy_daemon.services import Services
+from tallboy_daemon.store.engine import opening
 from tallboy_daemon.store.engine.database import Store
 from tests.support.daemon import Daemon
 
@@ -30,10 +32,22 @@ class _OneThread(asyncio.SelectorEventLoop):
     """Does a thread's work itself, at its next turn. That is cheaper, and a history takes the same course each time."""
 
     def run_in_executor(self, _, work, *args):
-        async def run():
-            return work(*args)
+        def run():
+            try:
+                future.cancelled() or future.set_result(work(*args))
+            except Exception as error:  # noqa: BLE001 - raised where it is awaited
+                future.set_exception(error)
 
-        return self.create_task(run())
+        future = self.create_future()
+        self.call_soon(run)
+        return future
+
+
+@functools.cache
+def _empty_store():
+    with tempfile.TemporaryDirectory() as folder:
+        opening.for_writing(path := f"{folder}/tallboy.db").close()
+        return Path(path).read_bytes()
 
 
 class Simulation:
@@ -124,6 +138,9 @@ class Simulated:
         }
         self.settings = msgspec.convert(given | settings, Settings)
         self.data.mkdir()
+        (path := self.data / "tallboy.db").write_bytes(_empty_store())
+        with contextlib.closing(opening.for_writing(str(path))) as db:
+            db.execute("UPDATE secrets SET secret = randomblob(32)")
         self.start()
 
     def start(self):

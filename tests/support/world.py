@@ -83,7 +83,9 @@ class World:
         memory = self.pick(store, kind="memory", superseded_by=None)
         family = self.family[WORD.search(memory["text"])[0]]
         doomed = not self.must_stay >= family - self.blanked
-        store("update", id=memory["id"], text=f"{memory['text']}. Also {self.sentence(family)}")
+        parts = memory["text"].split(". Also ")
+        parts.insert(len(self.family) // 3 % (len(parts) + 1), self.sentence(family))
+        store("update", id=memory["id"], text=". Also ".join(parts))
         self.must_stay -= family if doomed else set()
 
     def mark(self, store):

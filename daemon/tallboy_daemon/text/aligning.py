@@ -101,11 +101,13 @@ def forgotten(
 def changes(old: str, new: str) -> Iterator[tuple[int, int, str]]:
     """Each span of a text that an edit replaced, with what it wrote there."""
     old, new = (text.replace(MARKER, _MARK * len(MARKER)) for text in (old, new))
-    if new.startswith(old) or new.endswith(old):
-        at = len(old) * new.startswith(old)
-        yield at, at, new[at : at + len(new) - len(old)]
-    else:
-        yield from _differences(old, new)
+    head = _whole_words_in_common(old, new)
+    tail = _whole_words_in_common(old[head:][::-1], new[head:][::-1])
+    return _differences(old[head : len(old) - tail], new[head : len(new) - tail], offset=head)
+
+
+def _whole_words_in_common(a: str, b: str) -> int:
+    return next(at for at in range(_in_common(a, b), -1, -1) if _is_edge(a, at) and _is_edge(b, at))
 
 
 def _strings(value: Any) -> Iterator[str]:

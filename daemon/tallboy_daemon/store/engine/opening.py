@@ -13,9 +13,7 @@ from tallboy_daemon.store.engine import schema, wal
 from tallboy_daemon.store.engine.sql import Db, one
 
 PAGE_BYTES = 8192  # Drawers fill these better than the default's 4096.
-STATEMENTS = (
-    512  # One exchange or erasure uses more than the default 100, and their triggers are slow to compile.
-)
+STATEMENTS = 512  # An exchange uses more than the default 100, and their triggers are slow to compile.
 DISK_TROUBLE = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.BusyError)
 
 
