@@ -12,7 +12,6 @@ import pytest
 from tallboy import lifecycle, settings
 from tests.hosts.sshd import OPENSSH, Sshd
 from tests.release import pair
-from tests.support.claude import session_id
 from tests.support.cli import Terminal, as_json, run
 from tests.support.daemon import TALLBOY, eventually
 
@@ -172,12 +171,11 @@ def test_two_released_stores_are_joined_and_neither_loses_anything(sshd, machine
     install(desk)
     sshd.start(desk.variables)
     said = run("peer", "add", "desk", "desk", "--yes").stderr
-    # Under another owner's name the forgotten message had another id, which nothing links to the desk's.
-    matched = pair.OWNERS[name] == pair.OWNERS["desk"]
-    assert ("1 item on desk under the first release" if matched else "have different names") in said
+    assert "1 item on desk under the first release" in said
+    assert ("The owners' names differ" in said) == (pair.OWNERS[name] != pair.OWNERS["desk"])
 
     before = [json.loads(pair.saved(each, "json").read_text()) for each in ("desk", name)]
-    for machine, unsent in ((here, pair.DROPPED if matched else None), (desk, pair.PRIVATE)):
+    for machine, unsent in ((here, pair.DROPPED), (desk, pair.PRIVATE)):
         for user, now in pair.held(machine).items():
             items = [item for each in before for item in each[user]["items"] if item["text"] != unsent]
             assert facts(now["items"]) == sorted(set(facts(items)))
@@ -189,10 +187,6 @@ def test_two_released_stores_are_joined_and_neither_loses_anything(sshd, machine
         assert machine("verify")["problems"] == []
     assert as_json("exchange")["sent"] == 0
 
-    if matched:
-        assert "--yes" in run("exchange", "--old-erasures", code=1).stderr and pair.DROPPED in texts(desk)
-        run("exchange", "--old-erasures", "--yes")
-    else:
-        run("forget", "--session", session_id("regretted"), "--yes")
-        run("exchange")
+    assert "--yes" in run("exchange", "--old-erasures", code=1).stderr and pair.DROPPED in texts(desk)
+    run("exchange", "--old-erasures", "--yes")
     assert pair.DROPPED not in texts(desk) + texts(here)
