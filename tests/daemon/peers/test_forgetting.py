@@ -59,6 +59,19 @@ def test_a_word_of_an_edit_that_lost_here_goes_from_what_was_built_on_it(simulat
     assert [store("get", id=id)["text"] for store in (*pair, server)] == [f"To do: ring {F} today"] * 3
 
 
+def test_a_memory_takes_along_the_edits_that_lost_to_it_elsewhere(simulation, pair):
+    laptop, desk = pair
+    server = simulation.start("server", ["laptop", "desk"])
+    id = laptop("remember", text="To do")["id"]
+    server("exchange")
+    for store in (desk, server):
+        store("update", id=id, text=f"To do on the {store.name}")
+    server("exchange", peer="desk")
+    laptop("forget", ids=[id])
+    server("exchange")
+    assert texts(desk) == texts(server) == []
+
+
 def test_a_blanking_leaves_a_wing_that_became_private_and_no_text_does(simulation, pair):
     laptop, desk = pair
     server = simulation.start("server", ["desk"])

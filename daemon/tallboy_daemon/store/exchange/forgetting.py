@@ -15,7 +15,7 @@ from tallboy_daemon.store.erasure import plans
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import merge_rest, records
 from tallboy_daemon.store.exchange.merge import Merge, PendingErasure
-from tallboy_daemon.store.tables import feed, messages, rules, stamps, tombstones, wings
+from tallboy_daemon.store.tables import feed, messages, rules, stamps, tombstones, versions, wings
 from tallboy_daemon.store.tables.rules import ANY_WING, Rule, Rules
 from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
 
@@ -41,6 +41,7 @@ def plan(merge: Merge, user: str, kind: Kind, pending: PendingErasure, db: Db) -
     if kind == "unsure":  # Its turns may only have been compacted.
         made.memories -= merge.kept
     made.memories |= _existing(db, "items", pending.memories)
+    made.memories.update(versions.rivals(db, array(pending.memories)))
     made.rewrites = {id: each for id, each in made.rewrites.items() if id not in made.messages}
     made.edited -= made.memories
     made.retitled.difference_update(
