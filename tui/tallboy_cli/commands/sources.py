@@ -50,9 +50,11 @@ def _show(agents: list[Json], every_folder: bool) -> None:
     table(("AGENT", "WIRED", "STATE", "FILES", "MESSAGES", "FOLDER"), rows)
     wirings = {agent["wiring"] for agent in agents}
     if wirings & {"unwired", "outdated"}:
-        say(paint("\n`tallboy setup` wires them."))
+        say()
+        say(paint("`tallboy setup` wires the agents that are installed."))
     elif wirings & {"blocked", "unreadable"}:
-        say(paint("\n`tallboy doctor` says what is in the way."))
+        say()
+        say(paint("`tallboy doctor` says what is in the way."))
 
 
 def _found(agent: Json) -> list[Json]:
