@@ -7,7 +7,7 @@ LOWEST_TESTS := tests/cli/test_writing.py tests/cli/test_reading.py tests/cli/te
 # An editable install has no bytecode, and where Python may not write any, every command would compile it anew.
 COMPILE := $(BIN)/python -m compileall -q shared daemon tui
 
-.PHONY: run test test-lowest test-hosts soak bench lint docs
+.PHONY: run test test-lowest test-hosts test-hub soak bench bench-hub lint docs
 
 run: .venv/.installed
 	@$(BIN)/tallboy
@@ -41,6 +41,13 @@ test-hosts: .venv/.installed-dev $(HOSTS:%=.hosts/%/.installed)
 	$(BIN)/python -c 'from tallboy_daemon.embedding import model_files; model_files.obtain(None, lambda _: None)'
 	$(BIN)/python -m tests.hosts.isolation $(BIN)/pytest -q -m hosts tests/hosts
 
+test-hub: .venv/.installed-dev .hosts/postgres/.installed
+	$(BIN)/pytest -q -m hub --numprocesses 2 tests/hub
+
+# At 100,000 drawers and at a million.
+bench-hub: .venv/.installed-dev .hosts/postgres/.installed
+	$(BIN)/python -m tests.benchmarks.hub 100000 1000000
+
 docs: .venv/.installed-dev
 	$(BIN)/python -m tallboy.reference docs/api.md
 	$(BIN)/python -m tallboy_cli.reference > docs/commands.md
@@ -70,6 +77,12 @@ $(BIN)/python:
 
 .hosts/openssh/.installed:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge 'openssh>=9.8'
+	@touch $@
+
+.hosts/postgres/.installed:
+	@command -v micromamba >/dev/null || { echo "The hub's tests install PostgreSQL and pgvector with micromamba," \
+		"which is missing. Install it: https://mamba.readthedocs.io" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge postgresql=18 'pgvector>=0.8'
 	@touch $@
 
 .hosts/ollama/.installed: | .venv/.installed-dev

@@ -88,6 +88,7 @@ def _daemon() -> Iterator[Check]:
     yield from _recording(status)
     yield from _wings()
     yield from _peers()
+    yield from _hub()
 
 
 def _no_daemon(error: Exception) -> Check:
@@ -159,6 +160,27 @@ def _wings() -> Iterator[Check]:
         merge = shlex.join(["tallboy", "merge-wings", wing.name, into.name])
         detail = f"{wing.name} and {into.name} are both {into.remote}"
         yield Check("wings", "warning", detail, f"To make them one, run `{merge}`.")
+
+
+def _hub() -> Iterator[Check]:
+    try:
+        with Client(client=CLIENT) as client:
+            hub = client.hub()
+    except TallboyError as error:
+        yield Check("hub", "failed", str(error), RESTART)
+        return
+    # Each says the cause, and then the remedy if it knows one.
+    faults = list(filter(None, [hub.error or hub.last_error, *(wing.problem for wing in hub.wings)]))
+    for fault in faults:
+        cause, _, remedy = fault.partition(". ")
+        yield Check(
+            "hub", "failed", cause, remedy or "Check `url` under [hub], then run `tallboy exchange hub`."
+        )
+    if hub.other_model:
+        detail = f"its vectors are of another model ({hub.other_model}), so `search --team` goes by keyword"
+        yield Check("hub", "warning", detail, "Choose the team's model under [embedding].")
+    elif hub.configured and not faults:
+        yield Check("hub", "ok", f"{hub.member} at {hub.server}")
 
 
 def _peers() -> Iterator[Check]:

@@ -10,6 +10,7 @@ from tallboy_daemon.context.compaction import Compactor
 from tallboy_daemon.context.relevance import Baseline
 from tallboy_daemon.context.usage import Usage
 from tallboy_daemon.embedding.backfill import Embeddings
+from tallboy_daemon.hub.member import Member
 from tallboy_daemon.peers.local import Parts
 from tallboy_daemon.peers.network import Network
 from tallboy_daemon.privacy import eraser
@@ -54,6 +55,7 @@ class Services:
             self.embeddings.wake,
         )
         self.network = Network(parts, self.progress)
+        self.hub = Member(parts, self.progress)
 
         self.cache = SearchCache(store.share)
         self.usage = Usage(store)
@@ -99,6 +101,7 @@ class Services:
         keep("reading logs", self.recorder.keep_reading)
         keep("scanning for logs", self.recorder.keep_scanning)
         keep("exchanging with peers", self.network.keep_exchanging)
+        keep("exchanging with the hub", self.hub.keep_exchanging)
         if recording.auto_record:
             keep("following file events", self.recorder.keep_following)
             for watcher in self.recorder.watchers:

@@ -11,6 +11,7 @@ from tallboy import wire
 from tallboy.errors import TallboyError, Unavailable
 from tallboy.methods import (
     fixing,
+    hub,
     memories,
     organising,
     peers,
@@ -132,6 +133,7 @@ class _Caller:
     backup = _Declared(transfer.Backup)
     reindex = _Declared(transfer.Reindex)
     verify = _Declared(transfer.Verify)
+    hub = _Declared(hub.Hub)
     exchange = _Declared(peers.Exchange)
     peers = _Declared(peers.Peers)
 

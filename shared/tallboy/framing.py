@@ -38,6 +38,11 @@ def frame(sections: Iterable[Section]) -> str:
     return "\n".join([f"{OPENING}: {NOTICE}", *map(section_text, sections), CLOSING])
 
 
+def by(author: str | None) -> list[str]:
+    """The fact that keeps a teammate's words from passing for the user's."""
+    return [f"by teammate {author}"] if author else []
+
+
 def section_text(section: Section) -> str:
     lines = [f"=== {section.label}"] if section.label else []
     for facts, text in section.quotes:

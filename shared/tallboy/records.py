@@ -43,6 +43,8 @@ class Item(Struct, kw_only=True):
     ends_inside: bool = False
     """Its message goes on after this drawer."""
     archived: bool = False
+    author: str | None = None
+    """The teammate that it came from, through the hub; null for one's own."""
     twins: list[str] = []
     """Near-duplicates that share this item's result slot."""
     type: MemoryType | None = None
@@ -122,6 +124,8 @@ class Step(Struct, kw_only=True):
     call: str
     """The id of the call's message, for `get`."""
     result: str | None
+    author: str | None = None
+    """The teammate that it came from, through the hub; null for one's own."""
 
 
 class Tunnel(Struct, kw_only=True):
@@ -147,7 +151,7 @@ class Receipt(Struct, kw_only=True):
     also_in: list[str]
     """Other sessions that said the same independently, and keep it."""
     remaining: list[str]
-    """Paths of copies that are not ours to erase: the agents' logs, backups."""
+    """Paths of copies that are not ours to erase: the agents' logs, backups. Also the hub, if it had any."""
     forks: list[str] = []
     """Other sessions that inherited these messages, and lose them too."""
     others: int = 0
@@ -155,7 +159,7 @@ class Receipt(Struct, kw_only=True):
     other_spellings: int = 0
     """Messages, memories and other places that keep the `text` in another spelling. `any_spelling` erases those."""
     waiting: list[str] = []
-    """The peers that have not yet confirmed the erasure; in a dry run, all that would have to."""
+    """The peers, and `hub`, that have not yet confirmed the erasure; in a dry run, all that would have to."""
     unsearched: list[str] = []
     """The peers that could not be handed the `text`. What only they hold keeps it, until the forget is repeated."""
 

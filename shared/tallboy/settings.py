@@ -149,10 +149,32 @@ class Peer(Section, frozen=True):
             check_destination(self.ssh)
 
 
+class Hub(Section, frozen=True):
+    url: Text
+    share: tuple[Name, ...] = ()
+    follow: tuple[Name, ...] = ()
+    names: dict[Name, Name] = {}
+    withhold: tuple[Name, ...] = ()
+    thinking: bool = False
+    output: Literal["errors", "all"] = "errors"
+    automatic: bool = True
+    seconds: Positive = 30
+
+    def __post_init__(self) -> None:
+        there = [self.names.get(name, name) for name in {*self.share, *self.follow}]
+        if twice := next((name for name in there if there.count(name) > 1), None):
+            raise ValueError(f"two wings have the name `{twice}` on the hub")
+        if any(
+            not name.strip() or name == "." or "\0" in name for name in (*self.share, *self.follow, *there)
+        ):
+            raise ValueError("a wing's name cannot be blank or `.`")
+
+
 class Settings(Section, frozen=True):
     user: Text = "default"
     machine: Name = field(default_factory=lambda: os.uname().nodename or "localhost")
     peers: tuple[Peer, ...] = ()
+    hub: Hub | None = None
     recording: Recording = field(default_factory=Recording)
     chunking: Chunking = field(default_factory=Chunking)
     redaction: Redaction = field(default_factory=Redaction)

@@ -36,6 +36,7 @@ class SearchHistory(Tool, kw_only=True, forbid_unknown_fields=True):
     query: Annotated[str, about("Leave out to list the latest.")] = ""
     limit: Annotated[int, Meta(ge=1, le=20)] = 8
     exact: Annotated[bool, about("Match literally.")] = False
+    team: Annotated[bool, about("Search the team's hub.")] = False
     project: Project = None
     session: str | None = None
     role: Role | None = None
@@ -48,7 +49,7 @@ class SearchHistory(Tool, kw_only=True, forbid_unknown_fields=True):
             iso_time("since", self.since),
             iso_time("until", self.until),
         )
-        wing = await wing_of(link, self.project)
+        wing = self.project if self.team else await wing_of(link, self.project)
         if session and not (await link.aside.call(List(session=session, limit=1))).items:
             raise NotFound(
                 f"nothing is recorded of a session {session!r}. Leave `session` out to search all."
@@ -68,12 +69,12 @@ class SearchHistory(Tool, kw_only=True, forbid_unknown_fields=True):
             return page.framed or NOTHING
         found = await link.call(
             Search(
-                query=self.query, exact=self.exact, limit=self.limit, framed=True,
+                query=self.query, exact=self.exact, limit=self.limit, framed=True, team=self.team,
                 wing=wing, session=session, role=self.role, since=since, until=until,
             )
         )  # fmt: skip
         notes = WEAK * found.weak + KEYWORDS_ONLY * (found.degraded and not self.exact)
-        return (found.framed or NOTHING) + notes
+        return (found.framed or NOTHING) + (f"\n{found.note}" if found.note else notes)
 
 
 def iso_time(name: str, given: str | None) -> str | None:

@@ -1,9 +1,9 @@
-"""Writes a peer into config.toml, or takes it out. Every other line stays as the user wrote it."""
+"""Writes a peer or the hub into config.toml, or takes a peer out. Every other line stays as the user wrote it."""
 
 import contextlib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,29 @@ from tallboy_agents.replacing import replace_file
 
 def save(name: str, peer: Peer | None) -> None:
     """`peer` takes the place of any of that name."""
+    _change(lambda text: _edited(text, name, peer))
+
+
+def save_hub(table: dict[str, Any]) -> None:
+    """Sets these keys of `[hub]`, and keeps its others."""
+
+    def edited(text: str) -> str:
+        wanted = tomllib.loads(text)
+        wanted["hub"] = wanted.get("hub", {}) | table
+        try:
+            msgspec.convert(wanted["hub"], settings.Hub)
+        except msgspec.ValidationError as error:
+            raise SettingsError(f"the settings were left as they are: {error}") from error
+        return rewrite_toml(text, wanted)
+
+    _change(edited)
+
+
+def _change(edit: Callable[[str], str]) -> None:
     settings.load()  # A file with a fault is left for the user to mend.
     path = Path(paths.config_file()).resolve()
     exists = path.exists()
-    text = _edited(read_text(str(path)) if exists else "", name, peer)
+    text = edit(read_text(str(path)) if exists else "")
     try:
         if exists and b"\r\n" in path.read_bytes():
             text = text.replace("\n", "\r\n")

@@ -16,7 +16,7 @@ from tallboy_daemon.services import Services
 from tallboy_daemon.store.access import visibility
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import wings
+from tallboy_daemon.store.tables import teammates, wings
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -24,6 +24,11 @@ M = TypeVar("M", bound=Method[Any])
 
 Handler = Callable[["Call", M], Awaitable[Any]]
 HANDLERS: dict[str, Handler[Any]] = {}
+
+WITH_TEAMMATES = frozenset(
+    "search get list context steps fix how blame archive restore forget remember update".split()  # noqa: SIM905
+)
+"""The methods that see the copies of teammates' items. All others know only the caller's own."""
 
 
 def handles(declared: type[M]) -> Callable[[Handler[M]], Handler[M]]:
@@ -53,6 +58,10 @@ class Call:
         if params.user and params.session_keys:
             raise InvalidParams("give `user` or `session_keys`, not both")
         self.user = params.user or user_for(params.session_keys or (), self.settings)
+        if self.user.startswith(teammates.PREFIX):
+            raise InvalidParams(
+                f"`user`: names that begin with {teammates.PREFIX} are kept for the hub's copies"
+            )
 
     @property
     def by_owner(self) -> bool:
@@ -81,7 +90,8 @@ class Call:
     def visibility(self, db: Db) -> Visibility:
         session = getattr(self.params, "session", None)
         wing = self.home if isinstance(self.home, str) else None
-        return visibility.resolve(db, self.user, self.settings.user, self.project, session, wing)
+        own = visibility.resolve(db, self.user, self.settings.user, self.project, session, wing)
+        return own.with_teammates(db) if self.params.method_name in WITH_TEAMMATES else own
 
     async def read(self, work: Callable[[Db, Visibility, *Args], T], *args: *Args) -> T:
         return await self.services.store.read(lambda db: work(db, self.visibility(db), *args))

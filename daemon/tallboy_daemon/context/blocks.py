@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tallboy import framing, matches, tokens
 from tallboy.display import ELLIPSIS
-from tallboy.framing import MAX_CHARACTERS, Quote, Section
+from tallboy.framing import MAX_CHARACTERS, Quote, Section, by
 from tallboy.records import Hit, Item
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 
@@ -41,7 +41,7 @@ Fitted = dict[int, Quote]
 def entry(item: Item, query: str = "", *, home: str | None = None, details: bool = False) -> Entry:
     """The wing goes without saying if it is `home`. `details` adds a hit's room and score."""
     date, source = item.time.astimezone().date().isoformat(), _source(item)
-    facts = [item.id, date, _role(item), source]
+    facts = [item.id, date, _role(item), *by(item.author), source]
     wing = [f"wing {_short(item.wing)}"] if item.wing and item.wing != home else []
     facts += wing
     if isinstance(item, Hit) and details:

@@ -18,7 +18,7 @@ def choose(db: Db, recipient: Recipient, scale: float) -> tuple[list[Pick], list
 
     They are chosen before what was served is taken out, or each turn would bring the next most salient.
     """
-    where = recipient.selection.where
+    where = story.without_teammates(recipient.selection.where, recipient.visibility)
     pinned = story.salient(db, where, round(PINNED * scale), pinned=True)
     salient = story.salient(db, where, round(SALIENT * scale), pinned=False)
     # Told once: a session that runs beside this one would otherwise bring a new ending on every turn.

@@ -40,7 +40,7 @@ class Recipient:
 
     @property
     def in_one_wing(self) -> bool:
-        return self.selection.one_wing and len(self.selection.wings) == 1
+        return self.selection.one_wing and len(set(self.selection.wings) - set(self.visibility.copies)) == 1
 
     def select(self, kind: Kind | None = None) -> Selection:
         """A search's selection, less what is superseded and what the agent has before its eyes."""

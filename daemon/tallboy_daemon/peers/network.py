@@ -102,7 +102,7 @@ class Network:
             if link not in links:
                 continue
             try:
-                _add(
+                add(
                     total,
                     await (self._preview(link) if dry_run else self._exchange(link, True, old_erasures)),
                 )
@@ -281,7 +281,7 @@ def _require_harmless(shown: methods.Preview) -> None:
         )
 
 
-def _add(total: Exchanged, part: Exchanged) -> None:
+def add(total: Exchanged, part: Exchanged) -> None:
     total.sent += part.sent
     total.received += part.received
     total.erased += part.erased

@@ -36,10 +36,14 @@ class Eraser:
         self._busy, self._unfinished = asyncio.Lock(), asyncio.Event()
         self._unfinished.set()  # The last run may have ended in the middle of one.
 
-    async def preview(self, planner: Planner) -> Receipt:
+    async def preview(self, planner: Callable[[Db], list[Plan]]) -> Receipt:
         def account(db: Db) -> Receipt:
-            plan = planner(db)
-            return receipts.receipt(db, plan, receipts.affected_by(db, plan), dry_run=True)
+            return receipts.total(
+                [
+                    receipts.receipt(db, plan, receipts.affected_by(db, plan), dry_run=True)
+                    for plan in planner(db)
+                ]
+            )
 
         await self._audit.try_flush()
         return await self._store.read(account)
@@ -48,6 +52,10 @@ class Eraser:
         """When it returns, no file of ours holds what the plan named."""
 
         return await self.erase_during(lambda db, erase: erase(planner(db)))
+
+    async def erase_all(self, planner: Callable[[Db], list[Plan]]) -> Receipt:
+        """Several users' plans, or none of them."""
+        return await self.erase_during(lambda db, erase: receipts.total(list(map(erase, planner(db)))))
 
     async def erase_during(self, work: Callable[[Db, Callable[[Plan], Receipt]], T]) -> T:
         """Run `work` in one transaction, and give it the means to carry out plans there."""

@@ -127,8 +127,8 @@ class Lookup:
     def _rarity(self, items: Posted) -> float:
         stretch = items // STRETCH
         stretches = min(len(items), 1) + int(np.count_nonzero(stretch[1:] != stretch[:-1]))
-        by_item = _idf(len(items), self._population)
-        return (1 - TOPIC) * by_item + TOPIC * _idf(stretches, self._population / STRETCH)
+        by_item = idf(len(items), self._population)
+        return (1 - TOPIC) * by_item + TOPIC * idf(stretches, self._population / STRETCH)
 
 
 def _with_parts(phrase: str, known: dict[str, Match]) -> Posted:
@@ -143,5 +143,5 @@ def _with_parts(phrase: str, known: dict[str, Match]) -> Posted:
     return items
 
 
-def _idf(holding: float, total: float) -> float:
+def idf(holding: float, total: float) -> float:
     return math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from tallboy import framing
 from tallboy.errors import InvalidParams
 from tallboy.methods.reading import List
 from tallboy.methods.review import Blame, Blamed, Origin
@@ -15,7 +16,7 @@ from tallboy_daemon.store.access.activity import Commit, Edit
 from tallboy_daemon.store.access.dialogue import Turn
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db, Where
-from tallboy_daemon.store.tables import branches, messages, wings
+from tallboy_daemon.store.tables import branches, messages, teammates, wings
 from tallboy_daemon.text import edits as edit_texts
 from tallboy_daemon.work import extracts, outline, results
 from tallboy_daemon.work.extracts import Piece
@@ -100,6 +101,7 @@ class _Finder:
         return Origin(
             session=heading.name,
             agent=heading.agent,
+            author=teammates.author(self.db, step.wing),
             wing=wings.name_of(self.db, step.wing),
             time=times.to_datetime(step.time),
             branch=branches.at(self.db, step.session, step.time),
@@ -119,13 +121,14 @@ def _matcher(db: Db, visibility: Visibility, path: str) -> Callable[[Edit], bool
     real = posixpath.join(project.folder, posixpath.basename(path))
     wing = wings.find(db, visibility.user, project)
     folders = wings.folders(db, wing) if wing else []
+    its_wings = visibility.wings_named(db, wings.name_of(db, wing)) if wing else ()
     inside = results.within(real, [*_checkout(project.folder), *folders])
 
     def is_it(edit: Edit) -> bool:
         logged = edit.path.replace("\\", "/")
         if logged in (path, real):
             return True
-        if not inside or edit.wing != wing:
+        if not inside or edit.wing not in its_wings:
             return False
         known = results.within(logged, folders)
         return known == inside if known else logged.endswith(f"/{inside}")
@@ -145,6 +148,7 @@ def _checkout(folder: str) -> list[str]:
 def _piece(db: Db, visibility: Visibility, origin: Origin) -> Piece:
     facts = [
         origin.time.astimezone().date().isoformat(),
+        *framing.by(origin.author),
         f"{origin.agent or ''} session {short_ids.of_session(db, visibility, origin.session)}".lstrip(),
         f"wing {origin.wing}",
         *([f"branch {origin.branch}"] if origin.branch else []),

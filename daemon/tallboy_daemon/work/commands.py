@@ -92,11 +92,13 @@ def _serving(gist: str, words: list[tuple[str, ...]], *, is_described: bool) -> 
 def _folded(db: Db, variants: list[Runs]) -> KnownCommand:
     usual = max(variants, key=lambda each: (each.passes, -len(each.gist)))
     latest = max(variants, key=lambda each: each.last)
+    step = steps.load(db, [latest.call])[0].step
     return KnownCommand(
         command=usual.gist,
         runs=sum(each.runs for each in variants),
         failures=sum(each.failures for each in variants),
         last=times.to_datetime(latest.last),
-        session=steps.load(db, [latest.call])[0].step.session,
+        session=step.session,
+        author=step.author,
         variants=len(variants),
     )

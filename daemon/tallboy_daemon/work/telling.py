@@ -22,7 +22,12 @@ def of_fixes(fixes: list[PastFix]) -> str:
 def of_commands(commands: list[KnownCommand]) -> str:
     quotes = [
         Quote(
-            (count(each.runs, "run"), f"{each.failures} failed", f"last {each.last.astimezone().date()}"),
+            (
+                count(each.runs, "run"),
+                f"{each.failures} failed",
+                f"last {each.last.astimezone().date()}",
+                *framing.by(each.author),
+            ),
             each.command,
         )
         for each in commands[:20]
@@ -35,6 +40,7 @@ def quote(fix: PastFix, room: int) -> Quote:
     facts = (
         fix.failed.id,
         fix.time.astimezone().date().isoformat(),
+        *framing.by(fix.failed.author),
         f"{fix.failed.agent or ''} session {shorten(fix.session, 60)}".lstrip(),
         "mended" if fix.passed else "not seen to pass again",
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 from tallboy.methods import (
     fixing,
+    hub,
     memories,
     organising,
     peers,
@@ -16,7 +17,7 @@ from tallboy.methods import (
 )
 from tallboy.methods.base import Method
 
-GROUPS = (recording, reading, work, fixing, review, memories, organising, privacy, transfer, peers)
+GROUPS = (recording, reading, work, fixing, review, memories, organising, privacy, transfer, peers, hub)
 
 METHODS: dict[str, type[Method[Any]]] = {
     declared.method_name: declared

@@ -70,6 +70,8 @@ class KnownCommand(Struct, kw_only=True):
     session: str
     """Of the last run."""
     variants: int
+    author: str | None = None
+    """The teammate who ran it last; null for oneself."""
 
 
 class KnownCommands(Struct):

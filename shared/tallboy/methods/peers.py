@@ -49,7 +49,7 @@ class Exchange(Method[Exchanged], kw_only=True):
     method_name = "exchange"
     effect = "writes"
     peer: Name | None = None
-    """The default is every peer in the settings."""
+    """Or `hub`. The default is every peer in the settings, and the hub."""
     dry_run: bool = False
     """Only say what would be sent and erased."""
     old_erasures: bool = False

@@ -16,6 +16,8 @@ class Found(Struct):
     """The block that `framed` asks for; empty when there are no items."""
     weak: bool = False
     """There are hits, but none has enough of the query's words or is near it in meaning."""
+    note: str | None = None
+    """Why a search of the hub was `degraded`, although there is an embedder."""
 
 
 class Search(Filtered[Found], kw_only=True):
@@ -36,6 +38,8 @@ class Search(Filtered[Found], kw_only=True):
     """Rank sessions, and return the best hit of each."""
     strict: bool = False
     """Add nothing to a named wing."""
+    team: bool = False
+    """Search the hub instead, in every wing that the member may read. It filters by wing, kind, role, room and time."""
     now: Time | None = None
     """What "last week" in the query counts from."""
     preview: bool = False

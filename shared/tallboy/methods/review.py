@@ -22,6 +22,8 @@ class Origin(Struct, kw_only=True):
     request_id: str | None
     commits: list[str]
     """The commit asked for; for a file, the first that the session made after each change."""
+    author: str | None = None
+    """The teammate whose session it is; null for one's own."""
 
 
 class Blamed(Struct):

@@ -78,6 +78,18 @@ COMMANDS = {
         "peers": "peers:peers",
         "exchange": "peers:exchange",
     },
+    "Share with a team": {
+        "hub": "hub:hub",
+        "hub share": "hub:share",
+        "hub follow": "hub:follow",
+        "hub leave": "hub:leave",
+        "hub withhold": "hub:withhold",
+        "hub status": "hub:status",
+        "hub init": "hub:init",
+        "hub grant": "hub:grant",
+        "hub revoke": "hub:revoke",
+        "hub remove": "hub:remove",
+    },
     "Run": {
         "tui": "launch:tui",
         "daemon": "daemon:daemon",

@@ -12,6 +12,7 @@ from tallboy_cli.calls import reading
 from tallboy_cli.console import inputs, options
 from tallboy_cli.console.terminal import note, paint, say, width
 from tallboy_cli.views import local
+from tallboy_cli.views.items import byline
 
 MAX_ERROR = 100_000
 """Characters that are sent of each end of a longer output."""
@@ -51,7 +52,12 @@ def _show_fixes(found: Json) -> None:
             say()
         failed, passed = each["failed"], each["passed"]
         state = paint("mended", "green", bold=True) if passed else paint("never mended", "red", bold=True)
-        facts = [local(each["time"]), paint(failed["wing"], "magenta"), paint(failed["agent"] or "")]
+        facts = [
+            local(each["time"]),
+            paint(failed["wing"], "magenta"),
+            paint(byline(failed), "yellow"),
+            paint(failed["agent"] or ""),
+        ]
         say("  ".join([state, *filter(None, facts), paint(each["session"], dim=True)]))
         _row("failed", failed["command"] or "", "red")
         _row("", each["error"], dim=True)
@@ -109,5 +115,10 @@ def _show_commands(found: Json) -> None:
     for each in found["commands"]:
         say(paint(each["command"], bold=True))
         failed = "never worked" if each["failures"] == each["runs"] else f"{each['failures']} failed"
-        facts = [count(each["runs"], "run"), failed, f"last {local(each['last'])}"]
+        facts = [
+            count(each["runs"], "run"),
+            failed,
+            f"last {local(each['last'])}",
+            *filter(None, [byline(each)]),
+        ]
         say("    " + paint(", ".join(facts), dim=True))

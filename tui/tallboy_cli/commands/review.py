@@ -13,6 +13,7 @@ from tallboy_cli.calls import reading
 from tallboy_cli.console import options
 from tallboy_cli.console.terminal import note, paint, say, width
 from tallboy_cli.views import local
+from tallboy_cli.views.items import byline
 
 COMMITS_SHOWN = 3
 
@@ -45,7 +46,11 @@ def blame(api: Api, target: str, **params: Any) -> None:
 def _show_origins(origins: list[Json]) -> None:
     for origin in origins:
         commits = [paint(hash[:7], "yellow") for hash in origin["commits"][-COMMITS_SHOWN:]]
-        facts = [paint(local(origin["time"]), dim=True), paint(origin["agent"] or "", "cyan")]
+        facts = [
+            paint(local(origin["time"]), dim=True),
+            paint(byline(origin), "yellow"),
+            paint(origin["agent"] or "", "cyan"),
+        ]
         facts += [paint(origin["branch"] or "", "green"), *commits, paint(origin["session"], dim=True)]
         say("  ".join(filter(None, facts)))
         say("  " + shorten(origin["request"] or "(no prompt is recorded)", 2 * width() - 4))

@@ -29,6 +29,7 @@ WHY_DEGRADED = {
 @click.option("--group", type=click.Choice(["session"]), help="Show only each session's best hit.")
 @click.option("--now", type=LocalTime(), help='What "last week" in QUERY counts from.')
 @options.flag("--strict", "Add nothing to --wing: no wingless memories, global items or tunnels.")
+@options.flag("--team", "Search the team's hub, in every wing that you may read.")
 @options.filters
 def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     """Find passages by meaning and keyword.
@@ -39,7 +40,7 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     text = " ".join(query)
     status = reading.caught_up(api, params)
     found = api.call("search", query=text, **params)
-    if not found["hits"] and is_backfilling(status) and not api.started_daemon:
+    if not found["hits"] and is_backfilling(status) and not api.started_daemon and not params["team"]:
         from tallboy_cli.calls import progress
 
         status = progress.catch_up(api, BACKFILL_SECONDS)
@@ -48,7 +49,8 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     api.show(found, lambda _: show_items(found["hits"], text, exact=params["exact"], sessions=grouped))
     if not api.as_json:
         if not found["hits"]:
-            note(f"No matches. {reading.why_empty(api, params) or _advice(api)}", None)
+            why = "Try other words." if params["team"] else reading.why_empty(api, params) or _advice(api)
+            note(f"No matches. {why}", None)
         if found.get("weak"):
             note("Only weak matches: none has enough of your words or is near in meaning. Try other words.")
         if not params["exact"]:
@@ -64,7 +66,9 @@ def _advice(api: Api) -> str:
 
 
 def _note_keywords_only(found: Json, status: Json) -> None:
-    if found["degraded"]:
+    if found.get("note"):
+        note(found["note"])
+    elif found["degraded"]:
         why = WHY_DEGRADED.get(
             status["embedder"]["state"], "the embedder is unavailable; see `tallboy status`"
         )

@@ -32,6 +32,7 @@ def heading(item: Json, always_session: bool = False) -> str:
         (item["id"], "cyan"),
         (local(item["time"]), None),
         (item["wing"], "magenta"),
+        (byline(item), "yellow"),
         (item["agent"], None),
         (_what(item), ROLE_COLOURS.get(item["role"])),
         *((f"[{mark}]", "yellow") for mark in marks(item)),
@@ -44,6 +45,11 @@ def heading(item: Json, always_session: bool = False) -> str:
     if used <= width() or not sys.stdout.isatty():
         return f"{line}  {paint(origin, dim=True)}"
     return f"{line}\n{INDENT}{paint(origin, dim=True)}" if always_session or not item["session"] else line
+
+
+def byline(found: Json) -> str:
+    """Of a teammate's item, step, command or session."""
+    return f"by {found['author']}" if found.get("author") else ""
 
 
 def _what(item: Json) -> str:

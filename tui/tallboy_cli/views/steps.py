@@ -5,6 +5,7 @@ from tallboy.wording import short_path
 from tallboy_cli.api import Json
 from tallboy_cli.console.terminal import paint, say, width
 from tallboy_cli.views import local
+from tallboy_cli.views.items import byline
 
 ENDING_WIDTH = 8
 LEAST_ROOM = 24
@@ -20,6 +21,7 @@ def line(step: Json, room: int | None = None) -> str:
     """How it ended, and what it did."""
     words, colour = _ending(step)
     did = step["command"] or " ".join([step["tool"], *map(short_path, step["paths"])])
+    did = f"{byline(step)}: {did}" if byline(step) else did
     did = shorten(harmless(did, one_line=True), max(LEAST_ROOM, (room or width()) - ENDING_WIDTH - 1))
     return f"{paint(words, colour)}{' ' * (ENDING_WIDTH - len(words))} {paint(did)}"
 

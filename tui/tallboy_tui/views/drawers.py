@@ -88,9 +88,10 @@ class Drawers(View):
         self.bar.show_filters(self.filters.chips())
         for facets in self._facets:
             facets.refresh()
+        team = parameters.pop("team", False)
         searching = query if exact else query.strip()
         self._asked = Highlighter(query, exact) if searching else Highlighter()
-        fetch = partial(self._search, self._asked) if searching else self._browse
+        fetch = partial(self._search, self._asked, team) if searching else self._browse
         self.rows.load(partial(fetch, parameters), delay)
 
     async def _browse(self, parameters: dict[str, Any], cursor: str | None, limit: int) -> Page[Item]:
@@ -99,7 +100,7 @@ class Drawers(View):
         return page
 
     async def _search(
-        self, words: Highlighter, parameters: dict[str, Any], cursor: str | None, limit: int
+        self, words: Highlighter, team: bool, parameters: dict[str, Any], cursor: str | None, limit: int
     ) -> Page[Item]:
         """A search has no pages, so a later one is the tail of a longer search."""
         if not words.exact and not cursor and (item := await self._named(words.query.strip())):
@@ -108,11 +109,12 @@ class Drawers(View):
         start = int(cursor or 0)
         end = min(MAX_LIMIT, start + limit)
         found = await self.client.search(
-            query=words.query, exact=words.exact, limit=end, preview=True, **parameters
+            query=words.query, exact=words.exact, team=team, limit=end, preview=True, **parameters
         )
         keywords = muted("by keyword only") if found.degraded and not words.exact else None
         weak = ("only weak matches", "$warning") if found.weak else None
-        self._answered(words, dotted("Exact matches" if words.exact else "Best first", weak, keywords))
+        order = "Exact matches" if words.exact else "Best on the hub first" if team else "Best first"
+        self._answered(words, dotted(order, weak, keywords))
         return Page(list(found.hits[start:]), str(end) if len(found.hits) == end < MAX_LIMIT else None)
 
     async def _named(self, query: str) -> Item | None:
@@ -191,6 +193,7 @@ class Drawers(View):
     def action_filter(self) -> None:
         self.offer_filters(
             self.filters.switch("exact", "exact text"),
+            self.filters.switch("team", "the team's hub"),
             self.filters.switch("archived", "archived"),
             *self.filters.options("since", PERIODS, "time"),
             *self.filters.options("role", ROLES),

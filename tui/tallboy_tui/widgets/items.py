@@ -34,7 +34,7 @@ def item_row(item: Item, highlighter: Highlighter | None = None) -> Row:
         "via a tunnel" if isinstance(item, Hit) and item.via else None,
         "superseded" if item.superseded_by else None,
     )
-    about = (wing, item.agent, _kind(item), *notes)
+    about = (wing, item.author and f"by {item.author}", item.agent, _kind(item), *notes)
     return Row(
         icon=styled(("◆" if item.kind == "memory" else "●", f"${item.room}")),
         text=lambda width: words.excerpt(words.passage(item), width),
@@ -65,6 +65,7 @@ def provenance(item: Item) -> Content:
             ("superseded by", item.superseded_by),
             ("tags", ", ".join(item.tags or ())),
             ("metadata", json.dumps(item.metadata, ensure_ascii=False)[:2000] if item.metadata else None),
+            ("teammate", item.author),
             ("agent", item.agent),
             ("session", item.session),
             ("scope", item.scope),

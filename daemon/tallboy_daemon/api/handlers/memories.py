@@ -113,6 +113,8 @@ def _changeable(db: Db, visibility: Visibility, public_id: str) -> tuple[int, It
     item = reading.load(db, visibility, [id])[id]
     if item.scope == "global" and not visibility.is_owner:
         raise Forbidden("only the owner may change global items")
+    if item.author:
+        raise Forbidden(f"only its author, {item.author}, may change it. `forget` drops this copy")
     return id, item
 
 

@@ -4,6 +4,8 @@ import difflib
 import os
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from tallboy.errors import InvalidParams
 from tallboy.methods.base import Changed
 from tallboy.methods.privacy import (
@@ -29,7 +31,7 @@ from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.erasure import by_text, plans
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.exchange import sending
+from tallboy_daemon.store.exchange import copying, sending
 from tallboy_daemon.store.tables import pauses, wings
 from tallboy_daemon.text.surrogates import storable
 
@@ -122,7 +124,11 @@ async def forget(call: Call, params: Forget) -> Receipt:
     wing, size = params.wing, call.settings.chunking.size
     for_peers: list[Blank] = []
 
-    def plan(db: Db, visibility: Visibility) -> Plan:
+    def plan_all(db: Db, visibility: Visibility) -> list[Plan]:
+        of_copies, rest = copying.forgetting(db, visibility, params, size)
+        return [plan(db, replace(visibility, copies=()), rest), *of_copies] if rest else of_copies
+
+    def plan(db: Db, visibility: Visibility, params: Forget) -> Plan:
         if params.ids:
             return plans.by_ids(db, visibility, params.ids, wing, size)
         if params.session:
@@ -140,8 +146,13 @@ async def forget(call: Call, params: Forget) -> Receipt:
         _keep_place_for_cutoff(db, visibility, params)
         return plans.by_age(db, visibility, before, wing)
 
-    receipt = await _erase(call, plan, params.dry_run)
-    await call.services.network.pass_on(receipt, for_peers)
+    return await _pass_on(call, await _erase(call, plan_all, params.dry_run), for_peers)
+
+
+async def _pass_on(call: Call, receipt: Receipt, texts: list[Blank]) -> Receipt:
+    await call.services.network.pass_on(receipt, texts)
+    if call.by_owner:
+        await call.services.hub.pass_on(receipt, texts)
     return receipt
 
 
@@ -175,15 +186,16 @@ async def flush(call: Call, params: Flush) -> Receipt:
             return plans.by_wing(db, visibility, params.wing)
         return plans.by_scope(db, visibility, params.scope) if params.scope else plans.of_user(db, visibility)
 
-    receipt = await _erase(call, plan, params.dry_run)
-    await call.services.network.pass_on(receipt, [])
-    return receipt
+    receipt = await _erase(call, lambda db, visibility: [plan(db, visibility)], params.dry_run)
+    return await _pass_on(call, receipt, [])
 
 
-async def _erase(call: Call, plan: Callable[[Db, Visibility], Plan], dry_run: bool) -> Receipt:
+async def _erase(call: Call, plan: Callable[[Db, Visibility], list[Plan]], dry_run: bool) -> Receipt:
     await call.services.recorder.sync()
     eraser = call.services.eraser
-    receipt = await (eraser.preview if dry_run else eraser.erase)(lambda db: plan(db, call.visibility(db)))
+    receipt = await (eraser.preview if dry_run else eraser.erase_all)(
+        lambda db: plan(db, call.visibility(db))
+    )
     if not dry_run and (isinstance(call.params, Flush) or getattr(call.params, "before", None)):
         await call.services.recorder.note_caught_up()
     return receipt

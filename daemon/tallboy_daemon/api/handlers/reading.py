@@ -28,6 +28,8 @@ from tallboy_daemon.store.engine.sql import Db
 
 @handles(Search)
 async def search(call: Call, params: Search) -> Found:
+    if params.team:
+        return await _search_hub(call, params)
     embeddings, cache = call.services.embeddings, call.services.cache
     if params.exact or not params.query.strip():
         hits = await call.read(searching.exact, params) if params.exact else {}
@@ -45,6 +47,15 @@ async def search(call: Call, params: Search) -> Found:
         weak=weak,
         framed=await asyncio.to_thread(blocks.of_items, found, params.query) if params.framed else None,
     )
+
+
+async def _search_hub(call: Call, params: Search) -> Found:
+    call.require_owner("search the hub")
+    vector = await call.services.embeddings.query(params.query) if params.query.strip() else None
+    found = await call.services.hub.search(await call.read_visibility(), params, vector)
+    if params.framed:
+        found.framed = await asyncio.to_thread(blocks.of_items, found.hits, params.query)
+    return found
 
 
 def _is_use(hit: Hit) -> bool:

@@ -10,7 +10,7 @@ from tallboy_daemon.store.access.dialogue import Source, Turn
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, one, rows
-from tallboy_daemon.store.tables import memories, tombstones, versions
+from tallboy_daemon.store.tables import memories, teammates, tombstones, versions
 from tallboy_daemon.store.tables.items import Chunk, Placement
 from tallboy_daemon.store.tables.memories import NewMemory
 
@@ -49,7 +49,7 @@ def is_remembered(db: Db, at: Placement, chunk: Chunk) -> bool:
 def unsummarised(db: Db, since: int, least_messages: int) -> list[tuple[int, int, int]]:
     """The sessions that ended since then and after their summary, each with its end and its length."""
     sql = f"""SELECT id, ended, messages FROM sessions s WHERE ended >= ? AND messages >= ?
-              AND automatic IS NOT 1 AND NOT EXISTS (
+              AND automatic IS NOT 1 AND user NOT GLOB {teammates.USERS} AND NOT EXISTS (
                   SELECT 1 FROM items i INDEXED BY memories_by_session JOIN memories m ON m.item = i.id
                   WHERE i.message IS NULL AND i.session = s.id AND m.uid GLOB '{SUMMARY_PREFIX}*'
                   AND (i.time >= s.ended OR m.pinned))"""

@@ -130,7 +130,7 @@ def select(db: Db, visibility: Visibility, params: Filtered[Any], *, with_shared
             values[name] = value = each.value(visibility, given)
             sql = each.sql if isinstance(each.sql, str) else each.sql(db, value)
             anywhere = anywhere.also(sql, *[value] * sql.count("?"))
-    where, own = anywhere, Where("user = ?", (visibility.user,))
+    where, own = anywhere, Where(f"(user = ? OR id IN {EACH})", (visibility.user, array(visibility.copies)))
     if params.wing is not None:
         named = visibility.wings_named(db, params.wing)
         within = f"i.wing = {named[0]:d}" if len(named) == 1 else f"i.wing IN ({', '.join(map(str, named))})"

@@ -18,7 +18,7 @@ MAX_TWINS = 50
 
 _ITEMS = """
     SELECT i.id, g.uid, i.number, t.text, w.name, i.room, i.scope, i.role, s.agent, s.name, f.path, i.time,
-           i.archived, i.start, g.length,
+           i.archived, i.start, g.length, w.author,
            m.uid, m.type, m.summary, m.tags, m.metadata, m.salience, m.used, m.pinned, m.superseded_by
     FROM items i JOIN texts t ON t.id = i.text
     LEFT JOIN messages g ON g.id = i.message LEFT JOIN memories m ON m.item = i.id
@@ -40,7 +40,7 @@ def load(db: Db, visibility: Visibility, ids: Sequence[int]) -> dict[int, Item]:
 
 def _item(row: Any, successors: dict[int, str], half_life: float) -> Item:
     _, message, number, text, wing, room, scope, role, agent, session, source, time, archived, *rest = row
-    start, length, *memory = rest
+    start, length, author, *memory = rest
     uid, type, summary, tags, metadata, level, used, pinned, successor = memory
     item = Item(
         id=uid or keys.drawer_id(message, number),
@@ -58,6 +58,7 @@ def _item(row: Any, successors: dict[int, str], half_life: float) -> Item:
         starts_inside=not uid and start > 0,
         ends_inside=not uid and start + len(text) < length,
         archived=bool(archived),
+        author=author,
     )
     if uid:
         item.type, item.summary, item.pinned = type, summary, bool(pinned)

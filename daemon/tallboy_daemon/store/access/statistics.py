@@ -11,6 +11,7 @@ from tallboy_daemon.store.access import tunnels
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, one, rows
+from tallboy_daemon.store.tables import teammates
 
 ACTIVE_DAYS = 30
 
@@ -73,7 +74,9 @@ def _activity(db: Db, wings: str) -> dict[str, int]:
 
 def users(db: Db, visibility: Visibility, limit: int, cursor: str | None) -> Page[User]:
     """By name, which is also the cursor. Archived items and session notes count, as a flush would take them."""
-    where = visibility.outside_hidden(Where("user > ?", (cursor or "",)), "wing")
+    where = visibility.outside_hidden(
+        Where(f"user > ? AND user NOT GLOB {teammates.USERS}", (cursor or "",)), "wing"
+    )
     sql = f"""SELECT user, sum(drawers), sum(memories) FROM (
                   SELECT user, wing, drawers, memories FROM tallies WHERE drawers + memories > 0
                   UNION ALL SELECT user, wing, message IS NOT NULL, message IS NULL FROM items WHERE archived = 1

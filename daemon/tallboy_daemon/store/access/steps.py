@@ -26,7 +26,7 @@ AT_ONCE = 200
 
 _STEPS = """
     SELECT s.call, s.result, i.session, s.wing, s.time, s.outcome, s.exit_code, s.lines_after, s.kind,
-           c.uid, r.uid, i.role, n.name, n.agent, w.name
+           c.uid, r.uid, i.role, n.name, n.agent, w.name, w.author
     FROM json_each(?) chosen CROSS JOIN steps s ON s.call = chosen.value CROSS JOIN messages c ON c.id = s.call
     CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = s.call LIMIT 1)
     JOIN sessions n ON n.id = i.session JOIN wings w ON w.id = s.wing
@@ -121,7 +121,7 @@ def load(db: Db, calls: Sequence[int]) -> list[Stored]:
         commits[result].append(hash)
     loaded = []
     for call, result, session, wing, time, outcome, exit_code, lines_after, kind, *names in found:
-        call_uid, result_uid, role, session_name, agent, wing_name = names
+        call_uid, result_uid, role, session_name, agent, wing_name, author = names
         result = None if result_uid is None else result
         text = messages.text(db, call) if kind in ("command", "read") else _first_drawer(db, call)
         read = tool_calls.read(text, role, lines_after, changes_files=call in changed)
@@ -141,6 +141,7 @@ def load(db: Db, calls: Sequence[int]) -> list[Stored]:
             commits=commits.get(result, []),
             call=keys.message_id(call_uid),
             result=None if result_uid is None else keys.message_id(result_uid),
+            author=author,
         )
         loaded.append(Stored(step, call, result, session, wing, time, outcome))
     return loaded

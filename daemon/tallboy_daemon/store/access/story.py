@@ -58,6 +58,15 @@ def has_memories(db: Db, where: Where) -> bool:
     return bool(one(db, sql, where.params))
 
 
+def without_teammates(where: Where, visibility: Visibility) -> Where:
+    """What a teammate remembers may answer a prompt, but is not told to every session."""
+    return (
+        where.also(f"coalesce(i.wing, 0) NOT IN {EACH}", array(visibility.copies))
+        if visibility.copies
+        else where
+    )
+
+
 def salient(db: Db, where: Where, limit: int, *, pinned: bool) -> list[int]:
     """The most salient memories, besides summaries that are not pinned."""
     where = where.also(f"m.pinned = ? AND (m.pinned OR NOT {_IS_SUMMARY})", pinned)

@@ -1,11 +1,12 @@
 """The walls. Every read on behalf of a caller starts from a `Visibility`; `i` is the items table."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tallboy.errors import InvalidParams
 from tallboy_daemon.runtime.projects import Project
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one
-from tallboy_daemon.store.tables import marks, sessions, wings
+from tallboy_daemon.store.tables import marks, sessions, teammates, wings
 
 
 class Visibility(Struct, frozen=True, kw_only=True):
@@ -19,13 +20,23 @@ class Visibility(Struct, frozen=True, kw_only=True):
     """Private wings that this caller must not see."""
     session: int | None = None
     """The session that the call names, whose own notes it may see."""
+    copies: tuple[int, ...] = ()
+    """The wings of teammates that it may read."""
 
     @property
     def is_owner(self) -> bool:
         return self.user == self.owner
 
+    def with_teammates(self, db: Db) -> "Visibility":
+        """Only the owner is a member of the hub. A copy goes once its wing is private, and is hidden until then."""
+        if not self.is_owner or not (copies := teammates.copies(db)):
+            return self
+        walled = teammates.copies_named(db, [name for wing in self.hidden for name in wings.names(db, wing)])
+        return replace(self, copies=tuple(wing for wing in copies if wing not in walled))
+
     def items(self) -> Where:
-        where = Where("(i.user = ? OR i.scope = 'global')", (self.user,))
+        copied = f" OR +i.wing IN ({', '.join(map(str, self.copies))})" if self.copies else ""
+        where = Where(f"(i.user = ? OR i.scope = 'global'{copied})", (self.user,))
         return self.outside_hidden(
             where.also("i.scope <> 'session' OR i.session = ?", self.session), "i.wing"
         )
@@ -54,10 +65,15 @@ class Visibility(Struct, frozen=True, kw_only=True):
         return wing if wing and wing not in self.hidden else None
 
     def wings_named(self, db: Db, name: str) -> tuple[int, ...]:
-        """The caller's wing of that name, and the owner's, where global items may be."""
+        """The caller's wing of that name, the owner's, where global items may be, and the teammates'."""
         place = self.place(name)
         found = {place and wings.find(db, user, place) for user in (self.user, self.owner)}
-        return tuple(wing for wing in found if isinstance(wing, int) and wing not in self.hidden)
+        own = [wing for wing in found if isinstance(wing, int) and wing not in self.hidden]
+        if own and self.copies:
+            own += [
+                wing for wing in teammates.copies_named(db, wings.names(db, own[0])) if wing in self.copies
+            ]
+        return tuple(own)
 
 
 def resolve(

@@ -10,7 +10,11 @@ from tallboy.records import Receipt
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
 from tallboy_daemon.store.erasure.plans import Plan
-from tallboy_daemon.store.tables import backups, messages
+from tallboy_daemon.store.tables import backups, messages, teammates
+
+ON_HUB = (
+    "the hub: PostgreSQL's dead rows, WAL and backups, and each teammate's copy until their next exchange"
+)
 
 
 class ErasedFrom(Struct, frozen=True):
@@ -71,6 +75,14 @@ def receipt(db: Db, plan: Plan, affected: Affected, *, dry_run: bool) -> Receipt
     )
 
 
+def total(parts: list[Receipt]) -> Receipt:
+    first, *rest = parts
+    for part in rest:
+        for name in ("messages", "drawers", "memories", "tunnels", "others", "other_spellings"):
+            setattr(first, name, getattr(first, name) + getattr(part, name))
+    return first
+
+
 def erased_ids(db: Db, affected: Affected) -> dict[ErasedFrom, list[str]]:
     """The public ids, by wing. A session's own notes are not named."""
     found: dict[ErasedFrom, list[str]] = defaultdict(list)
@@ -111,4 +123,17 @@ def _remaining(db: Db, plan: Plan, affected: Affected) -> list[str]:
     origins = column(db, f"SELECT path FROM sources WHERE id IN {EACH}", (array(affected.sources),))
     copies = {path + suffix for path in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
     copies.update(backups.of(db, plan.visibility.user))
-    return sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})
+    files = sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})
+    return [*files, ON_HUB] if teammates.has_sent(db) and _was_on_hub(db, plan, affected) else files
+
+
+def _was_on_hub(db: Db, plan: Plan, affected: Affected) -> bool:
+    uids = column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(affected.messages),))
+    memories = column(
+        db, f"SELECT uid FROM memories WHERE item IN {EACH}", (array(plan.memories | plan.edited),)
+    )
+    return bool(
+        teammates.sent(
+            db, None, [*uids, *(keys.uid(plan.visibility.user, keys.MEMORY, id) for id in memories)]
+        )
+    )

@@ -5,6 +5,7 @@ from msgspec import Struct
 from tallboy.errors import NotFound
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column
+from tallboy_daemon.store.tables import teammates
 from tallboy_daemon.store.tables.tombstones import session_hash
 
 _USERS = """SELECT user FROM wings UNION SELECT user FROM tallies UNION SELECT user FROM identities
@@ -64,7 +65,8 @@ class ExportScope(Struct, frozen=True):
 def choose(
     db: Db, visibility: Visibility, *, all_users: bool, wing: str | None, session: str | None
 ) -> ExportScope:
-    users = sorted({visibility.user, *(column(db, _USERS) if all_users else ())})
+    others = column(db, _USERS) if all_users else ()
+    users = sorted({visibility.user, *(each for each in others if not each.startswith(teammates.PREFIX))})
     wings = sessions = None
     if wing:
         found = (visibility.own_wing(db, wing), *(_wings_named(db, wing) if all_users else ()))
@@ -78,4 +80,4 @@ def choose(
 
 
 def _wings_named(db: Db, name: str) -> list[int]:
-    return column(db, "SELECT id FROM wings WHERE name = ?", (name,))
+    return column(db, "SELECT id FROM wings WHERE name = ? AND author IS NULL", (name,))

@@ -24,6 +24,7 @@ from tallboy_daemon.store.tables import (
     messages,
     salience,
     stamps,
+    teammates,
     tombstones,
     traces,
     versions,
@@ -39,7 +40,8 @@ BATCH_CHARACTERS = 1 << 20
 MOST_RECORDS = 100_000
 """An entry may bring its sessions and wings along."""
 
-_PRIVATE_WINGS = "(SELECT id FROM wings WHERE private)"
+_PRIVATE_WINGS = "(SELECT id FROM wings WHERE private OR author NOT NULL)"
+"""Teammates' items reach each machine from the hub alone, which can take them back."""
 _PRIVATE = f"""(coalesce(i.wing, 0) IN {_PRIVATE_WINGS} OR (i.wing IS NULL OR i.scope = 'session')
                AND EXISTS (SELECT 1 FROM sessions WHERE id = i.session AND wing IN {_PRIVATE_WINGS}))"""
 """Of the item `i`. A note without a wing of its own is as private as its session."""
@@ -104,7 +106,8 @@ def _choose(db: Db, made: Batch, reader: int | None, kinds: Sequence[Kind]) -> d
 
 
 def users(db: Db) -> list[str]:
-    return column(db, "SELECT user FROM wings UNION SELECT user FROM tallies")
+    found = column(db, "SELECT user FROM wings UNION SELECT user FROM tallies")
+    return [user for user in found if not user.startswith(teammates.PREFIX)]
 
 
 def _fill(db: Db, made: Batch, owner: str, chosen: dict[Kind, list[int]], space: str | None) -> None:
@@ -192,7 +195,7 @@ class _Shared:
             case "unsure":
                 return self._tombstones(ids, ("unsure",))
             case "wing":
-                used = "NOT private AND EXISTS (SELECT 1 FROM items WHERE wing = t.id)"
+                used = "NOT private AND author IS NULL AND EXISTS (SELECT 1 FROM items WHERE wing = t.id)"
                 return loader.wings(db, self._among("wings", used, ids))
             case "message":
                 return self._messages(ids)
@@ -260,7 +263,7 @@ class _Shared:
         db = self._db
         sql = f"""SELECT uid, t.user, kind, clock, w.name, session, w.private, uid IN (SELECT uid FROM messages)
                   FROM tombstones t LEFT JOIN wings w ON w.id = t.wing WHERE uid IN {EACH} AND +kind IN {EACH}
-                  AND (NOT coalesce(w.private, 0) OR uid IN sent)"""
+                  AND (NOT coalesce(w.private, 0) OR uid IN sent) AND t.user NOT GLOB {teammates.USERS}"""
         found = rows(db, sql, (array(ids), array(kinds)))
         partial = any(kind in ("blanked", "unsure") for _, _, kind, *_ in found)
         kept = selecting.still_here(db) if partial else {}
