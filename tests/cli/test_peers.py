@@ -66,7 +66,6 @@ def test_a_first_exchange_asks_before_a_flush_sweeps_the_other_side(machines):
     assert len(texts(desk)) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="the merge takes the later document for a new version of the other")
 def test_joining_keeps_both_documents_of_one_name(machines):
     desk, laptop = machines("desk"), machines("laptop")
     desk("chunk", text="Sieve the slip twice.", wing="pots", source="notes.md")

@@ -155,3 +155,18 @@ def test_a_session_that_the_release_forgot_under_another_name_stays_forgotten(si
     assert set(texts(desk)) - set(texts(netbook)) == {released.DROPPED}
     assert netbook("exchange", old_erasures=True)["erased"] == 1
     assert set(texts(desk)) == set(texts(netbook)) - {released.PRIVATE}
+
+
+def test_a_document_gives_way_only_to_one_whose_store_knew_it(pair):
+    laptop, desk = pair
+    for version in ("first", "second"):
+        for store in pair:
+            store("chunk", text=f"{store.name} {version}", source="notes", wing="w")
+        laptop("exchange")
+    assert texts(laptop) == texts(desk) == ["desk second", "laptop second"]
+    for source in ("copy", "notes"):
+        laptop("chunk", text="laptop third", source=source, wing="w")
+    desk("archive", ids=[item["id"] for item in desk.all("list") if item["text"] == "laptop second"])
+    desk("exchange")
+    assert texts(laptop) == texts(desk) == ["desk second", "laptop third"]
+    assert laptop.all("list", archived=True) == desk.all("list", archived=True) == []

@@ -26,6 +26,7 @@ from tallboy_daemon.store.tables import (
     versions,
     wings,
 )
+from tallboy_daemon.store.tables.documents import REPLACED
 from tallboy_daemon.store.tables.versions import History
 
 
@@ -243,7 +244,8 @@ _CLOCKS = f"""
     SELECT i.message, field || '.' || i.number, clock
     FROM items i CROSS JOIN stamps s ON subject = 'item' AND s.id = +i.id
     WHERE i.message IN chosen
-    UNION ALL SELECT s.id, field, clock FROM stamps s WHERE subject = 'message' AND s.id IN chosen AND field = 'born'
+    UNION ALL SELECT s.id, field, clock FROM stamps s WHERE subject = 'message' AND s.id IN chosen
+    AND (field = 'born' OR field GLOB '{REPLACED}*')
     UNION ALL SELECT message, 'source.' || path, clock FROM sightings CROSS JOIN stamps s
     ON subject = 'message' AND s.id = +message AND field = 'source.' || source JOIN sources f ON f.id = source
     WHERE message IN chosen"""

@@ -410,34 +410,42 @@ def _claim(cut: CutMessage, path: str) -> int:
     return cut.record.clocks.get(f"source.{path}") or cut.version.history.latest
 
 
-def _holder(db: Db, merge: Merge, record: records.Message, path: str, besides: int = 0) -> tuple[int, int]:
-    """The wing's other document of that source, if any, and the source."""
+def _holders(db: Db, merge: Merge, record: records.Message, path: str) -> tuple[list[int], int]:
+    """The wing's documents of that source, and the source."""
     user = merge.translation.user(record.user)
     source = one(db, "SELECT id FROM sources WHERE path = ? AND user = ?", (path, user))
-    holder = documents.of_source(db, merge.known_wing(db, user, record.wing), source)
-    # Two of the export's own may share a source, after a merge of wings.
-    return holder if holder != besides and holder < merge.first_message else 0, source
+    return documents.of_source(db, merge.known_wing(db, user, record.wing), source), source
 
 
-def _is_outdated(db: Db, merge: Merge, cut: CutMessage) -> bool:
-    """Whether each of its sources has been given another text since."""
-    paths = list(filter(None, [cut.record.source, *cut.record.sightings]))
-    holders = [(*_holder(db, merge, cut.record, path), path) for path in paths]
-    return bool(paths) and all(
-        h and documents.claim(db, h, source) >= _claim(cut, p) for h, source, p in holders
+def _has_lost(db: Db, merge: Merge, cut: CutMessage, path: str) -> bool:
+    """Whether a store that had it has given the source another text since."""
+    record = cut.record
+    return any(
+        documents.replaces(clocks, [record.id, *record.aliases], _claim(cut, path))
+        for clocks in stamps.of(db, "message", _holders(db, merge, record, path)[0]).values()
     )
 
 
+def _is_outdated(db: Db, merge: Merge, cut: CutMessage) -> bool:
+    paths = list(filter(None, [cut.record.source, *cut.record.sightings]))
+    return bool(paths) and all(_has_lost(db, merge, cut, path) for path in paths)
+
+
 def _claim_source(db: Db, merge: Merge, cut: CutMessage, message: int, path: str) -> None:
-    """Within a wing, a source names the document that it was given last."""
-    holder, source = _holder(db, merge, cut.record, path, message)
-    if holder and documents.claim(db, holder, source) >= _claim(cut, path):
+    """It takes the source only from a document that its own store knew."""
+    documents.note_replaced(db, message, cut.record.clocks)
+    if _has_lost(db, merge, cut, path):
         sql = "SELECT source FROM sightings WHERE message = ?"
         if others := column(db, sql, (message,)):
             messages.set_source(db, [message], others[0])
         return
-    if holder and documents.drop_source(db, holder, source):
-        messages.remove(db, [holder])
+    holders, source = _holders(db, merge, cut.record, path)
+    for holder in set(holders) - {message}:
+        known = documents.replaces(
+            cut.record.clocks, documents.ids(db, holder), documents.claim(db, holder, source)
+        )
+        if known and documents.drop_source(db, holder, source):
+            messages.remove(db, [holder])
     source = sources.ensure(db, merge.translation.user(cut.record.user), path)
     sources.add_sightings(db, source, [message])
     field = stamps.source_field(source)

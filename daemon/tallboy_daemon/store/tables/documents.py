@@ -1,6 +1,10 @@
-"""Documents: texts stored on purpose. Within a wing, a source names one, and equal texts are one."""
+"""Documents: texts stored on purpose. Within a wing, a source names one, and equal texts are one.
+
+Stores that each gave a source a document of their own keep both.
+"""
 
 import secrets
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -11,6 +15,10 @@ from tallboy_daemon.store.tables import items, messages, sources, stamps, versio
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.messages import ChunkedText, NewMessage
 
+REPLACED = "replaced."
+"""With a document's id, the field of a stamp: the claim of that one which this one's source has left behind."""
+_OWN = "own"
+"""Stamps a document that was stored on this machine. It does not travel."""
 _IN_WING = "EXISTS (SELECT 1 FROM items WHERE message = m.id AND +wing = ? AND role IS NULL)"
 
 
@@ -31,16 +39,18 @@ def with_digest(db: Db, wing: int | None, digest: int) -> int:
     return one(db, f"SELECT id FROM messages m WHERE digest = ? AND {_IN_WING}", (digest, wing)) or 0
 
 
-def of_source(db: Db, wing: int | None, source: int | None) -> int:
-    """The wing's document of that source, or 0."""
+def of_source(db: Db, wing: int | None, source: int | None) -> list[int]:
+    """The wing's documents of that source: this machine's first, then the latest."""
     sql = f"SELECT m.id FROM sightings JOIN messages m ON m.id = message WHERE source = ? AND {_IN_WING}"
-    return one(db, sql, (source, wing)) or 0
+    found = column(db, sql, (source, wing))
+    return sorted(found, key=lambda m: (not stamps.get(db, "message", m, _OWN), -claim(db, m, source)))
 
 
 def store(db: Db, at: Placement, text: str, body: ChunkedText) -> Stored:
     digest = digest_of(db, text)
-    same, previous = with_digest(db, at.wing, digest), of_source(db, at.wing, at.source)
-    claimed = max(stamps.tick(db), claim(db, previous, at.source) + 1)
+    same, previous = with_digest(db, at.wing, digest), next(iter(of_source(db, at.wing, at.source)), 0)
+    left = claim(db, previous, at.source)
+    claimed = max(stamps.tick(db), left + 1)
     added: list[int] = []
     removed: list[int] = []
     outdated = previous and previous != same and drop_source(db, previous, at.source)
@@ -57,6 +67,10 @@ def store(db: Db, at: Placement, text: str, body: ChunkedText) -> Stored:
         added = messages.drawers(db, [message])
     if not same:
         versions.note_edit(db, "message", message)
+    stamps.put(db, "message", message, _OWN, 1)
+    if previous and previous != message:
+        inherited = stamps.of(db, "message", [previous])[previous]
+        note_replaced(db, message, inherited | {REPLACED + id: left for id in ids(db, previous)})
     if outdated:
         removed = messages.drawers(db, [previous])
         messages.remove(db, [previous])
@@ -73,6 +87,22 @@ def claim(db: Db, message: int, source: int | None) -> int:
     """When the source was last given this document's text."""
     stamped = stamps.get(db, "message", message, stamps.source_field(source)) if source else 0
     return stamped or versions.of(db, "message", message).latest
+
+
+def ids(db: Db, message: int) -> list[str]:
+    sql = "SELECT uid FROM messages WHERE id = ?1 UNION SELECT uid FROM aliases WHERE message = ?1"
+    return list(map(keys.message_id, column(db, sql, (message,))))
+
+
+def note_replaced(db: Db, message: int, clocks: dict[str, int]) -> None:
+    for field, clock in clocks.items():
+        if field.startswith(REPLACED) and clock > stamps.get(db, "message", message, field):
+            stamps.put(db, "message", message, field, clock)
+
+
+def replaces(clocks: dict[str, int], ids: Iterable[str], claimed: int) -> bool:
+    """Whether a document with these stamps has taken a source from the one with those ids, and that claim."""
+    return any(clocks.get(REPLACED + id, -1) >= claimed for id in ids)
 
 
 def drop_source(db: Db, message: int, source: int | None) -> bool:

@@ -33,6 +33,7 @@ CREATE TABLE stamps (
     clock INTEGER NOT NULL,
     PRIMARY KEY (subject, id, field)
 ) WITHOUT ROWID;
+INSERT INTO stamps SELECT subject, id, 'own', 1 FROM versions WHERE subject = 'message';  -- See documents.py.
 -- A change is later than the one that it replaces, even if that came from a machine whose time is ahead.
 CREATE VIEW stamp (subject, id, field) AS SELECT 0, 0, 0 WHERE 0;
 CREATE TRIGGER stamp INSTEAD OF INSERT ON stamp BEGIN
