@@ -4,8 +4,10 @@ import lzma
 
 import pytest
 
+from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import automatic
-from tallboy_daemon.store.tables import sessions
+from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.tables import branches, sessions, tombstones
 from tallboy_daemon.text.blanking import MARKER as F
 from tests.release import pair as released
 from tests.support import remnants
@@ -93,6 +95,29 @@ def test_a_blanking_leaves_a_wing_that_became_private_and_no_text_does(simulatio
     assert texts(desk) == texts(server) == expected and b"hushed" not in simulation.wire
     assert [remnants.words_left(store, words) for store in (*pair, server)] == [set()] * 3
     assert laptop("exchange")["sent"] == 0 and desk("verify")["problems"] == []
+
+
+def test_so_does_that_of_a_title_a_branch_and_a_sessions_note(simulation, pair):
+    laptop, desk = pair
+    words = title, branch, note = remnants.planted("titled", 3)
+    laptop.say("s", "a question", wing="diary")
+    laptop("remember", text=f"noted {note}", scope="session", session="s")
+
+    def describe(db):
+        session = sessions.named(db, laptop.settings.user, "s")
+        db.execute("UPDATE sessions SET title = ? WHERE id = ?", (f"On {title}", session))
+        branches.add(db, session, [(1000, "main"), (times.now(), branch)])
+
+    laptop.run(laptop.services.store.write(describe))
+    laptop("exchange")
+    assert remnants.words_left(desk, words) == set(words)
+    laptop("set_wing", wing="diary", private=True)
+    laptop.say("hushed", "never sent", wing="diary")
+    laptop("forget", ids=[laptop("remember", text="unsent", scope="session", session="hushed")["id"]])
+    forget_alone(simulation, laptop, *words)
+    laptop("exchange")
+    assert remnants.words_left(desk, words) == set() and desk("verify")["problems"] == []
+    assert keys.message_id(tombstones.session_hash("hushed")).encode() not in simulation.wire
 
 
 def test_a_flush_follows_a_wing_that_was_renamed_meanwhile(simulation, pair):

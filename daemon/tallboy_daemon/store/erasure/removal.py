@@ -188,8 +188,9 @@ def _note_blankings(db: Db, plan: Plan) -> None:
 def _tombstones(
     db: Db, user: str, messages: Iterable[int], memories: Iterable[int], kind: Kind, moment: int
 ) -> Iterator[Tombstone]:
-    """What is blanked stays, and keeps its aliases."""
-    sql = f"""SELECT named.uid, i.wing, s.name FROM (
+    """What is blanked stays, and keeps its aliases. A session's note is as private as the session."""
+    sql = f"""SELECT named.uid, coalesce((SELECT id FROM wings WHERE id = s.wing AND private
+                                          AND (i.wing IS NULL OR i.scope = 'session')), i.wing), s.name FROM (
                   SELECT uid, (SELECT id FROM items WHERE message = m.id) AS item FROM messages m WHERE id IN {_FIRST}
                   UNION ALL SELECT uid, item FROM memories WHERE item IN {_SECOND}
                   UNION ALL SELECT uid, (SELECT id FROM items WHERE message = a.message) FROM aliases a

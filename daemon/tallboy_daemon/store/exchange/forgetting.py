@@ -15,7 +15,7 @@ from tallboy_daemon.store.erasure import plans
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import merge_rest, records
 from tallboy_daemon.store.exchange.merge import Merge, PendingErasure
-from tallboy_daemon.store.tables import feed, messages, rules, stamps, tombstones, versions, wings
+from tallboy_daemon.store.tables import branches, feed, messages, rules, stamps, tombstones, versions, wings
 from tallboy_daemon.store.tables.rules import ANY_WING, Rule, Rules
 from tallboy_daemon.store.tables.tombstones import Kind, Tombstone
 
@@ -70,8 +70,10 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> tuple[list
         erase_quotations(db, merge, record.user, [record.id], spared=kind == "blanked")
     memories = [item for item, quotes in _memories(db, merge, record.user, [record.id]) if not quotes]
     held = [match.message, *match.doubles] if match.message else []
-    if kind == "compacted" and merge.is_peer and not held:
+    if merge.is_peer and kind == "compacted" and not held:
         _erase_old_session(db, merge, record)
+    if merge.is_peer and record.branches is not None and (titled := _titled(db, merge, record)):
+        _blank_session(db, merge, record, titled)
     if not (items := memories or messages.drawers(db, held)):
         wing = wings.named(db, user, record.wing) if record.wing else None
         session = keys.uid_of(record.session) if record.session else None
@@ -90,13 +92,36 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> tuple[list
     return held, memories
 
 
-def _erase_old_session(db: Db, merge: Merge, record: records.Tombstone) -> None:
-    """Under another name, format 1's tombstones of its turns name nothing here. That of its title does."""
+def _titled(db: Db, merge: Merge, record: records.Tombstone) -> int | None:
+    """The session whose title it names."""
     user, seeds = merge.translation.user(record.user), merge.translation.seeds(record.user)
-    if len(seeds) > 1 and user not in merge.titles:
+    if user not in merge.titles:
         found = rows(db, "SELECT name, id FROM sessions WHERE user = ?", (user,))
         merge.titles[user] = {keys.uid(seed, keys.TITLE, name): id for name, id in found for seed in seeds}
-    if session := merge.titles.get(user, {}).get(keys.uid_of(record.id)):
+    return merge.titles[user].get(keys.uid_of(record.id))
+
+
+def _blank_session(db: Db, merge: Merge, record: records.Tombstone, session: int) -> None:
+    """Nothing says which part of the title was forgotten, so all of it goes."""
+    title, kept = one(db, "SELECT title FROM sessions WHERE id = ?", (session,)), record.branches or ()
+    gone = [
+        (session, name)
+        for since, name in branches.of(db, session)
+        if since * 1000 < record.clock and times.to_datetime(since) not in kept
+    ]
+
+    def blank(db: Db, _: Plan) -> None:
+        branches.remove(db, gone)
+        db.execute("UPDATE sessions SET title = NULL WHERE id = ? AND ?", (session, record.in_details))
+
+    if gone or (title and record.in_details):
+        merge.erase_later(merge.translation.user(record.user), blank)
+
+
+def _erase_old_session(db: Db, merge: Merge, record: records.Tombstone) -> None:
+    """Under another name, format 1's tombstones of its turns name nothing here. That of its title does."""
+    user = merge.translation.user(record.user)
+    if len(merge.translation.seeds(record.user)) > 1 and (session := _titled(db, merge, record)):
         old = plans.of_turns(
             db, Visibility(user=user, owner=user), session=session, before=record.clock // 1000
         )

@@ -246,7 +246,9 @@ class Tombstone(Owned, kw_only=True):
     """Of what was blanked in a wing that has become private, whose text is no longer sent."""
     blankings: dict[Clock, Count] = {}
     in_details: bool = False
-    """Something was blanked that the trace does not cover."""
+    """Something was blanked that the trace does not cover. Of a title: the title itself."""
+    branches: list[Time] | None = None
+    """Of the title of such a session: when the branches began that it has kept."""
 
 
 class Cutoff(Owned, kw_only=True):

@@ -19,6 +19,7 @@ from tallboy_daemon.store.exchange.records import Content, Header, Shared
 from tallboy_daemon.store.exchange.scope import ExportScope
 from tallboy_daemon.store.index import vectors
 from tallboy_daemon.store.tables import (
+    branches,
     feed,
     memories,
     messages,
@@ -266,7 +267,7 @@ class _Shared:
                   AND (NOT coalesce(w.private, 0) OR uid IN sent) AND t.user NOT GLOB {teammates.USERS}"""
         found = rows(db, sql, (array(ids), array(kinds)))
         partial = any(kind in ("blanked", "unsure") for _, _, kind, *_ in found)
-        kept = selecting.still_here(db) if partial else {}
+        kept = selecting.still_here(db) if partial or self._hidden else {}
         for uid, user, kind, clock, wing, session, private, is_here in found:
             if (
                 kind in ("erased", "compacted")
@@ -285,7 +286,25 @@ class _Shared:
                 if private and kind == "blanked":
                     self._add_spans(record)
                 yield record
-        yield from self._sessions([titled for uid in ids if (titled := kept.get(uid))])
+        titled = {uid: session for uid in ids if (session := kept.get(uid))}
+        yield from self._sessions(list(titled.values()))
+        yield from self._private_titles(titled)
+
+    def _private_titles(self, sessions: dict[int, int]) -> Iterator[Content]:
+        """What sessions that were sent before their wing became private have lost of their title and branches."""
+        sql = """SELECT s.user, title, clock FROM sessions s JOIN wings w ON w.id = s.wing AND private
+                 JOIN tombstones t ON t.uid = ? AND kind = 'blanked' WHERE s.id = ? AND EXISTS (
+                     SELECT 1 FROM turns JOIN messages m ON m.id = message WHERE session = s.id AND m.uid IN sent)"""
+        for uid, session in sessions.items():
+            for user, title, clock in rows(self._db, sql, (uid, session)):
+                yield records.Tombstone(
+                    user=user,
+                    id=keys.message_id(uid),
+                    kind="blanked",
+                    clock=clock,
+                    in_details=title is None or MARKER in title,
+                    branches=[times.to_datetime(since) for since, _ in branches.of(self._db, session)],
+                )
 
     def _add_spans(self, record: records.Tombstone) -> None:
         """Where it was blanked, without a letter of what is left."""

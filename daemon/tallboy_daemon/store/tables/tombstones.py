@@ -64,7 +64,8 @@ def add(db: Db, user: str, new: Iterable[Tombstone]) -> None:
     db.executemany(
         """INSERT INTO tombstones (user, uid, kind, clock, wing, session) VALUES (?, ?, ?, ?, ?, ?)
            ON CONFLICT DO UPDATE SET clock = iif(kind = 'blanked', max(clock, excluded.clock), clock),
-           wing = coalesce(wing, excluded.wing), session = coalesce(session, excluded.session)
+           wing = iif(kind = 'blanked', coalesce(excluded.wing, wing), coalesce(wing, excluded.wing)),
+           session = coalesce(session, excluded.session)
            WHERE user = excluded.user""",
         [(user, each.uid, each.kind, each.clock, each.wing, each.session) for each in new],
     )
