@@ -4,10 +4,14 @@ import json
 import subprocess
 
 import pytest
+from mcp import Client
 
 from tallboy.errors import Forbidden, InvalidParams, NotFound
+from tallboy_agents.mcp_server.link import Link
+from tallboy_agents.mcp_server.server import build
 from tests.support.cli import as_json, run
 from tests.support.daemon import TALLBOY, eventually
+from tests.support.dashboard import dashboard
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.work_logs import ClaudeWork
 
@@ -241,3 +245,32 @@ def test_a_team_search_goes_by_meaning_unless_the_member_has_another_model(team)
         found = cy("search", query="invoices", team=True)
         assert found["degraded"] and "another embedding model" in found["note"] and len(found["hits"]) == 1
         assert "another embedding model" in run("search", "--team", "invoices").stderr
+
+
+@pytest.fixture
+def members(team):
+    """Bo may read the wing, and has no copy."""
+    team.admin("grant", "bo", "shop")
+    return team.join("ana"), team.join("bo", share=())
+
+
+async def test_the_dashboard_and_mcp_search_the_hub_and_an_erased_copy_leaves_the_screen(team, members):
+    ana, bo = members
+    ana.say("s1", "the kiln runs hot", wing="shop")
+    ana("exchange")
+    bo.say("s2", "my own quince", wing="shop")
+    async with Client(build(Link.from_environment(None))) as client:
+        (content,) = (await client.call_tool("tallboy_search", {"query": "kiln", "team": True})).content
+    assert "by teammate ana" in content.text and "runs hot" in content.text
+    async with dashboard() as seat:
+        await seat.press("/", *"kiln", "ctrl+f", *"team", "enter")
+        await seat.sees("Best on the hub first", "teammate  ana", "runs hot")
+
+    team.set(bo, follow=["shop"])
+    bo("exchange")
+    async with dashboard() as seat:
+        await seat.press("/", *"kiln")
+        await seat.sees("Best first", "runs hot")
+        ana("forget", session="s1")
+        team.exchange(ana, bo)
+        await seat.loses("runs hot")

@@ -19,6 +19,7 @@ from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.erasure import plans, receipts, removal
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import ErasedFrom
+from tallboy_daemon.store.tables import teammates
 
 WAITS_MS = (50, 100, 200, 400, 800, 1600, 3200, 3200, 3200, 3200, 3200)
 """How long each try waits for readers. Between tries, other writes have their turn."""
@@ -64,7 +65,13 @@ class Eraser:
         def carry_out(db: Db, plan: Plan) -> Receipt:
             affected = receipts.affected_by(db, plan)
             receipt = receipts.receipt(db, plan, affected, dry_run=False)
-            erased.append((plan.visibility.user, receipts.erased_ids(db, affected)))
+            is_copy = plan.visibility.user.startswith(teammates.PREFIX)  # It is the owner who was shown it.
+            erased.append(
+                (
+                    plan.visibility.owner if is_copy else plan.visibility.user,
+                    receipts.erased_ids(db, affected),
+                )
+            )
             self._audit.suppress_words(removal.carry_out(db, plan, affected))
             return receipt
 
