@@ -25,9 +25,14 @@ def choose(db: Db, recipient: Recipient, scale: float) -> tuple[list[Pick], list
     endings = [] if recipient.served else _endings(db, recipient)
     rest = recipient.unserved([*salient[:2], *endings, *salient[2:]])
     order = [*pinned, *salient, *endings]
+    why = (
+        dict.fromkeys(salient, "It is among the most salient memories.")
+        | dict.fromkeys(endings, "It is where an earlier session left off.")
+        | dict.fromkeys(pinned, "It is pinned.")
+    )
     return (
-        [Pick(item, "L1", WHOLE, order.index(item)) for item in recipient.unserved(pinned)],
-        [Pick(item, "L1", BRIEF, order.index(item)) for item in rest],
+        [Pick(item, "L1", WHOLE, order.index(item), why=why[item]) for item in recipient.unserved(pinned)],
+        [Pick(item, "L1", BRIEF, order.index(item), why=why[item]) for item in rest],
     )
 
 

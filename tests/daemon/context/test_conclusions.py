@@ -98,6 +98,17 @@ def test_each_item_and_the_best_miss_have_a_reason(daemon):
     assert reasons(user="guest") == []
 
 
+def test_the_story_says_which_of_its_reasons_holds(daemon):
+    talk(daemon, "old", QUESTION, CAUSE)
+    pinned = daemon("remember", text="Fire at cone six.", wing="kiln", pinned=True)["id"]
+    other = daemon("remember", text="The shelves are cordierite.", wing="kiln")["id"]
+    reasons = daemon("context", wing="kiln", layers=["L1"], explain=True)["reasons"]
+    why = {each["id"]: each["why"] for each in reasons}
+    assert why.pop(pinned) == "It is pinned."
+    assert why.pop(other) == "It is among the most salient memories."
+    assert set(why.values()) == {"It is where an earlier session left off."}
+
+
 def test_a_heading_names_the_files_edited_and_those_that_changed_since(daemon, home):
     log = ClaudeWork("ramp").say(QUESTION).edit("/src/kiln/ramp.py").edit("/src/kiln/probe/main.py")
     log.say(f"{CAUSE} See `limits.toml` and main.py.", "assistant").write(home)
