@@ -38,7 +38,7 @@ def fix(api: Api, error: tuple[str, ...], **params: Any) -> None:
     found = api.call("fix", error=text, **params)
     api.show(found, _show_fixes)
     if not found["fixes"] and not api.as_json:
-        advice = "For part of a line, try `tallboy search --exact`." if "\n" not in text.strip() else ""
+        advice = "For a few words, try `tallboy search --exact`." if "\n" not in text.strip() else ""
         note(
             f"No recorded command failed with this error. {reading.why_empty(api, params) or advice}".strip(),
             None,
