@@ -176,6 +176,7 @@ def test_the_commands_take_a_team_from_nothing_to_a_shared_wing_and_back(team, m
     assert not team.held() and "[hub]" not in (ana.data / "config.toml").read_text()
     run(*share, "--yes")
     assert as_json("hub", "status")["wings"][0]["sent"] == 2
+    assert "No peers" not in run("exchange").stdout and as_json("exchange", "hub")["sent"] == 0
     assert "shop: shared as webshop" in run("hub", "status").stdout
 
     ana.say("s3", "the kiln needs no asking", wing="shop")

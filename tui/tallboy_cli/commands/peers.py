@@ -150,10 +150,12 @@ def peers(api: Api) -> None:
 @options.dry_run
 @options.yes
 def exchange(api: Api, name: str | None, old_erasures: bool, dry_run: bool, yes: bool) -> None:
-    """Exchange changes with PEER, or with every peer, now.
+    """Exchange changes with PEER, or with every peer and the hub, now.
 
     It asks before a first exchange in which an earlier flush would erase the other side's items.
     """
+    from tallboy import settings
+
     known = api.call("peers", limit=wire.MAX_LIMIT)["items"]
     chosen = [each for each in known if each["called"] and name in (None, each["name"])]
     if dry_run:
@@ -175,7 +177,7 @@ def exchange(api: Api, name: str | None, old_erasures: bool, dry_run: bool, yes:
         raise Unavailable("; ".join(unreached.values()))
     result = exchanging.carry_out(api, name, old_erasures=old_erasures)
     idle = "Every peer calls this machine, and begins the exchange itself." if known else NO_PEERS
-    api.report(result, view.exchanged(result) if chosen else idle)
+    api.report(result, view.exchanged(result) if chosen or settings.load().hub else idle)
 
 
 def _ask_if_it_erases(api: Api, name: str, old_erasures: bool) -> None:
