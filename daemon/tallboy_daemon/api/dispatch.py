@@ -15,8 +15,10 @@ from msgspec import Struct
 from tallboy import errors
 from tallboy.errors import InvalidParams
 from tallboy.methods.base import Method
+from tallboy.methods.fixing import PastFix
 from tallboy.methods.memories import FileChange, Reason
 from tallboy.methods.privacy import AuditEntry
+from tallboy.methods.review import Blamed
 from tallboy.records import Item, Message, Step, Tunnel
 from tallboy_daemon.api import handlers, rpc
 from tallboy_daemon.api.call import HANDLERS, Call
@@ -88,13 +90,17 @@ def _ids(value: Any) -> Iterator[str]:
             yield from _ids(each)
     elif isinstance(value, Tunnel):
         yield from (value.a, value.b)
+    elif isinstance(value, PastFix):
+        yield from _ids([value.failed, value.between, value.passed])
+    elif isinstance(value, Blamed):
+        yield from (origin.request_id for origin in value.sessions if origin.request_id)
     elif isinstance(value, Struct) and not isinstance(value, AuditEntry):
         if isinstance(value, Item | Message | FileChange | Step):
             yield value.id
         if isinstance(value, Reason) and value.id:
             yield value.id
         yield from getattr(value, "ids", None) or ()
-        for field in ("hits", "items", "before", "after", "created", "reasons"):
+        for field in ("hits", "items", "before", "after", "created", "reasons", "fixes"):
             yield from _ids(getattr(value, field, None))
 
 

@@ -5,6 +5,7 @@ import pytest
 from tallboy.errors import InvalidParams, NotFound
 from tests.support.daemon import KEYWORDS_ONLY
 from tests.support.remnants import in_files
+from tests.support.work_logs import ClaudeWork
 
 
 def queries(daemon, **params):
@@ -22,6 +23,18 @@ def test_an_entry_says_who_was_told_what(daemon):
     assert daemon.all("audit", until="2020-01-01") == daemon.all("audit", since="2199-01-01") == []
     who = {"method": "context", "client": "hook", "user": "default", "wing": "kiln", "session": "t"}
     assert entry == who | {"query": "When does the kiln cool?", "ids": served, "error": None}
+
+
+def test_it_names_the_steps_of_a_fix_and_the_request_behind_a_file(daemon, home):
+    error = "KeyError: 'cone_six'"
+    work = ClaudeWork("a").say("Add cone six to the table.").run("pytest", error, 1)
+    work.edit("/src/kiln/cones.py").run("pytest", "3 passed").write(home)
+    daemon("sync")
+    (fix,) = daemon("fix", error=error)["fixes"]
+    (origin,) = daemon("blame", path="cones.py")["sessions"]
+    served = {entry["method"]: entry["ids"] for entry in daemon.all("audit")}
+    assert served["fix"] == [step["id"] for step in (fix["failed"], *fix["between"], fix["passed"])]
+    assert served["blame"] == [origin["request_id"]]
 
 
 def test_it_holds_no_content_and_no_errors_text(daemon):
