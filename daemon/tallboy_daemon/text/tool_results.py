@@ -47,7 +47,8 @@ _FAILED = re.compile(
 _WRAPPED_FAILURE = re.compile(r"\[exit code -?[1-9]\d*\]\Z")
 _COMMIT = re.compile(r"^\[(?:detached HEAD|[^\s\]]+)(?: \([^)\n]+\))? ([0-9a-f]{7,64})\] \S", re.MULTILINE)
 _LISTED_COMMIT = re.compile(r"^([0-9a-f]{7,64}) (?:\([^)\n]*\) )?(\S[^\r\n]*)", re.MULTILINE)
-_COMMITS = re.compile(r"\bgit\b[^\n|;&]* commit\b")
+_COMMITS = re.compile(r"(?<![^\n|;&])(?>[^\n|;&]*?\bgit\b)[^\n|;&]* commit\b")
+"""Only a command's first `git` is tried, or a long line of them would take the square of its length."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 

@@ -24,9 +24,10 @@ _INLINE_SCRIPT = re.compile(r""" (?:-[ce]|--eval) ["']| -$|<<""")
 _VERB = re.compile(r"[\w:-]+")
 _ECHOED = re.compile(r"^(?:\[[^\n]*? ([0-9a-f]{7}\w*)\]|([0-9a-f]{7}\w*)) (.+)", re.MULTILINE)
 _MESSAGE = re.compile(
-    r"""\bcommit\b[^\n]*? (?:-\w*m|--message)[ =]?(?:"\$\(cat <<\S+\n\s*(.+)|(["'])(.+?)(?:\2|$))""",
+    r"""^(?>.*?\bcommit\b).*? (?:-\w*m|--message)[ =]?(?:"\$\(cat <<\S+\n\s*(.+)|(["'])(.+?)(?:\2|$))""",
     re.MULTILINE,
 )
+"""Only a line's first `commit` is tried, or a long line of them would take the square of its length."""
 
 
 class Told(Struct):

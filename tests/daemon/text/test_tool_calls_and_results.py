@@ -73,6 +73,9 @@ def test_how_a_command_ended(text, flagged, outcome, code):
         ),
         ("git commit -qm 'Cool it' && git log --oneline", "1234abc (HEAD) Cool it\n7654321 Old", ["1234abc"]),
         ("git commit -qm 'Cool it'; git log --oneline", "7654321 Old", []),
+        ("cd a; sudo git -C git commit -qm Cool", "1234abc Cool", ["1234abc"]),
+        ("git log --oneline; echo commit Cool", "1234abc Cool", []),
+        pytest.param("commit; " + "git " * 250_000, "", [], id="a long line"),
     ],
 )
 def test_commits_in_output(command, output, made):
