@@ -26,7 +26,6 @@ EVENTS: dict[str, dict[str, str | None]] = {
     for agent, hooks in HOOKS.items()
 }
 """What setup subscribes each agent to, with the matcher that narrows it."""
-PROMPT_EVENTS = {agent: hooks.prompt for agent, hooks in HOOKS.items() if hooks.prompt}
 USAGE = f"usage: tallboy hook {'|'.join(HOOKS)} [--user NAME], with the event as JSON on standard input"
 
 ANSWER_SECONDS = 0.6
@@ -97,9 +96,8 @@ def _answer(argv: list[str], reply: hook_events.Reply) -> None:
         layers = ["L2", "L3"] if HOOKS[agent].start else ["L0", "L1", "L2", "L3"]
         reply.context = _context(wire.Connection(), where | {"layers": layers, "query": query})
     elif name in hook_moments.EVENTS.get(agent, ()) and (moment := hook_moments.asked(agent, event)):
-        if event.get(
-            "agent_id"
-        ):  # A subagent's events bear its parent's session, but it knows nothing of that.
+        # A subagent's events bear its parent's session, but it knows nothing of that.
+        if event.get("agent_id"):
             where["session"] = f"{where['session']}/{event['agent_id']}"
         reply.context = _context(wire.Connection(), where | moment)
 

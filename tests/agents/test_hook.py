@@ -11,7 +11,7 @@ import platformdirs
 import pytest
 
 from tallboy import paths
-from tallboy_agents.hook import PROMPT_EVENTS
+from tallboy_agents.hook_events import HOOKS
 from tests.support.daemon import TALLBOY
 
 FACT = "The billing service retries webhooks seven times."
@@ -31,7 +31,7 @@ def start(cwd="/", source="startup"):
 
 
 def prompt(cwd="/", text=QUESTION, agent="codex"):
-    return {"hook_event_name": PROMPT_EVENTS[agent], "session_id": "now", "cwd": str(cwd), "prompt": text}
+    return {"hook_event_name": HOOKS[agent].prompt, "session_id": "now", "cwd": str(cwd), "prompt": text}
 
 
 def told(reply):
@@ -73,7 +73,7 @@ def test_identity_at_the_start_and_history_on_a_prompt(project, daemon, agent):
 
     assert list(opening) == list(reply) == ["hookSpecificOutput"]
     assert opening["hookSpecificOutput"]["hookEventName"] == "SessionStart"
-    assert reply["hookSpecificOutput"]["hookEventName"] == PROMPT_EVENTS[agent]
+    assert reply["hookSpecificOutput"]["hookEventName"] == HOOKS[agent].prompt
     assert "Kim maintains" in told(opening) and "Kim maintains" not in told(reply)
     assert "landing page" in told(opening) and FACT not in told(opening)
     assert FACT in told(reply) and told(reply).startswith("=== tallboy memory")

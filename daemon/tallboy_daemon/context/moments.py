@@ -10,8 +10,9 @@ from tallboy.display import shorten
 from tallboy.methods.memories import Context, ContextBlock, ContextLayer, Ran, Reason
 from tallboy.words import LAYERS, Layer
 from tallboy_daemon.context import blocks, context
-from tallboy_daemon.context.context import Built
-from tallboy_daemon.context.recipient import Recipient
+from tallboy_daemon.context.context import EXCERPT, Built
+from tallboy_daemon.context.essentials import PINNED
+from tallboy_daemon.context.recipient import WHOLE, Recipient
 from tallboy_daemon.context.relevance import Query
 from tallboy_daemon.recording.chunking import Chunker
 from tallboy_daemon.store.access import failures, reading, served, short_ids, standing, steps, story
@@ -24,7 +25,7 @@ from tallboy_daemon.text.error_lines import Line
 from tallboy_daemon.work import fixes, telling
 from tallboy_daemon.work.fixes import Found
 
-PINNED, ABOUT_FILES = 20, 3
+ABOUT_FILES = 3
 """How many memories at most."""
 MUCH_LESS_ALIKE = 0.25
 """Only one fix is told, so such a one gives way, though it was mended and the other was not."""
@@ -79,9 +80,8 @@ def build(
     layers = [layer for layer in wanted if not (fix and layer == "L3")]
     room = max_tokens - (fix.block.tokens if fix else 0)
     rest = layered(query, layers, room)
-    if _is_paste(prompt) and not _mentions(
-        rest, error_lines.by_promise(lines)[0]
-    ):  # Any two outputs have words in common.
+    # Any two outputs have words in common, so a match must speak of the error itself.
+    if _is_paste(prompt) and not _mentions(rest, error_lines.by_promise(lines)[0]):
         rest = layered(None, layers, room)
         if params.explain and not fix:
             why = "The prompt is an error, and nothing that is stored speaks of it."
@@ -168,9 +168,8 @@ def _of_fix(db: Db, visibility: Visibility, params: Context, found: Found, max_t
             block = ContextBlock(text=text, tokens=size, ids=[drawer.id], omitted=0, layers=[layer])
             if params.explain:
                 why = "A command failed with the same error before."
-                block.reasons = [
-                    Reason(layer="L3", served=True, why=why, id=drawer.id, excerpt=shorten(fix.error, 70))
-                ]
+                excerpt = shorten(fix.error, EXCERPT)
+                block.reasons = [Reason(layer="L3", served=True, why=why, id=drawer.id, excerpt=excerpt)]
             return Built(block, [drawer], [], {item: text_id})
     return None
 
@@ -180,7 +179,9 @@ def _of_memories(
 ) -> Built | None:
     loaded = reading.load(db, recipient.visibility, recipient.unserved(memories))
     label = "standing notes about the file that was edited" if params.editing else "pinned memories"
-    entries = [replace(blocks.entry(item, home=item.wing), label=label, most=800) for item in loaded.values()]
+    entries = [
+        replace(blocks.entry(item, home=item.wing), label=label, most=WHOLE) for item in loaded.values()
+    ]
     if not (fitted := blocks.fit(entries, max_tokens)):
         return None
     shown = [item for n, item in enumerate(loaded) if n in fitted]

@@ -14,16 +14,13 @@ from tallboy_daemon.store.access.filters import InContext, Selection
 from tallboy_daemon.store.access.served import Serving
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import wings
 
 
 class Recipient:
     def __init__(self, db: Db, visibility: Visibility, params: Context, unsaved: Sequence[Serving]) -> None:
         self._db, self.visibility, self._loaded = db, visibility, params.loaded
         self.prompt = params.query or ""
-        self._wing = params.wing or (
-            wings.name_of(db, visibility.home) if visibility.home else "." if visibility.project else None
-        )
+        self._wing = params.wing or visibility.home_name(db)
         self._since, self.served = (
             served.last_compaction(db, visibility.session),
             served.texts(db, visibility.session),

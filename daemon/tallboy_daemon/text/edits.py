@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+from tallboy_daemon.text.tool_calls import unescaped
+
 MAX_READ = 20_000
 MAX_LINES = 300
 
@@ -31,7 +33,7 @@ def changed_lines(call: str) -> list[str]:
 def wrote(call: str, line: str) -> bool:
     """Whether it left more of that text than it found. What it only repeats as context is not its own."""
     if "Begin Patch\\n" in call:  # The patch is a string in a script.
-        call = re.sub(r"""\\([n"'`\\])""", lambda escaped: "\n" if escaped[1] == "n" else escaped[1], call)
+        call = unescaped(call)
     if line not in call:
         return False
     old, new = _sides(call)

@@ -105,4 +105,9 @@ def _free_form(arguments: str) -> str | None:
     if "tools." not in arguments:
         return None if re.match(r"\w+(?:\[\d+\]|\.\w+)*: ", arguments) else arguments or None
     scripts = (script for _, script in _SCRIPTED.findall(arguments))
-    return "\n".join(_ESCAPE.sub(lambda c: "\n" if c[1] == "n" else c[1], s) for s in scripts) or None
+    return "\n".join(map(unescaped, scripts)) or None
+
+
+def unescaped(script: str) -> str:
+    """With the line ends and quotes that its string literals stand for."""
+    return _ESCAPE.sub(lambda escaped: "\n" if escaped[1] == "n" else escaped[1], script)

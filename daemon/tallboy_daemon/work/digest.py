@@ -69,7 +69,9 @@ class _Period:
         )
         self.sessions = _by_wing(activity.headings(db, spoken))
         self.edits = _by_wing(activity.edits(db, done))
-        self.commits = _by_wing({(c.wing, c.hash[:7]): c for c in activity.commits(db, done)}.values())
+        self.commits = _by_wing(
+            {(c.wing, c.hash[: results.SHORT_HASH]): c for c in activity.commits(db, done)}.values()
+        )
         self.failing = _by_wing(results.unmended(activity.runs(db, done)))
         self.counts = activity.counts(db, done)
         self.errors = _recurring(db, done)

@@ -67,8 +67,7 @@ def reopening(heading: Heading) -> str | None:
 def _session(db: Db, visibility: Visibility, params: Handoff) -> int:
     if params.session:
         return transcripts.require(db, visibility, short_ids.session(db, visibility, params.session))
-    wing = params.wing or (wings.name_of(db, visibility.home) if visibility.home else params.cwd and ".")
-    selection = filters.select(db, visibility, List(wing=wing or None))
+    selection = filters.select(db, visibility, List(wing=params.wing or visibility.home_name(db)))
     latest = story.forks_last(db, story.latest_sessions(db, replace(visibility, session=None), selection, 30))
     done = steps.chosen(db, visibility, List())
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from tallboy.agents import AGENTS
-from tallboy_agents.hook import PROMPT_EVENTS
 from tallboy_agents.launcher import FOLDER_VARIABLES
 from tallboy_cli.commands.launch import hook
 from tallboy_daemon.sources.base import Unreadable
@@ -82,7 +81,7 @@ def test_an_agent_s_line_is_complete(tmp_path, agent):
     source.roots(tmp_path, asked)
     assert source.agent == agent.name
     assert set(asked) <= set(agent.variables) <= set(FOLDER_VARIABLES)
-    assert agent.name not in PROMPT_EVENTS or agent.name in hook.help
+    assert not (agent.hooks and agent.hooks.prompt) or agent.name in hook.help
 
 
 @pytest.mark.parametrize("agent", NAMED, ids=lambda agent: agent.name)

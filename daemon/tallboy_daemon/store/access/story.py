@@ -1,8 +1,5 @@
 """The material of a context's first two layers: the identity, salient memories and the latest sessions."""
 
-from msgspec import Struct
-
-from tallboy.words import Role
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import served
 from tallboy_daemon.store.access.filters import Selection
@@ -14,20 +11,10 @@ SUMMARY_PREFIX = "summary-"
 """How the id of a session's summary begins."""
 
 _IS_SUMMARY = f"m.uid GLOB '{SUMMARY_PREFIX}*'"
-_TURNS = 300
 _CLOCKS_DIFFER = 10 * 60_000
 """A time that is further ahead than this is wrong."""
 _STATEMENT = 16
 """Characters. A shorter memory may stand in any text by chance."""
-_REMARKS = """SELECT i.id, i.role, x.text FROM ({turns}) t CROSS JOIN messages g ON g.id = t.message
-              CROSS JOIN items i ON i.message = t.message AND i.start = 0 CROSS JOIN texts x ON x.id = i.text
-              WHERE NOT g.subagent AND i.role IN ('user', 'assistant')"""
-
-
-class Remark(Struct):
-    item: int
-    role: Role
-    text: str
 
 
 def identity(db: Db, user: str) -> str:

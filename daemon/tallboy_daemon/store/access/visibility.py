@@ -58,6 +58,10 @@ class Visibility(Struct, frozen=True, kw_only=True):
             raise InvalidParams('`wing`: "." names the wing of `cwd`, but no `cwd` was given')
         return self.project if wing in (None, ".") else wing
 
+    def home_name(self, db: Db) -> str | None:
+        """The `wing` parameter that names where the caller works, whether or not that has a wing yet."""
+        return wings.name_of(db, self.home) if self.home else "." if self.project else None
+
     def own_wing(self, db: Db, name: str) -> int | None:
         """The caller's wing of that name, unless it is unknown or hidden."""
         place = self.place(name)
