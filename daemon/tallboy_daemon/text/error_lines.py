@@ -140,9 +140,8 @@ def is_part(part: Line, whole: Line) -> bool:
     """Whether it is cut from the other between words. A name is never cut: `react` is not `react-dom`."""
     cut, uncut = (_QUALIFIER.sub("", _message(each.text)) for each in (part, whole))
     at = _spaced(uncut).find(_spaced(cut).rstrip() if breaks_off(part) else _spaced(cut))
-    is_placed = at == 0 or (
-        at > 0 and part.words >= GENERAL_WORDS
-    )  # A few words may stand anywhere by chance.
+    # A few words may stand anywhere by chance.
+    is_placed = at == 0 or (at > 0 and part.words >= GENERAL_WORDS)
     return is_placed and set(_QUOTED.findall(cut)) <= set(_QUOTED.findall(uncut))
 
 

@@ -162,9 +162,8 @@ async def context(call: Call, params: Context) -> ContextBlock:
         moments.build, cache, params, query, max_tokens, unsaved, call.services.reader.chunker
     )
     if not params.preview:
-        if (
-            not call.is_connected()
-        ):  # A hook that ran out of time served nothing. Its compaction still happened.
+        # A hook that ran out of time served nothing. Its compaction still happened.
+        if not call.is_connected():
             built = contexts.Built(built.block, items=[], used=[], texts={})
         await usage.note(built.used, _serving(call.user, params, built))
         await call.announce("served", built.items)
