@@ -4,11 +4,16 @@ Two daemons on this machine, by keyword only, joined by `tallboy peer serve` on 
 """
 
 import argparse
+import contextlib
 import json
 import shutil
 import statistics
 import sys
+import tempfile
+from pathlib import Path
 
+from tallboy_daemon.store.engine import keys, opening
+from tallboy_daemon.store.tables import feed, peers
 from tests.benchmarks.corpus import Corpus
 from tests.benchmarks.harness import cpu_seconds, peak_megabytes, report, scratch, seconds
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
@@ -46,14 +51,36 @@ def call(there, tap=None):
     return f'{KEYWORDS_ONLY}[[peers]]\nname = "there"\nautomatic = false\ncommand = {json.dumps(command)}\n'
 
 
-def measure(here, there):
+def copy(store, data):
+    data.mkdir(mode=0o700)
+    return str(shutil.copy(store, data / "tallboy.db"))
+
+
+def acquaint(first, second):
+    """Sets the cursors of two copies of a store as if each had read all of the other's feed."""
+    with (
+        contextlib.closing(opening.for_writing(first)) as one,
+        contextlib.closing(opening.for_writing(second)) as other,
+    ):
+        for source, reader in ((one, other), (other, one)):
+            cursor = feed.Cursor(1, {kind: feed.last(source, kind) for kind in feed.ALL}, feed.head(source))
+            feed.give_out(source, cursor)
+            peer = peers.ensure(reader, peers.Who(keys.uid_of(keys.place(source))))
+            peers.note_received(reader, peer, cursor)
+
+
+def measure(here, there, copies):
     def exchange():
         return here("exchange")
 
     here.restart(call(there))
     clock, sender, receiver = cost(exchange, here, there)
     drawers = here("stats")["drawers"]
-    report(f"first exchange of {drawers:,} drawers", f"{clock:.1f} s, {sender:.1f} + {receiver:.1f} s of CPU")
+    between = "copies of " * copies
+    report(
+        f"first exchange of {between}{drawers:,} drawers",
+        f"{clock:.1f} s, {sender:.1f} + {receiver:.1f} s of CPU",
+    )
     report("peak memory, sender and receiver", f"{peak_megabytes(here)} and {peak_megabytes(there)} MB")
     if there("stats")["drawers"] != drawers:
         sys.exit(f"The peer has {there('stats')['drawers']:,} drawers.")
@@ -75,17 +102,22 @@ def main():
     parser.add_argument(
         "--store", help="the tallboy.db of a stopped daemon: a copy is sent, in place of the sizes"
     )
+    parser.add_argument(
+        "--copies", action="store_true", help="both start from that store, and so have nothing to send"
+    )
     arguments = parser.parse_args()
+    if arguments.copies and not arguments.store:
+        parser.error("--copies needs --store")
     for size in [None] if arguments.store else arguments.sizes:
-        with scratch() as (there, _):
+        with scratch() as (there, _), tempfile.TemporaryDirectory(prefix="tb") as folder:
+            ours = arguments.store and copy(arguments.store, Path(folder, "data"))
+            if arguments.copies:
+                acquaint(ours, copy(arguments.store, there.data))
             there.start()
-            with scratch() as (here, _):
+            with scratch(folder) as (here, _):
                 if size:
                     record(here.start(), size)
-                else:
-                    here.data.mkdir(mode=0o700)
-                    shutil.copy(arguments.store, here.data / "tallboy.db")
-                measure(here, there)
+                measure(here, there, arguments.copies)
 
 
 if __name__ == "__main__":

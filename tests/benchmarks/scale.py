@@ -23,8 +23,8 @@ from tallboy.settings import Embedding
 from tallboy_daemon.embedding import providers
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.index import vectors
-from tests.benchmarks.corpus import START, WINGS, Corpus
-from tests.benchmarks.harness import peak_megabytes, percentiles, report, scratch, seconds
+from tests.benchmarks.corpus import ERRORS, START, WINGS, Corpus
+from tests.benchmarks.harness import cpu_seconds, peak_megabytes, percentiles, report, scratch, seconds
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
 
 CALLS = 120
@@ -148,6 +148,8 @@ def measure_work(daemon, corpus):
         "steps, by a command": [{"command": f"module{n * 9}"} for n in some],
         "fix": [{"error": corpus.error(n * n // 8)} for n in some],
         "fix, one wing": [{"error": corpus.error(n), "wing": wings[n]} for n in some],
+        "fix, part of a line": [{"error": corpus.error(n * n // 8).rsplit(" ", 2)[0]} for n in some],
+        "fix, an error that is not found": [{"error": corpus.error(ERRORS + n)} for n in some],
         "how": [{"query": purposes[n % 4]} for n in some],
         "how, one wing": [{"query": purposes[n % 4], "wing": wings[n]} for n in some],
         "blame, a file": [{"path": f"/bench/{wings[n]}/{corpus.file(n // 4)}"} for n in some],
@@ -164,7 +166,9 @@ def measure_work(daemon, corpus):
         method = partial(daemon, name.partition(",")[0])
         answers = [method(**params) for params in calls[:8]]
         assert "not found" in name or any(next(iter(answer.values())) for answer in answers), name
-        report(name, percentiles([seconds(partial(method, **params)) for params in calls]))
+        before, taken = cpu_seconds(daemon), [seconds(partial(method, **params)) for params in calls]
+        cpu = (cpu_seconds(daemon) - before) / len(calls)
+        report(name, f"{percentiles(taken)}, and {cpu * 1000:.0f} ms of CPU a call")
 
 
 def main():
