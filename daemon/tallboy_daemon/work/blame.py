@@ -50,8 +50,8 @@ class _Finder:
         self.items = filters.select(db, visibility, unfiltered).where
 
     def by_path(self, path: str) -> list[Origin]:
-        is_it, by_session = _matcher(self.db, self.visibility, path), defaultdict[int, list[Edit]](list)
-        where, unread = steps.naming_file(self.asked, path), EDITS_READ
+        where, is_it = _matcher(self.db, self.visibility, steps.naming_file(self.asked, path), path)
+        by_session, unread = defaultdict[int, list[Edit]](list), EDITS_READ
         rest: Where | None = where
         while rest and unread > 0 and len(by_session) < self.params.limit:
             batch = activity.edits(self.db, rest, limit=BATCH)
@@ -111,12 +111,12 @@ class _Finder:
         )
 
 
-def _matcher(db: Db, visibility: Visibility, path: str) -> Callable[[Edit], bool]:
+def _matcher(db: Db, visibility: Visibility, where: Where, path: str) -> tuple[Where, Callable[[Edit], bool]]:
     """A relative path matches the end of any. A whole one also names that file in its project's other checkouts."""
     path = path.replace("\\", "/")
     if not re.match(r"[/~]|[A-Za-z]:/", path):
         ending = "/" + posixpath.normpath(path)
-        return lambda edit: ("/" + posixpath.normpath(edit.path.replace("\\", "/"))).endswith(ending)
+        return where, lambda edit: ("/" + posixpath.normpath(edit.path.replace("\\", "/"))).endswith(ending)
     project = projects.locate(posixpath.dirname(path))
     real = posixpath.join(project.folder, posixpath.basename(path))
     wing = wings.find(db, visibility.user, project)
@@ -133,7 +133,7 @@ def _matcher(db: Db, visibility: Visibility, path: str) -> Callable[[Edit], bool
         known = results.within(logged, folders)
         return known == inside if known else logged.endswith(f"/{inside}")
 
-    return is_it
+    return activity.in_wings_or_at(where, its_wings, (path, real)), is_it
 
 
 def _checkout(folder: str) -> list[str]:

@@ -1,8 +1,10 @@
 """What sessions changed, committed and ran, in bulk and without their text. `where` is on steps, as `s`."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
-from tallboy_daemon.store.engine.sql import Db, Where, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, one, rows
 
 _SESSION = "(SELECT session FROM items WHERE message = s.call LIMIT 1)"
 
@@ -69,10 +71,17 @@ def _steps(session: int | None) -> str:
 
 def edits(db: Db, where: Where, session: int | None = None, limit: int = -1) -> list[Edit]:
     """Newest first."""
-    sql = f"""SELECT s.call, {_SESSION}, s.wing, s.time, c.path, c.change_type FROM {_steps(session)}
-              CROSS JOIN changes_made c ON c.message = s.call WHERE {where.sql}
-              ORDER BY s.time DESC, s.call DESC LIMIT ?"""
+    sql = f"""SELECT s.call, {_SESSION}, s.wing, s.time, s.path, s.change_type FROM (
+                  SELECT s.call, s.wing, s.time, c.path, c.change_type FROM {_steps(session)}
+                  CROSS JOIN changes_made c ON c.message = s.call WHERE {where.sql}
+                  ORDER BY s.time DESC, s.call DESC LIMIT ?) s ORDER BY s.time DESC, s.call DESC"""
     return [Edit(*row) for row in rows(db, sql, (*where.params, limit))]
+
+
+def in_wings_or_at(where: Where, wings: Iterable[int], paths: Iterable[str]) -> Where:
+    """For `edits`. Most projects have a file of a name such as `README.md`."""
+    sql = f"+s.wing IN {EACH} OR replace(c.path, '\\', '/') IN {EACH}"
+    return where.also(sql, array(wings), array(paths))
 
 
 def commits(db: Db, where: Where, session: int | None = None) -> list[Commit]:
