@@ -10,6 +10,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tallboy_daemon.store.engine import keys, opening
@@ -85,6 +86,10 @@ def measure(here, there, copies):
     if there("stats")["drawers"] != drawers:
         sys.exit(f"The peer has {there('stats')['drawers']:,} drawers.")
 
+    while (
+        sum(cost(lambda: time.sleep(1), here, there)[1:]) > 0.02
+    ):  # After a start, each loads its search cache.
+        pass
     clocks, *cpus = zip(*(cost(exchange, here, there) for _ in range(IDLE_EXCHANGES)), strict=True)
     cpu = sum(map(sum, cpus)) / IDLE_EXCHANGES
     report(
