@@ -62,7 +62,7 @@ def add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> tuple[list
         return [], []
     translation, kind = merge.translation, record.kind
     user, match = translation.user(record.user), translation.message(db, record.user, record.id)
-    if kind == "expired" and not merge.is_home:
+    if (kind == "expired" and not merge.is_home) or (kind == "blanked" and "erased" in match.tombstones):
         return [], []
     if kind == "skipped" and not merge.is_home:
         kind = "skipped_elsewhere"

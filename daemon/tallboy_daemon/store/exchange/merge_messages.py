@@ -316,9 +316,9 @@ def _settle_document(merge: Merge, cut: CutMessage, message: int, db: Db, plan: 
     history, tombstoned = versions.of(db, "message", message), tombstones.kinds(db, [uid])
     history = contents.history(history.edits, history.blankings, text, blanked="unsure" in tombstoned)
     ours = Version(text, history, traces.stored(db, "message", [message]).get(message))
-    erases = text != theirs.content and contents.erases(ours, theirs)
     settled = contents.settle(ours, theirs)
-    if message in plan.rewrites if plan else erases and settled.content != text:
+    # Even if the text stays: a version that it replaced may have left the forgotten bytes in the files.
+    if message in plan.rewrites if plan else contents.erases(ours, theirs):
         merge.erase_later(merge.translation.user(record.user), partial(_settle_document, merge, cut, message))
         return
     if settled.content != text and plan:
