@@ -1,5 +1,7 @@
 """An erasure travels from its author to the hub and to every copy, and from nobody else."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.daemon import eventually
@@ -85,6 +87,21 @@ def test_making_a_wing_private_withdraws_it(team):
         assert ("marmalade" in team.held(), bool(bo.found("marmalade")), bool(ana.found("quince"))) == (
             not private,
         ) * 3
+
+
+def test_a_wing_that_becomes_private_during_an_exchange_is_not_sent(team):
+    ana = team.join("ana")
+    ana.say("s1", "marmalade", wing="shop")
+    with (
+        ThreadPoolExecutor() as pool,
+        team.server.connect("owner", team.database) as owner,
+        owner.transaction(),
+    ):
+        owner.execute("LOCK tallboy.cursors")
+        exchanging = pool.submit(ana.client.exchange)
+        eventually(lambda: team.sql("owner", "SELECT FROM pg_locks WHERE NOT granted"))
+        ana("set_wing", wing="shop", private=True)
+    assert exchanging.result().sent == 0 and not team.held()
 
 
 def test_a_members_machine_that_is_behind_brings_nothing_back(team):

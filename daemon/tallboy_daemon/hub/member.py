@@ -132,7 +132,8 @@ class Member:
             self._stirred.clear()
             wait = None
             if not self._settings:
-                await self._try()
+                async with self._turn:
+                    await self._drop_unwanted(self._settings, Exchanged())
             elif self._settings.automatic:
                 changed = not self._failures and await self._store.read(feed.head) != self._confirmed
                 if changed or self._due <= time.monotonic():

@@ -209,6 +209,8 @@ class Sharing:
         self, messages: list[int], memories: list[int], sessions: list[int], with_vectors: bool
     ) -> Iterator[Entry]:
         db, owner = self._db, self._owner
+        if wings.is_private(db, self._wing):  # It may have become so since the exchange began.
+            return
         loader = Loader(ExportScope(Visibility(user=owner, owner=owner), [owner], [self._wing], None))
         place = (self._wing, array(self._withheld))
         messages, memories, sessions = (
