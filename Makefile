@@ -79,10 +79,11 @@ $(BIN)/python:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge 'openssh>=9.8'
 	@touch $@
 
-.hosts/postgres/.installed:
+.hosts/postgres/.installed: | .venv/.installed-dev
 	@command -v micromamba >/dev/null || { echo "The hub's tests install PostgreSQL and pgvector with micromamba," \
 		"which is missing. Install it: https://mamba.readthedocs.io" >&2; exit 1; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge postgresql=18 'pgvector>=0.8'
+	micromamba create --yes --quiet --prefix "$$($(BIN)/python -m tests.support.postgres)" \
+		--channel conda-forge postgresql=18 'pgvector>=0.8'
 	@touch $@
 
 .hosts/ollama/.installed: | .venv/.installed-dev

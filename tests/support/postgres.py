@@ -27,7 +27,7 @@ class Postgres:
         self.data, self.log, self._bin, self._as = (
             self.folder / "data",
             self.folder / "log",
-            INSTALLED / "bin",
+            INSTALLED.resolve() / "bin",
             {},
         )
         self._settings = {"fsync": "off", "shared_buffers": "32MB", **settings}
@@ -37,8 +37,6 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             self._as = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-            if not all(each.stat().st_mode & 0o001 for each in self._bin.resolve().parents):
-                self._bin = shutil.copytree(INSTALLED, self.folder / "programs", symlinks=True) / "bin"
         options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
         assert self._run("initdb", *options).wait() == 0, self.log.read_text()
         (self.data / "pg_hba.conf").write_text(ACCESS)
@@ -87,3 +85,19 @@ class Postgres:
         with self.connect(role, database) as connection:
             cursor = connection.execute(statement, params)
             return cursor.fetchall() if cursor.description else cursor.rowcount
+
+
+def prefix():
+    """Where to install it. Root's server runs as `nobody`, who may not reach the checkout, and it cannot be moved."""
+    INSTALLED.parent.mkdir(exist_ok=True)
+    if INSTALLED.is_symlink():
+        INSTALLED.unlink()
+    if os.geteuid() or all(each.stat().st_mode & 0o001 for each in INSTALLED.resolve().parents):
+        return INSTALLED
+    (outside := Path(tempfile.mkdtemp(prefix="tallboy-postgres-", dir="/var/tmp"))).chmod(0o755)
+    INSTALLED.symlink_to(outside / "postgres")
+    return outside / "postgres"
+
+
+if __name__ == "__main__":
+    print(prefix())
