@@ -41,16 +41,21 @@ async def answer(line: bytearray, perform: Perform) -> AsyncIterator[bytes]:
         yield encode(failure(None, error.code, str(error)))
         return
     if not isinstance(request, list):
-        if reply := await _reply(request, perform):
-            yield encode(reply)
+        if part := _encoded(await _reply(request, perform), after=b"\n"):
+            yield part
         return
     lead = b"["
     for each in request:
-        if reply := await _reply(each, perform):
-            yield lead + msgspec.json.encode(reply)
+        if part := _encoded(await _reply(each, perform), before=lead):
+            yield part
             lead = b","
     if lead == b",":
         yield b"]\n"
+
+
+def _encoded(reply: dict[str, Any] | None, *, before: bytes = b"", after: bytes = b"") -> bytes:
+    """Only these bytes count against the memory budget, so the reply must be gone while a client is waited for."""
+    return b"".join([before, msgspec.json.encode(reply), after]) if reply else b""
 
 
 def _parse(line: bytearray) -> Any:
