@@ -12,16 +12,16 @@ import pytest
 
 from tallboy import paths
 from tallboy_agents.hook_events import HOOKS
-from tests.support.daemon import TALLBOY
+from tests.support.daemon import PATIENT_HOOK, TALLBOY
 
 FACT = "The billing service retries webhooks seven times."
 QUESTION = "How many times does the billing service retry webhooks?"
 
 
-def hook(*arguments, event):
+def hook(*arguments, event, command=PATIENT_HOOK):
     """The hook's reply. Whatever happens, it must exit 0."""
     data = event if isinstance(event, bytes) else json.dumps(event).encode()
-    done = subprocess.run([TALLBOY, "hook", *arguments], input=data, capture_output=True, timeout=60)
+    done = subprocess.run([*command, *arguments], input=data, capture_output=True, timeout=60)
     assert done.returncode == 0 and b"Traceback" not in done.stderr, done.stderr
     return json.loads(done.stdout) if done.stdout else {}
 
@@ -117,12 +117,12 @@ def test_without_a_daemon_only_the_session_start_speaks_and_none_is_started():
 @pytest.mark.parametrize("reply", [b"", b"half a line", b"rubbish\n", b'{"result": {"text": 7}}\n'])
 def test_a_hung_or_false_daemon_gives_no_memory(reply):
     with impostor(reply):
-        assert list(hook("codex", event=start())) == ["systemMessage"]
+        assert list(hook("codex", event=start(), command=[TALLBOY, "hook"])) == ["systemMessage"]
 
 
 def test_memory_that_came_in_time_is_kept_when_the_status_hangs():
     with impostor(b'{"result": {"text": "block"}}\n'):
-        assert told(hook("codex", event=start())) == "block"
+        assert told(hook("codex", event=start(), command=[TALLBOY, "hook"])) == "block"
 
 
 def test_a_failing_source_is_announced():

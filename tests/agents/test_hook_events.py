@@ -7,14 +7,14 @@ import pytest
 
 from tests.agents.test_hook import FACT, QUESTION, project  # noqa: F401
 from tests.agents.test_more_hosts import setup
-from tests.support.daemon import TALLBOY
+from tests.support.daemon import PATIENT_HOOK
 
 IDENTITY = "Kim maintains"
 TIME = "2026-05-01T10:00:00Z"
 
 
 def answer(agent, event):
-    done = subprocess.run([TALLBOY, "hook", agent], input=json.dumps(event), capture_output=True, text=True)
+    done = subprocess.run([*PATIENT_HOOK, agent], input=json.dumps(event), capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 

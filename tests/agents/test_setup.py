@@ -250,6 +250,7 @@ def test_claude_code_may_read_unasked_unless_the_user_says_otherwise(home):
 
     assert "--no-permit" in run("setup", "--yes").stdout
     reading = ["search_by_type", "list_recent_memories", "tallboy_search", "tallboy_read", "tallboy_context"]
+    reading += ["tallboy_fix", "tallboy_how", "tallboy_blame", "tallboy_handoff", "tallboy_sessions"]
     assert read(settings)["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__tallboy__{n}" for n in reading)]
 
     run("setup", "--yes", "--remove")

@@ -209,7 +209,7 @@ def test_a_killed_first_start_leaves_no_half_made_store(unstarted, kills):
     for _ in range(kills):
         kill_once(daemon, lambda: any(daemon.data.glob("tallboy.db*")), chance, 0.01)
         daemon.start().say("s", "after the kill")
-        assert daemon("verify") == {"ok": True, "problems": [], "messages": 1}
+        assert daemon("verify") == {"ok": True, "problems": [], "messages": 1, "found_in": None}
         daemon.stop()
         for file in daemon.data.glob("tallboy.db*"):
             file.unlink()

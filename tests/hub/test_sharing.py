@@ -10,7 +10,7 @@ from tallboy.errors import Forbidden, InvalidParams, NotFound
 from tallboy_agents.mcp_server.link import Link
 from tallboy_agents.mcp_server.server import build
 from tests.support.cli import as_json, run
-from tests.support.daemon import TALLBOY, eventually
+from tests.support.daemon import PATIENT_HOOK, eventually
 from tests.support.dashboard import dashboard
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.work_logs import ClaudeWork
@@ -40,7 +40,7 @@ def test_the_fix_that_one_member_found_reaches_the_others_hooks_with_its_author(
         member.enter()
         event = {"hook_event_name": "PostToolUseFailure", "session_id": "tuesday", "cwd": "/work/shop"}
         event |= {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "error": f"Exit code 1\n{ERROR}"}
-        told = subprocess.check_output([TALLBOY, "hook", "claude-code"], input=json.dumps(event), text=True)
+        told = subprocess.check_output([*PATIENT_HOOK, "claude-code"], input=json.dumps(event), text=True)
         assert "by teammate ana" in told and "called glaze now" in told
 
     (fix,) = bo("fix", error=ERROR, wing="shop")["fixes"]

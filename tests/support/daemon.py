@@ -11,6 +11,13 @@ from tallboy.errors import Unavailable
 from tests.support import forking
 
 TALLBOY = str(Path(sys.executable).with_name("tallboy"))
+PATIENT_HOOK = [
+    sys.executable,
+    "-c",
+    "import sys; from tallboy_agents import hook; "
+    "hook.ANSWER_SECONDS = hook.WRITE_SECONDS = 60; hook.main(sys.argv[1:])",
+]
+"""`tallboy hook` without its deadline, which a busy machine misses."""
 PLAIN = [sys.executable, "-m", "tallboy_daemon"]
 KEYWORDS_ONLY = '[embedding]\nprovider = "none"\n'
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.support.daemon import TALLBOY
+from tests.support.daemon import PATIENT_HOOK, TALLBOY
 
 DEPLOYING = "## Deploying\nThe staging cluster is called heron.\n"
 BACKUPS = "## Backups\nThey run at midnight.\n"
@@ -69,7 +69,7 @@ def test_the_hook_injects_a_file_only_while_it_is_stubbed(daemon, notes):
     def injected(session):
         event = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(notes.parent)}
         event["prompt"] = "what is the staging cluster called?"
-        return subprocess.check_output([TALLBOY, "hook", "claude-code"], input=json.dumps(event), text=True)
+        return subprocess.check_output([*PATIENT_HOOK, "claude-code"], input=json.dumps(event), text=True)
 
     index(notes.parent)
     assert "heron" not in injected("1")

@@ -1,5 +1,6 @@
 """What the search cache keeps must never differ from what the store says."""
 
+import socket
 from contextlib import closing
 
 import apsw
@@ -35,6 +36,9 @@ FILTERS = [
     {"kind": "memory"},
     {"kind": "drawer"},
     {"agent": "pi"},
+    {"branch": "main"},
+    {"machine": socket.gethostname()},
+    {"machine": "elsewhere"},
     {"scope": "user"},
     {"type": MEMORY_TYPES[0]},
     {"session": "short"},

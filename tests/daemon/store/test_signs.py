@@ -58,6 +58,7 @@ def test_the_kept_signs_say_what_sqlite_vecs_own_search_does(tmp_path, monkeypat
 def test_a_vector_is_found_in_any_order_and_only_a_late_one_changes_a_block(daemon):
     kept = signs.Signs()
     with closing(opening.connect(paths.store_file(), apsw.SQLITE_OPEN_READWRITE)) as db:
+        db.transaction_mode = "IMMEDIATE"  # The daemon writes too, and only this kind waits for it.
 
         def embed(item):
             with db:

@@ -54,7 +54,7 @@ def test_verify_finds_each_damage_to_an_index_and_reindex_mends_it(embedding_dae
     daemon.say("twice", "the same", "the same")
     daemon("sync", embeddings=True)
     stats, hits = daemon("stats"), found_by_meaning(daemon)
-    assert daemon("verify") == {"ok": True, "problems": [], "messages": 10}
+    assert daemon("verify") == {"ok": True, "problems": [], "messages": 10, "found_in": None}
     for sql, problem in MENDABLE.items():
         damage(daemon, sql)
         result = daemon("verify")
