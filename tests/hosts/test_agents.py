@@ -75,15 +75,15 @@ def test_the_tools_work_and_their_traffic_is_not_recorded(agents, model, daemon,
     agent = agents[name]
     agent.consent()
     daemon.say("earlier", FACT, wing="elsewhere")
-    daemon("remember", text="Deploy on Tuesdays.", wing="elsewhere")
+    note = daemon("remember", text="Deploy on Tuesdays.", wing="elsewhere")
     model.script = [
         agent.tool_call("tallboy_search", query="staging"),
-        agent.tool_call("list_recent_memories"),
+        agent.tool_call("tallboy_read", id=note["id"]),
     ]
 
     agent.ask("Look it up.", shop)
 
-    assert FACT in framed(model) and "[conversation] Deploy on Tuesdays." in model.heard()
+    assert FACT in framed(model) and "Deploy on Tuesdays." in framed(model)
     assert recorded(daemon, agent) == [("user", "Look it up."), ("assistant", "mock reply")]
 
 

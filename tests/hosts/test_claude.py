@@ -80,7 +80,9 @@ def test_a_background_tasks_notification_is_not_searched_for(claude, model, daem
     model.script = [ToolCall("Agent", task)]
     claude.ask("Have them counted.", home / "shop", "--allowedTools", "Agent")
     assert "<task-notification>" in model.heard()
-    assert len(daemon.all("audit", method="context")) == 2  # The start, and what was typed.
+    # Newest first: the subagent's start, what was typed, and the session's start.
+    queries = [entry["query"] for entry in daemon.all("audit", method="context")]
+    assert queries == [None, "Have them counted.", None]
 
 
 @pytest.mark.parametrize("marketplace", [HOSTS.parent, PLUGIN], ids=["repository", "package"])
