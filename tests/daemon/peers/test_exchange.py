@@ -115,7 +115,13 @@ def test_a_first_exchange_does_not_sweep_a_history_away_unasked(machines):
     laptop.call(desk, automatic=True)
     assert "0 items here and 2 there" in eventually(lambda: laptop.all("peers")[0]["error"])
     (preview,) = laptop("exchange", dry_run=True)["previews"]
-    assert preview["there"] == {"offered": {"": 1}, "erased": 2, "swept": 2, "old_erasures": 0}
+    assert preview["there"] == {
+        "offered": {"": 1},
+        "erased": 2,
+        "swept": 2,
+        "old_erasures": 0,
+        "unmatched": False,
+    }
     assert preview["here"] == {"offered": {"kiln": 2}, "erased": 0, "swept": 0, "old_erasures": 0}
     assert (texts(desk), desk.all("peers")) == (["and more", "years of work"], [])
     assert laptop("exchange", peer="desk")["erased"] == 2
