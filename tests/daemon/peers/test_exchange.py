@@ -122,7 +122,13 @@ def test_a_first_exchange_does_not_sweep_a_history_away_unasked(machines):
         "old_erasures": 0,
         "unmatched": False,
     }
-    assert preview["here"] == {"offered": {"kiln": 2}, "erased": 0, "swept": 0, "old_erasures": 0}
+    assert preview["here"] == {
+        "offered": {"kiln": 2},
+        "erased": 0,
+        "swept": 0,
+        "old_erasures": 0,
+        "unmatched": False,
+    }
     assert (texts(desk), desk.all("peers")) == (["and more", "years of work"], [])
     assert laptop("exchange", peer="desk")["erased"] == 2
     assert texts(desk) == texts(laptop) == ["a fresh start"]
