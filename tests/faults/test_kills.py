@@ -25,7 +25,7 @@ first = schema.migrations()
 ballast = '''CREATE TABLE ballast AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000)
              SELECT 0 AS upgrades, zeroblob(1000) AS padding FROM n'''
 upgrade = "UPDATE ballast SET upgrades = upgrades + 1, padding = randomblob(1000)"
-schema.migrations = lambda: [*first, ballast, *[upgrade] * {upgrades}]
+schema.migrations = lambda: [*first, [ballast], *[[upgrade]] * {upgrades}]
 """
 
 

@@ -28,12 +28,14 @@ def test_a_released_store_opens_whole_and_its_logs_add_nothing(unstarted, home, 
 
 
 @pytest.mark.parametrize("number", FORMATS)
-def test_a_released_migration_has_not_changed(home, number):
+def test_a_released_migration_has_not_changed(home, number, monkeypatch):
     fresh, sql = (
         apsw.Connection(":memory:"),
         "SELECT sql FROM sqlite_schema WHERE name NOT LIKE '%vector_bits%'",
     )
-    fresh.execute(";".join(schema.migrations()[:number]))
+    released = schema.migrations()[:number]
+    monkeypatch.setattr(schema, "migrations", lambda: released)
+    schema.migrate(fresh)
     assert (
         apsw.Connection(str(stores.unpack(number, home / "old"))).execute(sql).fetchall()
         == fresh.execute(sql).fetchall()

@@ -96,10 +96,10 @@ def for_writing(path: str) -> Db:
         db.pragma("journal_mode", "wal")
         db.pragma("journal_size_limit", wal.KEPT_BYTES)
         db.pragma("secure_delete", "on")
-        db.pragma("foreign_keys", "on")
         db.pragma("cache_size", -16_000)
         db.pragma("temp_store", "memory")
         schema.migrate(db)
+        db.pragma("foreign_keys", "on")
     db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
     return db
 

@@ -30,14 +30,14 @@ def test_a_store_that_is_not_ours_to_change_is_refused_untouched(tmp_path, spoil
     assert path.read_bytes() == before
 
 
-def test_a_failed_migration_leaves_the_one_before_it(monkeypatch):
-    monkeypatch.setattr(
-        schema, "migrations", lambda: ["CREATE TABLE a (x)", "CREATE TABLE b (x); SELECT nonsense"]
-    )
-    db = apsw.Connection(":memory:")
-    with pytest.raises(apsw.SQLError):
-        schema.migrate(db)
-    assert (db.pragma("user_version"), db.execute("SELECT name FROM sqlite_schema").fetchall()) == (
-        1,
-        [("a",)],
-    )
+def test_steps_in_sql_and_python_run_in_order_and_report_one_progress(monkeypatch):
+    def fill(db, report):
+        for n in (1, 2):
+            db.execute("INSERT INTO a VALUES (?)", (n,))
+            report(n, 2)
+
+    monkeypatch.setattr(schema, "migrations", lambda: [["CREATE TABLE a (x)"], [fill, "UPDATE a SET x = -x"]])
+    db, shares = apsw.Connection(":memory:"), []
+    schema.migrate(db, lambda done, total: shares.append(done / total))
+    assert (db.pragma("user_version"), db.execute("SELECT x FROM a").get) == (2, [-1, -2])
+    assert shares == sorted(shares) and 0.5 in shares and shares[-1] == 1
