@@ -14,8 +14,8 @@ from tallboy_daemon.sources.toolkit.decoding import loads, nesting
 from tallboy_daemon.sources.toolkit.streams import MAX_LINE_BYTES, LineStream, open_log
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.exchange.contents import CutMessage
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
-from tallboy_daemon.store.exchange.merge_messages import CutMessage
 from tallboy_daemon.store.exchange.receiving import Ready
 from tallboy_daemon.store.exchange.records import Content, Drawer, End, Header
 from tallboy_daemon.store.tables import texts

@@ -6,6 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from tallboy.spans import Span
+from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.tables.messages import Change, NewMessage
 from tallboy_daemon.store.tables.versions import History
 from tallboy_daemon.text import aligning, blanking, tracing
 from tallboy_daemon.text.tracing import Trace
@@ -40,6 +42,28 @@ class Settled(Struct):
     """An edit that lost to a later one which did not know of it."""
     certain: bool = True
     """False if the content may hold what one side has forgotten."""
+
+
+class CutMessage(Struct):
+    """A cleaned record, whose drawers are those of `new`."""
+
+    record: records.Message
+    new: NewMessage
+
+    @property
+    def changes(self) -> list[Change]:
+        return [(c.path, c.change_type, c.lines_added, c.lines_removed) for c in self.record.changes]
+
+    @property
+    def is_blanked(self) -> bool:
+        return self.record.is_blanked
+
+    @property
+    def version(self) -> Version:
+        record = self.record
+        edits = record.edits or [max(self.new.time * 1000, 1000)]
+        known = history(edits, record.blankings, record.text, blanked=record.blanked)
+        return Version(record.text, known, record.trace)
 
 
 def history(

@@ -19,10 +19,10 @@ from tallboy_daemon.store.engine.sql import Db, one, rows
 from tallboy_daemon.store.erasure import by_text, plans
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import receiving, records, sharing
+from tallboy_daemon.store.exchange.contents import CutMessage
 from tallboy_daemon.store.exchange.imported import Tally
 from tallboy_daemon.store.exchange.merge import Merge
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
-from tallboy_daemon.store.exchange.merge_messages import CutMessage
 from tallboy_daemon.store.exchange.receiving import Erase, Ready
 from tallboy_daemon.store.exchange.sharing import AUTHOR, Kind, Record, State
 from tallboy_daemon.store.index import vectors

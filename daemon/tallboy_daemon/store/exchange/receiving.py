@@ -13,13 +13,14 @@ from tallboy_daemon.store.exchange import (
     merge_memories,
     merge_messages,
     merge_rest,
+    merge_texts,
     merge_wings,
     records,
     sending,
 )
+from tallboy_daemon.store.exchange.contents import CutMessage
 from tallboy_daemon.store.exchange.merge import Merge
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
-from tallboy_daemon.store.exchange.merge_messages import CutMessage
 from tallboy_daemon.store.exchange.sending import Batch
 from tallboy_daemon.store.index import vectors
 from tallboy_daemon.store.tables import feed, peers
@@ -33,7 +34,7 @@ def _add_tombstone(db: Db, merge: Merge, record: records.Tombstone) -> None:
     held, memories = forgetting.add_tombstone(db, merge, record)
     if merge.is_peer and record.kind == "blanked" and record.trace:
         user = merge.translation.user(record.user)
-        for blank, ids in ((merge_messages.blank, held), (merge_memories.blank, memories)):
+        for blank, ids in ((merge_texts.blank, held), (merge_memories.blank, memories)):
             for id in ids:
                 merge.erase_later(user, partial(blank, merge, record, record.trace, id))
 
