@@ -70,7 +70,10 @@ def _write(descriptor: int, text: str) -> None:
 def _answer(argv: list[str], reply: hook_events.Reply) -> None:
     """Fills `reply` step by step, so that what is there when time runs out is still sent."""
     named, user = _arguments(argv)
-    sent = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode(errors="replace"))
+    try:
+        sent = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", "replace"))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"standard input is not JSON: {error}") from error
     agent, event = hook_events.read(named, sent)
     name = event["hook_event_name"]
     if name not in EVENTS[agent] or not hook_events.is_ours_to_answer(named, agent, event):
@@ -129,7 +132,7 @@ def _query(prompt: str) -> str:
         # At the end of a line if one is near: half a line of an error would pass for another error.
         end, start = prompt.rfind("\n", half * 3 // 4, half), prompt.find("\n", -half, -half * 3 // 4)
         prompt = f"{prompt[: half if end < 0 else end]}\n{prompt[-half if start < 0 else start + 1 :]}"
-    return prompt.encode(errors="replace").decode()
+    return hook_moments.sendable(prompt)
 
 
 def _context(daemon: wire.Connection, params: dict[str, Any]) -> str:

@@ -39,7 +39,7 @@ def asked(agent: str, event: dict[str, Any]) -> dict[str, Any]:
         paths = re.findall(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", arguments["command"], re.MULTILINE)
     else:
         paths = [arguments.get("file_path") or arguments["notebook_path"]]
-    whole = [_sendable(os.path.join(event.get("cwd") or "", path)) for path in paths[:MAX_PATHS]]
+    whole = [sendable(os.path.join(event.get("cwd") or "", path)) for path in paths[:MAX_PATHS]]
     return {"editing": whole} if whole else {}
 
 
@@ -55,9 +55,9 @@ def _after_command(event: dict[str, Any], command: str) -> dict[str, Any]:
     if not failed and not re.search(r"(?i)err|fail|fatal|panic|exception|sh:|:\d+:\d|[✗✖×]", output):
         return {}  # Most commands pass, and need neither the daemon nor a line in the audit log.
     return {
-        "ran": {"command": _sendable(command[:END_CHARACTERS]), "output": _sendable(output), "failed": failed}
+        "ran": {"command": sendable(command[:END_CHARACTERS]), "output": sendable(output), "failed": failed}
     }
 
 
-def _sendable(text: str) -> str:
+def sendable(text: str) -> str:
     return text.encode(errors="replace").decode()

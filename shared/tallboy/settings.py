@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from typing import Annotated, Literal
 
 import msgspec
@@ -196,10 +197,19 @@ def load(path: str | None = None) -> Settings:
     if not os.path.lexists(path):
         return Settings()
     try:
-        return msgspec.convert(tomllib.loads(read_text(path)), Settings)
+        return msgspec.convert(tomllib.loads(text := read_text(path)), Settings)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{path} is not valid TOML: {error}") from error
+        raise SettingsError(f"{path} is not valid TOML: {error}{_unseen_cause(text, str(error))}") from error
     except msgspec.ValidationError as error:
         raise SettingsError(f"{path}: {explain(error, Settings)}") from error
     except TallboyError as error:
         raise SettingsError(str(error)) from error
+
+
+def _unseen_cause(text: str, fault: str) -> str:
+    """A curly quote or a no-break space, as pasted from a web page, looks right to the eye."""
+    place = re.search(r"line (\d+), column (\d+)", fault)
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if character.isascii():
+        return ""
+    return f", where it has U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()

@@ -69,7 +69,7 @@ def impostor(*replies):
 @pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli"])
 def test_identity_at_the_start_and_history_on_a_prompt(project, daemon, agent):
     opening = hook(agent, event=start(project))
-    reply = hook(agent, event=prompt(project, agent=agent))
+    reply = hook(agent, event=json.dumps(prompt(project, agent=agent)).encode("utf-8-sig"))
 
     assert list(opening) == list(reply) == ["hookSpecificOutput"]
     assert opening["hookSpecificOutput"]["hookEventName"] == "SessionStart"

@@ -38,6 +38,8 @@ def test_the_example_shows_every_setting():
         ("[chunking]\nsize = 150", "overlap"),
         ("[redaction.patterns]\nbadge = '('", "badge"),
         ('[compaction]\nollama_url = "localhost:11434"', "ollama_url"),
+        ('# mine\nuser =\xa0"kim"', "line 2.*NO-BREAK SPACE"),
+        ("user = “kim”", "line 1.*LEFT DOUBLE QUOTATION MARK"),
         ("user = ", "line 1|end of document"),
     ],
 )

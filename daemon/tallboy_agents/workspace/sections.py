@@ -11,7 +11,7 @@ MAX_CHARACTERS = 1000
 """About what the default model reads, and a third of the default context."""
 MAX_TRAIL_CHARACTERS = 200
 
-_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 class Section(NamedTuple):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from functools import partial
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Literal
 
@@ -18,8 +19,8 @@ from tallboy_daemon.sources import registry
 from tallboy_daemon.sources.base import Source, Unreadable, cause
 from tallboy_daemon.sources.formats.text import split_turns
 from tallboy_daemon.sources.toolkit.database import has_columns, is_database
-from tallboy_daemon.sources.toolkit.decoding import head_records
-from tallboy_daemon.sources.toolkit.streams import read_head
+from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, head_records, loads
+from tallboy_daemon.sources.toolkit.streams import HEAD_BYTES, read_head
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import messages, sessions, wings
 from tallboy_daemon.transfer import dali, merging
@@ -48,12 +49,25 @@ def _one_file(path: str, named: str) -> Found:
             )
         if not (format := _detect(Path(path), head) if named == AUTO else _FORMATS[named]):
             raise InvalidParams(
-                f"{path} is not a log, transcript, chat export, Dali database or Tallboy export. "
-                "If it is one, give `format`; to store it as a document, use `chunk`."
+                f"{path} is not a log, transcript, chat export, Dali database or Tallboy export"
+                f"{_json_fault(path, head)}. If it is one, give `format`; to store it as a document, use `chunk`."
             )
         return Found(path, format, os.path.getsize(path))
     except (OSError, Unreadable) as error:
         raise InvalidParams(f"cannot read {path}: {cause(error)}") from error
+
+
+def _json_fault(path: str, head: bytes) -> str:
+    """Such as a comment or a code fence, in a file that is named as JSON."""
+    if ".json" in Path(path).name.lower() and not any(head_records(head.partition(b"\n")[0])):
+        try:
+            loads(head)
+        except JSONDecodeError as error:
+            if not error.pos or len(head) < HEAD_BYTES // 2:  # A longer head may be cut off.
+                return f", nor valid JSON ({error})"
+        except BAD_RECORD:
+            return ", nor valid JSON"
+    return ""
 
 
 def _files_in(job: Job, path: str, named: str) -> list[Found]:

@@ -23,6 +23,7 @@ def test_each_section_begins_with_its_headings_but_not_the_files_title():
 def test_code_quotes_and_front_matter_hold_no_headings():
     body = "```sh\n# install\nmake\n```\n~~~\n## two\n~~~\n> # quoted\n\n    # indented"
     assert texts(f"---\nname: x\n---\n## Build\n{body}\n") == ["---\nname: x\n---", f"Build\n{body}"]
+    assert [section.heading for section in sections("--- \nname: x \n--- \n## Build \nmake")] == ["", "Build"]
 
 
 def test_a_long_section_is_cut_between_paragraphs_and_each_piece_keeps_the_heading():

@@ -145,3 +145,11 @@ def test_an_import_says_what_it_left_out_after_a_flush(daemon, home):
     daemon("flush", all=True)
     result = daemon("import", path=str(log))
     assert added(result) == (0, 0, 0) and result["problems"][0].endswith("was left out (2)")
+
+
+def test_json_that_was_edited_by_hand_is_refused_with_the_place(daemon, home):
+    chat = '[\n{"role": "user", "content": "hello"}%s\n]'
+    for text, line in ((f"// mine\n{chat % ''}", 1), (f"```json\n{chat % ''}\n```", 1), (chat % " x", 2)):
+        (home / "chat.json").write_text(text)
+        with pytest.raises(InvalidParams, match=f"valid JSON .*line {line} column"):
+            daemon("import", path="~/chat.json")

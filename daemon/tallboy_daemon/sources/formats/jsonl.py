@@ -170,7 +170,7 @@ def lists_messages(head: bytes) -> bool:
     with suppress(ijson.JSONError):
         for prefix, _, value in ijson.parse(data):
             place, _, name = prefix.rpartition(".")
-            if name in _ROLE_FIELDS and str(value).lower() in _ROLES:
+            if name in _ROLE_FIELDS and str(value).strip().lower() in _ROLES:
                 with_role.add(place)
             elif value in _CONTENT_FIELDS:  # Its key, since its value may be cut off.
                 with_content.add(prefix)
@@ -183,7 +183,7 @@ def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _role_name(record: dict[str, Any]) -> str:
-    return str(_first(record, _ROLE_FIELDS)).lower()
+    return str(_first(record, _ROLE_FIELDS)).strip().lower()
 
 
 def _first(record: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -24,12 +24,15 @@ _SPEAKERS: dict[Role, str] = {
 }
 _ROLES = {name: role for role, names in _SPEAKERS.items() for name in names.split("|")}
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
+_OTHER_STAMP = r"\[(?:[\d/.-]{6,11},? )?\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?\] +"
+"""It may have no date, or the day before the month, so it dates nothing and stays in the text."""
 _COLOUR = r"(?:\x1b\[[0-9;]*m)*"
 """As a transcript that was captured from a terminal has around its speakers."""
 _MARKER = re.compile(
-    rf"{_COLOUR}(?:\[?(?P<before>{_STAMP})\]? +)?(?P<open>#{{1,6}} +(?:\*\*)?|\*\*|\[)?"
+    rf"{_COLOUR}(?:\[?(?P<before>{_STAMP})\]? +|(?P<kept>{_OTHER_STAMP}))?"
+    rf"(?P<open>#{{1,6}} +(?:\*\*)?|\*\*|\[)?"
     rf"(?P<name>{'|'.join(_ROLES)})(?: said)?(?: [(\[](?P<after>{_STAMP})[)\]])?"
-    rf"{_COLOUR}(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$){_COLOUR}(?:[ \t\xa0]|$|(?<=:)(?=\w))",
+    rf"{_COLOUR}(?P<close>:\*\*|\*\*:|\]:?|:|>|(?:\*\*)?[ \t]*$){_COLOUR}(?:[ \t]|$|(?<=:)(?=\w))",
     re.IGNORECASE,
 )
 _FIELD = re.compile(r"\w[\w -]{0,24}: .{1,80}")
@@ -69,10 +72,11 @@ def split_turns(text: str) -> list[Turn]:
 
 def _named_starts(lines: list[str]) -> dict[int, _Start]:
     """Markers of one style, so that a `user: postgres` in an answer is not one."""
-    styles: dict[tuple[str, bool, bool], dict[int, re.Match[str]]] = {}
+    styles: dict[tuple[str, bool, bool, bool], dict[int, re.Match[str]]] = {}
     for number, line in _outside_code(lines):
         if marker := _marker(line):
-            style = (marker["open"] or "")[:1], marker["name"].islower(), len(marker["name"]) == 1
+            name = marker["name"]
+            style = (marker["open"] or "")[:1], name.islower(), len(name) == 1, bool(marker["kept"])
             styles.setdefault(style, {})[number] = marker
     first, *others = [*styles.values()] or [{}]
     later = next((markers for markers in others if _is_dialogue(markers)), None)
@@ -80,7 +84,9 @@ def _named_starts(lines: list[str]) -> dict[int, _Start]:
     fields = _fields(lines, chosen)
     return {
         number: _Start(
-            _role(marker), lines[number][marker.end() :], epoch_ms(marker["before"] or marker["after"])
+            _role(marker),
+            (marker["kept"] or "") + lines[number][marker.end() :],
+            epoch_ms(marker["before"] or marker["after"]),
         )
         for number, marker in chosen.items()
         if number not in fields
@@ -88,8 +94,13 @@ def _named_starts(lines: list[str]) -> dict[int, _Start]:
 
 
 def _marker(line: str) -> re.Match[str] | None:
-    marker = _MARKER.match(line)
+    marker = _MARKER.match(_with_soft_spaces(line))
     return marker if marker and (marker["open"] or marker["close"].strip()) else None
+
+
+def _with_soft_spaces(line: str) -> str:
+    """Text that is copied from a web page has no-break ones."""
+    return line.replace("\xa0", " ").replace("\u202f", " ")
 
 
 def _role(marker: re.Match[str]) -> Role:
@@ -155,9 +166,9 @@ def _prompt_starts(lines: list[str]) -> dict[int, _Start]:
     starts = {}
     asking = False
     for number, line in _outside_code(lines):
-        sign = next((sign for sign in _PROMPTS if line.startswith(sign)), None)
+        sign = next((sign for sign in _PROMPTS if _with_soft_spaces(line[:4]).startswith(sign)), None)
         if sign and not asking:
-            starts[number] = _Start("user", line.removeprefix(sign))
+            starts[number] = _Start("user", line[len(sign) :])
         elif asking and not sign:
             starts[number] = _Start("assistant", line)
         asking = sign is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,9 @@ def read_document(path: Path, shape: type, encoding: str = "utf-8") -> Any:
         data = read_all(file, MAX_DOCUMENT_BYTES)
     try:
         document: object = loads(data if encoding == "utf-8" else data.decode(encoding, "replace"))
-    except BAD_RECORD:
-        raise Unreadable(f"{path.name} is not complete JSON; it is read again when it changes") from None
+    except BAD_RECORD as error:
+        where = f" ({error})" if isinstance(error, JSONDecodeError) else ""  # It gives a place, and no text.
+        raise Unreadable(f"{path.name} is not valid JSON{where}; it is read again when it changes") from None
     if not isinstance(document, shape):
         raise Unreadable(f"{path.name} is JSON of another format")
     return document

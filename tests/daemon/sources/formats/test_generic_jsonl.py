@@ -13,7 +13,7 @@ def test_usual_field_names_sessions_and_updates(tmp_path):
         tmp_path / "mine.log",
         {"role": "system", "content": "rules", "session": "a", "cwd": "/srv/kiln", "ts": 1767225600},
         {"id": 1, "role": "Human", "text": "draft"},
-        {"id": 1, "role": "Human", "text": "final"},
+        {"id": 1, "role": " Human ", "text": "final"},
         {"role": "assistant", "content": None, "tool_calls": [call]},
         {"role": "tool", "content": "kiln.py", "tool_call_id": "c"},
         {"id": 1, "session_id": "b", "message": {"role": "assistant", "content": [{"text": "other"}]}},

@@ -28,12 +28,23 @@ def log(tmp_path):
         "[2026-01-01 10:00] USER: {}\n[2026-01-01 10:01] ASSISTANT: {}\n",
         "You said:\n{}\nChatGPT said:\n{}\n",
         "> {}\n{}\n",
+        ">\xa0{}\n{}\n",
+        "##\xa0You\xa0said:\n{}\n##\xa0ChatGPT\xa0said:\n{}\n",
+        "[2026-01-01\xa010:00]\xa0User:\xa0{}\n[2026-01-01\xa010:01]\xa0AI:\xa0{}\n",
     ],
 )
 def test_turn_markers(log, form):
-    answer = "Like so:\n\n```\nUser: root\n> ls\n```\nA: is a drive"
+    answer = "Like so:\n\n```\nUser: root\n> ls\n```\nA: is a drive\n[9:05] Agent: started"
     log.write_text(form.format("How?", answer))
     assert read_log(SOURCE, log).said == [("user", "How?"), ("assistant", answer)]
+
+
+@pytest.mark.parametrize("stamp", ["[10:00]", "[01/02/2026, 9:05:59 PM]", "[13.05.26 10:00]"])
+def test_a_stamp_that_is_no_iso_time_hides_no_speaker_and_is_kept(log, stamp):
+    log.write_text(f"{stamp} User: How?\n{stamp} Assistant: So.\n")
+    found = read_log(SOURCE, log)
+    assert found.said == [("user", f"{stamp} How?"), ("assistant", f"{stamp} So.")]
+    assert found.messages[0].time == int(log.stat().st_mtime * 1000)
 
 
 @pytest.mark.parametrize(
