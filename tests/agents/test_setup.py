@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tallboy import paths
-from tallboy_agents import doctor, launcher
+from tallboy_agents import doctor, hosts, launcher
 from tallboy_agents.hosts import json_editing
 from tests.support.cli import Terminal, run
 from tests.support.daemon import TALLBOY
@@ -238,7 +238,18 @@ def test_a_user_that_setup_would_ignore_is_refused(agents):
     assert "setup takes no --user" in run("--user", "guest", "setup", "--yes", code=2).stderr
 
 
-def test_claude_code_may_read_unasked_unless_the_user_says_otherwise(home):
+def test_antigravity_s_folder_is_no_sign_of_gemini_cli(home):
+    (home / ".gemini/antigravity").mkdir(parents=True)
+    run("setup", "--yes")
+    assert [host.name for host in hosts.installed()] == ["antigravity"]
+    (home / ".gemini/tmp").mkdir()
+    assert [host.name for host in hosts.installed()] == ["gemini-cli", "antigravity"]
+
+
+@pytest.mark.parametrize("dalis", [[], ["search_by_type", "list_recent_memories"]], ids=["core", "all"])
+def test_claude_code_may_read_unasked_unless_the_user_says_otherwise(home, dalis):
+    if dalis:
+        (home / ".claude.json").write_text(json.dumps({"mcpServers": {"tallboy": {"args": ["mcp"]}}}))
     settings = home / ".claude/settings.json"
     settings.parent.mkdir()
     theirs = {"allow": ["Bash(ls)"], "ask": ["mcp__tallboy__get_*"], "deny": ["mcp__tallboy__search_memory"]}
@@ -249,7 +260,7 @@ def test_claude_code_may_read_unasked_unless_the_user_says_otherwise(home):
     assert [check.outcome for check in doctor.checks() if check.name == "claude-code"] == ["ok"]
 
     assert "--no-permit" in run("setup", "--yes").stdout
-    reading = ["search_by_type", "list_recent_memories", "tallboy_search", "tallboy_read", "tallboy_context"]
+    reading = [*dalis, "tallboy_search", "tallboy_read", "tallboy_context"]
     reading += ["tallboy_fix", "tallboy_how", "tallboy_blame", "tallboy_handoff", "tallboy_sessions"]
     assert read(settings)["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__tallboy__{n}" for n in reading)]
 

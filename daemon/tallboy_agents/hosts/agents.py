@@ -71,7 +71,11 @@ class GeminiCli(Host):
         self.settings = SettingsFile(folder / "settings.json", "json with comments")
         hooks = Hooks("gemini-cli", partial(grouped, timeout=HOOK_SECONDS * 1000))
         wirings: Wirings = [(self.settings, McpServer()), (self.settings, hooks)]
-        super().__init__("gemini-cli", "Gemini CLI", wirings, [folder], "gemini", folder / "skills")
+        has_antigravity = any(folder.glob("antigravity*")) or (folder / "config").is_dir()
+        signs = (
+            [self.settings.path, folder / "tmp"] if has_antigravity else [folder]
+        )  # They share the folder.
+        super().__init__("gemini-cli", "Gemini CLI", wirings, signs, "gemini", folder / "skills")
 
     def obstacles(self) -> list[str]:
         if lookup(self.settings.read(), "hooksConfig", "enabled") is False:

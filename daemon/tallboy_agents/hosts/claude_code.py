@@ -1,7 +1,9 @@
 """Claude Code is wired either in its settings or by our plugin, and never both ways."""
 
+import re
 import shlex
 import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,9 +14,10 @@ from tallboy_agents.hosts.agents import about_dali
 from tallboy_agents.hosts.files import Document, SettingsFile, array, lookup, remove
 from tallboy_agents.hosts.host import Host
 from tallboy_agents.hosts.skill import PLUGIN
-from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer, Wiring, members
+from tallboy_agents.hosts.wiring import NAME, Hooks, McpServer, Wiring, arguments, members
 from tallboy_agents.instructions import personal_folder
-from tallboy_agents.mcp_server.declared import DECLARED
+from tallboy_agents.mcp_server.declared import CORE, DECLARED
+from tallboy_agents.mcp_server.tool import Tool
 
 SERVER, PLUGINS_SERVER = f"mcp__{NAME}", f"mcp__plugin_{NAME}_{NAME}"
 
@@ -24,23 +27,23 @@ class ReadingPermitted:
     """The rules that let it use, unasked, those of our tools that change nothing."""
 
     server: str
+    offered: Callable[[], Sequence[type[Tool]]] = lambda: DECLARED
 
-    @property
-    def rules(self) -> list[str]:
-        return [f"{self.server}__{tool.name}" for tool in DECLARED if tool.read_only]
+    def _rules(self, tools: Sequence[type[Tool]]) -> list[str]:
+        return [f"{self.server}__{tool.name}" for tool in tools if tool.read_only]
 
     def add(self, document: Document) -> None:
         """A tool that the user has a rule for already, of whatever kind, is left to that rule."""
         lists = (lookup(document, "permissions", kind) for kind in ("allow", "ask", "deny"))
         theirs = [str(rule) for rules in lists for _, rule in members(rules)]
-        for rule in self.rules:
+        for rule in self._rules(self.offered()):
             if self.server not in theirs and not any(fnmatchcase(rule, pattern) for pattern in theirs):
                 array(document, "permissions", "allow").append(rule)
 
     def remove(self, document: Document) -> None:
-        allowed = lookup(document, "permissions", "allow")
-        if isinstance(allowed, list) and any(rule in allowed for rule in self.rules):
-            allowed[:] = [rule for rule in allowed if rule not in self.rules]
+        allowed, ours = lookup(document, "permissions", "allow"), self._rules(DECLARED)
+        if isinstance(allowed, list) and any(rule in allowed for rule in ours):
+            allowed[:] = [rule for rule in allowed if rule not in ours]
             if not allowed:
                 remove(document, "permissions", "allow")
 
@@ -77,9 +80,15 @@ class ClaudeCode(Host):
             skills=folder / "skills",
             permissions=[
                 (self.settings, Without(ReadingPermitted(other))),
-                (self.settings, ReadingPermitted(self.server)),
+                (self.settings, ReadingPermitted(self.server, self._tools)),
             ],
         )
+
+    def _tools(self) -> Sequence[type[Tool]]:
+        """A server that was wired without `--tools core` stays so, and has Dali's too."""
+        present = None if self.has_plugin() else lookup(self.servers.read(), "mcpServers", NAME, "args")
+        given = arguments([value for _, value in members(present)])
+        return CORE if re.search(r"--tools[ =]core\b", " ".join(map(str, given))) else DECLARED
 
     def has_plugin(self) -> bool:
         try:

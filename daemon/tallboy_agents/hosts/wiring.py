@@ -49,10 +49,10 @@ class McpServer:
             table(document, self.key, NAME).update(copy.deepcopy(self.fixed) if entry is None else {})
             entry = document[self.key][NAME]
         if self.one_list:
-            entry[self.command] = [launcher.program(), *_arguments(array(entry, self.command)[1:])]
+            entry[self.command] = [launcher.program(), *arguments(array(entry, self.command)[1:])]
         else:
             entry[self.command] = launcher.program()
-            entry["args"] = _arguments(array(entry, "args"))
+            entry["args"] = arguments(array(entry, "args"))
         # The server may be the one to start the daemon, and Codex passes it almost no environment.
         carried = launcher.carried()
         for name in launcher.FOLDER_VARIABLES:
@@ -70,7 +70,7 @@ class McpServer:
                 del document[self.key]
 
 
-def _arguments(present: list[Any]) -> list[Any]:
+def arguments(present: list[Any]) -> list[Any]:
     return present if present[:1] == ["mcp"] else list(ARGUMENTS)
 
 
