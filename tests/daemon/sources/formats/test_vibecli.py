@@ -64,6 +64,16 @@ def test_forks_and_resumed_runs_inherit(tmp_path, database):
     assert list(read_log(VibeCli(), database.path).sessions["fork"]) == [original[0], original[-1]]
 
 
+@pytest.mark.parametrize("name", [RUN, "for-kim"])
+def test_a_copy_in_another_folder_has_its_originals_keys(home, name):
+    (own := home / ".vibecli").mkdir()
+    insert_run(LiveDatabase(own / "sessions.db", INVENTED_TABLES), RUN)
+    original = read_log(VibeCli(), write_trace(own, RUN, TURNS)).keys
+    assert read_log(VibeCli(), write_trace(home, name, TURNS)).keys == original
+    other = read_log(VibeCli(), write_trace(home, name, [("user", "log out"), TURNS[-1]]))
+    assert other.said == [("user", "log out"), SAID[-1]]
+
+
 def test_a_pruned_trace_moves_no_key(tmp_path, database):
     recording = read_log(VibeCli(), write_trace(tmp_path, RUN, TURNS))
     recording.read(write_trace(tmp_path, RUN, [*TURNS[:2], TURNS[-1], ("user", "more")]))

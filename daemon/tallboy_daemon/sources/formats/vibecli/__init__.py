@@ -100,7 +100,7 @@ class VibeParser(RecordParser):
                 self.say_result(f"{key}:result", text_of(step.get("output")), key, status)
 
 
-DATABASE = "sessions.db"
+FOLDER, DATABASE = ".vibecli", "sessions.db"
 
 
 class VibeCli(Source):
@@ -108,7 +108,7 @@ class VibeCli(Source):
     version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
-        return [home / ".vibecli"]
+        return [home / FOLDER]
 
     def descends(self, folder: Path) -> bool:
         return folder.name == "traces"
@@ -136,10 +136,13 @@ class VibeCli(Source):
 def _read_trace(path: Path) -> Iterator[Batch]:
     session = path.name.removesuffix(TRACE).removesuffix(".json")
     trace = read_document(path, list)
-    beside = path.parent.parent / DATABASE
+    traces, usual = path.parent, Path.home() / FOLDER / "traces"
+    if not (traces.parent / DATABASE).is_file() and Runs(usual, None, {session: trace}).has_original(session):
+        traces = usual  # A copy gets the keys of its original.
+    beside = traces.parent / DATABASE
     with open_database(beside) if beside.is_file() else nullcontext() as database:
         parser = VibeParser(path, {})
-        parser.parse(Runs(path.parent, database, {session: trace}).run(session))
+        parser.parse(Runs(traces, database, {session: trace}).run(session))
     yield parser.take_batch({})
 
 

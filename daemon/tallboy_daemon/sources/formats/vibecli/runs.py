@@ -60,8 +60,8 @@ class Runs:
 
     def run(self, session: str) -> Run:
         details, turns = self._details(session), self._turns(session, ())
-        traced = bool(self._trace(session))
-        context = optional_document(self._file(session, "-context.json"))
+        traced, original = bool(self._trace(session)), self._original(session)
+        context = optional_document(self._file(original or session, "-context.json"))
         return Run(
             session=session,
             turns=turns,
@@ -72,8 +72,13 @@ class Runs:
             title=string(details.get("task")),
             started=epoch_ms(details.get("started_at")) or epoch_ms(_started(session)),
             subagent=bool(details.get("depth")) and not any(turn.inherited for turn in turns),
-            copy_of=self._original(session),
+            copy_of=original,
         )
+
+    def has_original(self, session: str) -> bool:
+        """Whether a trace that was loaded from elsewhere is a copy of one in this folder."""
+        namesake = _read_trace(self._file(session, TRACE))
+        return _agree(self._trace(session), namesake) or self._original(session) is not None
 
     def _turns(self, session: str, descendants: tuple[str, ...]) -> list[Turn]:
         turns = _merged(self._trace(session), self._rows(session))
@@ -98,10 +103,8 @@ class Runs:
             return None
         for path in sorted(self._traces.glob(f"*{TRACE}")):
             name = path.name.removesuffix(TRACE)
-            if _started(name) and _opening(path) == _opening_of(said):
-                theirs = self._trace(name)
-                if said[: len(theirs)] == theirs[: len(said)]:
-                    return name
+            if _started(name) and _opening(path) == _opening_of(said) and _agree(said, self._trace(name)):
+                return name
         return None
 
     def _resumed(self, session: str) -> str | None:
@@ -149,6 +152,11 @@ def _read_trace(path: Path) -> list[Turn]:
         return _traced(read_document(path, list))
     except (OSError, Unreadable):
         return []  # a trace is a log of its own, and its trouble is reported when it is read as one
+
+
+def _agree(ours: list[Turn], theirs: list[Turn]) -> bool:
+    """Whether one is the other, at an earlier time."""
+    return bool(ours and theirs) and ours[: len(theirs)] == theirs[: len(ours)]
 
 
 def _opening(path: Path) -> str:
