@@ -13,6 +13,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from tallboy_daemon.embedding.backfill import Embeddings
+from tallboy_daemon.embedding.model_files import REPOSITORY
 from tallboy_daemon.search.query import pairs
 from tallboy_daemon.store.access import evidence
 from tallboy_daemon.store.access.evidence import Candidate
@@ -121,7 +122,8 @@ class Baseline:
     def __init__(self, embeddings: Embeddings) -> None:
         self._embeddings = embeddings
         # Relevance was calibrated on the default model as it is.
-        self._cosine = 0.0 if embeddings.status.provider == "onnx" else None
+        is_default = (embeddings.status.provider, embeddings.status.model) == ("onnx", REPOSITORY)
+        self._cosine = 0.0 if is_default else None
 
     @property
     def known(self) -> float:

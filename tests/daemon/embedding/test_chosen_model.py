@@ -116,3 +116,8 @@ def test_a_changed_model_embeds_everything_again(unstarted, folder):
     daemon.start(config)
     daemon("sync", embeddings=True)
     assert daemon("search", query=TEXT)["hits"][0]["similarity"] > 0.99
+    # This pooling finds all texts somewhat alike, as some models do, which must not make them relevant.
+    daemon("remember", text=TEXT)
+    daemon("sync", embeddings=True)
+    assert TEXT in daemon("context", query="When does the kiln cool?", layers=["L2"])["text"]
+    assert daemon("context", query="Which compiler flags enable vectorisation?", layers=["L2"])["text"] == ""
