@@ -75,3 +75,13 @@ def shorten(text: str, width: int) -> str:
         if used >= width:
             return line[: word_start(line, position, width // 3)].rstrip() + ELLIPSIS
     return line + ELLIPSIS
+
+
+def beginning(text: str, length: int) -> str:
+    """The text as it is, or its first words and an ellipsis in at most `length` characters."""
+    return text if len(text) <= length else text[: max(length - 1, 0)].rsplit(" ", 1)[0] + ELLIPSIS
+
+
+def ending(text: str, length: int) -> str:
+    """For a path, whose end tells most."""
+    return text if len(text) <= length else ELLIPSIS + text[len(text) - length + 1 :]

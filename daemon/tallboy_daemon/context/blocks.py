@@ -6,14 +6,14 @@ from itertools import groupby
 from msgspec import Struct
 
 from tallboy import framing, matches, tokens
-from tallboy.display import ELLIPSIS
+from tallboy.display import ELLIPSIS, ending
 from tallboy.framing import MAX_CHARACTERS, Quote, Section, by
 from tallboy.records import Hit, Item
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
+from tallboy_daemon.work.extracts import SHORTEST, Room
 
 USEFUL = 240
 """Characters of each item that are secured before any item gets more."""
-SHORTEST = 60
 NAME_LENGTH = 120
 
 
@@ -70,40 +70,30 @@ def _source(item: Item) -> str:
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= NAME_LENGTH else ELLIPSIS + name[-NAME_LENGTH:]
+    return ending(name, NAME_LENGTH)
 
 
 def fit(entries: Sequence[Entry], max_tokens: int = MAX_CHARACTERS) -> Fitted:
     """Admit the entries in order at their least length, then let all grow alike while there is room."""
-    room = min(max_tokens * tokens.UNITS_PER_TOKEN, MAX_CHARACTERS)
-    lengths = _admit(entries, room)
+    room, lengths = Room(max_tokens), dict[int, int]()
+    for n, each in enumerate(entries):
+        for length in (each.least, SHORTEST):
+            if room.takes(each.label, _quote(each, length)):
+                lengths[n] = length
+                break
 
     def at(level: int) -> Fitted:
         return {n: _quote(entries[n], max(length, level)) for n, length in lengths.items()}
 
-    fitted, low, high = at(0), 0, room
+    fitted, low, high = at(0), 0, room.size
     level = high  # Most blocks fit whole.
     while low < high:
-        if tokens.size(text(entries, grown := at(level))) <= room:
+        if tokens.size(text(entries, grown := at(level))) <= room.size:
             fitted, low = grown, level
         else:
             high = level - 1
         level = (low + high + 1) // 2
     return fitted
-
-
-def _admit(entries: Sequence[Entry], room: int) -> dict[int, int]:
-    lengths: dict[int, int] = {}
-    labels: set[str | None] = set()
-    room -= tokens.size(framing.frame([]))
-    for n, each in enumerate(entries):
-        for length in (each.least, SHORTEST):
-            added = Section(None if each.label in labels else each.label, [_quote(each, length)])
-            if (cost := tokens.size(framing.section_text(added)) + 1) <= room:
-                lengths[n], room = length, room - cost
-                labels.add(each.label)
-                break
-    return lengths
 
 
 def _quote(each: Entry, length: int) -> Quote:

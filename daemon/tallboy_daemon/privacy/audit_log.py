@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import msgspec
 from msgspec import Struct
 
+from tallboy.display import beginning
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon.recording import admission
@@ -41,11 +42,7 @@ class PendingEntry(Struct):
 def shortened(chunker: Chunker, query: str | None) -> str | None:
     if not query:
         return None
-    text = " ".join(chunker.clean_message(query[:REDACTED_LENGTH]).split())
-    if len(text) <= QUERY_LENGTH:
-        return text
-    start = text[: QUERY_LENGTH - 1]
-    return f"{start.rpartition(' ')[0] or start}…"
+    return beginning(" ".join(chunker.clean_message(query[:REDACTED_LENGTH]).split()), QUERY_LENGTH)
 
 
 class AuditLog:

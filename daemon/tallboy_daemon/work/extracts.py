@@ -50,17 +50,30 @@ def _gap(text: str, start: int, end: int, *, last: bool) -> int | None:
     return next((at + len(gap) for gap in ("\n", ". ", " ") if (at := find(gap, start, end)) >= 0), None)
 
 
+class Room:
+    """Of one framed block, in the units of `tokens.size`."""
+
+    def __init__(self, max_tokens: int) -> None:
+        self.size = min(max_tokens * tokens.UNITS_PER_TOKEN, MAX_CHARACTERS)
+        self._left, self._labels = self.size - tokens.size(framing.frame([])), set[str | None]()
+
+    def takes(self, label: str | None, quote: Quote) -> bool:
+        """Counts the quote in, if it fits."""
+        added = Section(None if label in self._labels else label, [quote])
+        if (cost := tokens.size(framing.section_text(added)) + 1) > self._left:
+            return False
+        self._left -= cost
+        self._labels.add(label)
+        return True
+
+
 def fit(pieces: Sequence[Piece], max_tokens: int = MAX_CHARACTERS) -> tuple[str, list[Piece]]:
     """The framed text in the order given, and the pieces that are in it. Empty if none has room."""
-    room = min(max_tokens * tokens.UNITS_PER_TOKEN, MAX_CHARACTERS)
-    left, labels = room - tokens.size(framing.frame([])), set[str | None]()
-    lengths: dict[Piece, int] = {}
+    room, lengths = Room(max_tokens), dict[Piece, int]()
     for piece in sorted(pieces, key=lambda each: each.rank):
         for length in (piece.least, piece.least // 2, SHORTEST) if piece.rank <= 0 else (piece.least,):
-            added = Section(None if piece.label in labels else piece.label, [_quote(piece, length)])
-            if (cost := tokens.size(framing.section_text(added)) + 1) <= left:
-                lengths[piece], left = length, left - cost
-                labels.add(piece.label)
+            if room.takes(piece.label, _quote(piece, length)):
+                lengths[piece] = length
                 break
     shown = [piece for piece in pieces if piece in lengths]
 
@@ -70,10 +83,10 @@ def fit(pieces: Sequence[Piece], max_tokens: int = MAX_CHARACTERS) -> tuple[str,
             for label, group in groupby(shown, lambda piece: piece.label)
         )
 
-    best, low, high = text(1), 1.0, room / SHORTEST
+    best, low, high = text(1), 1.0, room.size / SHORTEST
     while high > low * 1.01:
         growth = (low * high) ** 0.5
-        if tokens.size(grown := text(growth)) <= room:
+        if tokens.size(grown := text(growth)) <= room.size:
             best, low = grown, growth
         else:
             high = growth

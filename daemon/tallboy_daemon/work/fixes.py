@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from tallboy.display import ELLIPSIS
+from tallboy.display import beginning
 from tallboy.methods.fixing import Change, Fix, PastFix
 from tallboy.records import Step
 from tallboy_daemon.recording.chunking import Chunker
@@ -101,7 +101,7 @@ def _remedies(how: Mending) -> set[str]:
 def _found(db: Db, share: float, how: Mending, asked: list[Line]) -> Found:
     between = steps.load(db, [turn.message for turn in _ends(how.between, MOST_STEPS)])
     passed = steps.load(db, [how.passed.message])[0] if how.passed else None
-    remarks = (_beginning(failures.text(db, message)) for message in _ends(how.remarks, MOST_REMARKS))
+    remarks = (failures.text(db, message).strip() for message in _ends(how.remarks, MOST_REMARKS))
     fix = PastFix(
         session=how.failed.step.session,
         time=how.failed.step.time,
@@ -112,7 +112,7 @@ def _found(db: Db, share: float, how: Mending, asked: list[Line]) -> Found:
         changes=[_change(db, each.step, each.call) for each in between if each.step.kind == "edit"],
         passed=passed.step if passed else None,
         passed_with=_new_arguments(db, how.failed, passed) if passed else [],
-        said="\n\n".join(filter(None, remarks)) or None,
+        said="\n\n".join(beginning(remark, REMARK_CHARACTERS) for remark in remarks if remark) or None,
     )
     return Found(fix, how.failed, share)
 
@@ -120,15 +120,6 @@ def _found(db: Db, share: float, how: Mending, asked: list[Line]) -> Found:
 def _ends(things: list[T], most: int) -> list[T]:
     """The first answer the failure, and the last made it pass."""
     return things if len(things) <= most else [*things[: most - most // 3], *things[-(most // 3) :]]
-
-
-def _beginning(remark: str) -> str:
-    remark = remark.strip()
-    return (
-        remark
-        if len(remark) <= REMARK_CHARACTERS
-        else remark[:REMARK_CHARACTERS].rsplit(" ", 1)[0] + ELLIPSIS
-    )
 
 
 def _error(output: str, asked: list[Line]) -> str:

@@ -1,7 +1,7 @@
 """Fixes and commands as framed text for a model."""
 
 from tallboy import framing
-from tallboy.display import ELLIPSIS, shorten
+from tallboy.display import beginning, shorten
 from tallboy.framing import Quote, Section
 from tallboy.methods.fixing import KnownCommand, PastFix
 from tallboy.wording import count
@@ -49,7 +49,7 @@ def quote(fix: PastFix, room: int) -> Quote:
     room -= _size([*head, *foot])
     said = (fix.said or "").strip()
     done = _done(fix, room - min(len(said), room // 2))
-    said = _cut(said, room - _size(done))
+    said = beginning(said.replace("\n\n", "\n"), room - _size(done))
     return Quote(facts, "\n".join([*head, *([f"said: {said}"] if said else []), *done, *foot]))
 
 
@@ -81,11 +81,6 @@ def _done(fix: PastFix, room: int) -> list[str]:
         for title, lines in entries.items()
         for each in (title, *dict.fromkeys(x for x in lines if x in kept))
     ]
-
-
-def _cut(text: str, room: int) -> str:
-    text = text.replace("\n\n", "\n")
-    return text if len(text) <= room else text[: max(room - 1, 0)].rsplit(" ", 1)[0] + ELLIPSIS
 
 
 def _size(lines: list[str]) -> int:
