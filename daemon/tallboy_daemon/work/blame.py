@@ -26,6 +26,8 @@ EDITS_READ = 1000
 BATCH = 500
 REQUEST = 2000
 """Characters."""
+REQUESTS = 8
+"""So many of a session's latest are weighed."""
 
 
 def find(db: Db, visibility: Visibility, params: Blame) -> Blamed:
@@ -69,7 +71,7 @@ class _Finder:
                 next((c.call for c in commits if (c.time, c.call) >= (e.time, e.call)), 0) for e in edits
             }
             made = [commit for commit in commits if commit.call in following]
-            found.append(self._origin(edits[0], self._request(edits[0]), made))
+            found.append(self._origin(edits[0], self._main_request(edits), made))
         return found
 
     def by_commit(self, hash: str) -> list[Origin]:
@@ -88,6 +90,15 @@ class _Finder:
         elif edits and (not request or request.time > edits[0].time or outline.is_routine(request.text)):
             request = self._request(edits[0]) or request
         return self._origin(commit, request, [commit])
+
+    def _main_request(self, edits: Sequence[Edit]) -> Turn | None:
+        """The one behind most of a session's edits, since the last is often an afterthought. For a line, the last."""
+        followed: list[tuple[int, Turn]] = []
+        while edits and len(followed) < REQUESTS and (request := self._request(edits[0])):
+            earlier = [] if self.params.text else [edit for edit in edits[1:] if edit.time < request.time]
+            followed.append((len(edits) - len(earlier), request))
+            edits = earlier
+        return max(followed, key=lambda each: each[0])[1] if followed else None
 
     def _writing(self, edits: Sequence[Edit]) -> list[Edit]:
         line = str(self.params.text).strip()

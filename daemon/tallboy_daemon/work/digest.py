@@ -93,7 +93,7 @@ class _Period:
         asked = dict.fromkeys(filter(None, map(self._request, sessions[: LINES * most])))
         yield from _listed("Asked", list(asked)[::-1], len(sessions) - LINES * most)
         made = results.committed(db, commits[-LINES * most :])
-        yield from _listed("Committed", [each.text for each in made], len(commits) - len(made))
+        yield from _listed("Committed", [each.text for each in made], len(commits) - LINES * most)
         left = results.failing(db, failing[: ERRORS * most])
         yield from _listed("Left failing", [each.text for each in left], len(failing) - len(left))
         yield from _listed("Errors that came back", list(islice(self._errors(wing), ERRORS * most)), 0)

@@ -135,8 +135,9 @@ def _results(db: Db, told: Outline, done: Where, session: int) -> list[Piece]:
         label = f"files changed ({len(names)})"
         pieces.append(Piece(label=label, text=", ".join(names[:FILES]), least=200, rank=1))
     commits = activity.commits(db, done, session)
-    for age, commit in reversed(list(enumerate(results.committed(db, commits[: -COMMITS - 1 : -1])))):
-        label = f"commits ({len(commits)})"
+    made = results.committed(db, commits[-COMMITS:])
+    for number, commit in enumerate(made, 1):
+        label, age = f"commits ({len(commits[:-COMMITS]) + len(made)})", len(made) - number
         pieces.append(Piece(label=label, text=commit.text, id=commit.id, least=90, rank=1 + 3 * age))
     failures = results.unmended(activity.runs(db, done.also("+s.time >= ?", told.lately), session))[:FAILURES]
     for age, failure in enumerate(results.failing(db, failures)):

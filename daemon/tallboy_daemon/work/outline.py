@@ -22,6 +22,7 @@ _CORRECTS = re.compile(
     r"|i (?:said|meant|told|asked)|not what|no need)\b|, not\b",
     re.IGNORECASE,
 )
+_OF_EARLIER_WORK = re.compile(r"\b(?:it|that|this|these|those|them|both|commits?|push)\b", re.IGNORECASE)
 _BARE_COMMAND = re.compile(
     r"/[\w:-]+\s*|/(?:model|effort|config|permissions|resume|rename|theme|mcp) .{0,60}"
 )
@@ -89,6 +90,12 @@ def is_routine(prompt: str) -> bool:
     return not is_request(prompt) or (not has_subjects(opening, 3) and is_chore(opening))
 
 
+def _stands_alone(prompt: str) -> bool:
+    """Not "yes, apply that" or "make small commits", which say little without what came before."""
+    opening = prompt[:OPENING]
+    return is_request(prompt) and (has_subjects(opening, 2) or not _OF_EARLIER_WORK.search(opening))
+
+
 def request_before(db: Db, where: Where, session: int, message: int) -> Turn | None:
     """The prompt that led to a step. In a session without a person, the brief."""
     before = (-FAR, dialogue.position(db, session, message))
@@ -97,6 +104,7 @@ def request_before(db: Db, where: Where, session: int, message: int) -> Turn | N
             db, where, session, ("user", "brief"), among=among, latest=True, between=before, limit=PROMPTS
         )
         prompts.sort(key=lambda turn: turn.role == "user")
-        if found := next((t for t in reversed(prompts) if t.role == "user" and is_request(t.text)), None):
+        if found := next((t for t in reversed(prompts) if t.role == "user" and _stands_alone(t.text)), None):
             return found
-    return prompts[-1] if prompts else None
+    asked = [turn for turn in prompts if turn.role == "user" and is_request(turn.text)] or prompts
+    return asked[-1] if asked else None

@@ -21,6 +21,8 @@ _WORKTREE = re.compile(r"\A\.?(?:[\w.]+/)?worktrees/[^/]+/")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _INLINE_SCRIPT = re.compile(r""" (?:-[ce]|--eval) ["']| -$|<<""")
 """A probe that was written for one run."""
+_WRAPPER = re.compile(r"(?:^|(?<=&& ))\S+ (?:run|exec)(?: --)? ")
+"""`uv run pytest` that passes mends `pytest`."""
 _VERB = re.compile(r"[\w:-]+")
 _ECHOED = re.compile(r"^(?:\[[^\n]*? ([0-9a-f]{7}\w*)\]|([0-9a-f]{7}\w*)) (.+)", re.MULTILINE)
 _MESSAGE = re.compile(
@@ -61,7 +63,7 @@ def within(path: str, folders: Sequence[str]) -> str | None:
 def committed(db: Db, commits: Sequence[Commit]) -> list[Told]:
     """Each with its subject, as git gave it back or else as the command has it.
 
-    Of those with one subject only the last is told, since the others were amended or rebased.
+    They are oldest first. Of those with one subject only the last is told, since the others were amended or rebased.
     """
     told: dict[str, Told] = {}
     for commit, stored in zip(commits, steps.load(db, [commit.call for commit in commits]), strict=True):
@@ -139,6 +141,8 @@ def unmended(runs: Sequence[Run]) -> list[Run]:
             if any(each.covers(purposes[0]) for each in later[run.wing, purposes[0].verbs[0]]):
                 continue
             found.append(run)
+        else:
+            purposes = [*purposes, *purposes_of(_WRAPPER.sub("", run.gist))]
         for purpose in purposes:
             later[run.wing, purpose.verbs[0]].add(purpose)
     return found

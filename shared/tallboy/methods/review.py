@@ -18,7 +18,7 @@ class Origin(Struct, kw_only=True):
     """Of its last change to the file, or of the commit."""
     branch: str | None
     request: str | None
-    """The prompt that led to the change, up to 2,000 characters."""
+    """The prompt that led to the change, or to most of its changes to the file; up to 2,000 characters."""
     request_id: str | None
     commits: list[str]
     """The commit asked for; for a file, the first that the session made after each change."""

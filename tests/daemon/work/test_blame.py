@@ -56,6 +56,21 @@ def test_files_and_commits_lead_to_their_requests(daemon, home):
     assert requests(daemon("blame", commit=HASH, cwd="/src/loom")) == []
 
 
+def test_an_aside_or_an_afterthought_is_not_the_request(daemon, home):
+    work = ClaudeWork("first").say(RAMP).say("yes, apply that").edit("/src/kiln/ramp.py")
+    work.say("can you make meaningful commits?").edit("/src/kiln/ramp.py").edit("/src/kiln/soak.py")
+    work.say("Fix the typo.").edit("/src/kiln/ramp.py", "tpyo", "typo").edit("/src/kiln/soak.py").write(home)
+    ClaudeWork("second", second=100).say("Rename it.").edit("/src/kiln/cone.py").write(home)
+    daemon("sync")
+    for params, expected in [
+        ({"path": "ramp.py"}, RAMP),
+        ({"path": "ramp.py", "text": "typo"}, "Fix the typo."),
+        ({"path": "soak.py"}, "Fix the typo."),
+        ({"path": "cone.py"}, "Rename it."),
+    ]:
+        assert requests(daemon("blame", **params)) == [expected], params
+
+
 def test_a_line_is_traced_by_its_commit_and_else_by_its_text(daemon, home, monkeypatch):
     def git(*words):
         named = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *words]

@@ -54,6 +54,12 @@ def test_a_handoff_has_every_part_and_none_of_the_noise(fired):
             fired("handoff", **params)
 
 
+def test_of_an_amended_commit_only_the_last_hash_is_told(daemon, home):
+    firing().run("git commit --amend --no-edit", "[ramp 5d6e7f8] Ramp down").write(home)
+    daemon("sync")
+    assert "commits (1)\n5d6e7f8 Ramp down\n" in daemon("handoff")["text"]
+
+
 def test_it_keeps_to_its_budget_and_says_where_an_unfinished_session_stopped(daemon, home):
     work = ClaudeWork("long").say(GOAL + " 窯の温度 and more." * 400).say(RULE)
     for number in range(60):
@@ -123,6 +129,8 @@ def test_a_digest_tells_each_project(fired, home):
         ("pytest tests/a.py", "pytest tests/b.py", False),
         ("go test ./store/", "go vet ./... && go test ./...", True),
         ("npm run test", "npm run lint", False),
+        ("go test ./...", "mise exec -- go test ./...", True),
+        ("pytest -q", "ruff check && uv run pytest", True),
         ("make test", "make", False),
         ("make build && make test", "make build", False),
         ("git add a.py && git commit -m 'One'", "git commit -m 'Two'", True),
