@@ -71,6 +71,22 @@ def test_a_transcript_is_whole_and_found_by_any_of_its_drawers(daemon, monkeypat
     assert "nowhere" in run("transcript", "nowhere", code=1).stderr
 
 
+def test_a_change_refuses_the_start_of_an_id_and_names_it_whole(daemon):
+    session = "0198a000-0000-7000-8000-00000000000a"
+    daemon("record", session=session, wing="kiln", messages=[{"role": "user", "text": "Ramp it down."}])
+    note = daemon("remember", text="Soak for ten minutes.")["id"]
+    for words, whole in [
+        (("forget", "--yes", "--session"), session),
+        (("compact",), session),
+        (("forget", "--yes"), note),
+        (("archive",), note),
+        (("update", "--pin"), note),
+    ]:
+        assert f"needs it whole: {whole}" in run(*words, whole[:8], code=1).stderr, words
+    assert "no item has the id" in run("archive", "ffffffff", code=1).stderr
+    assert len(daemon("list")["items"]) == 2
+
+
 def test_a_page_says_how_to_go_on(daemon):
     daemon.say("s", "one", "two", "three")
     first = as_json("list", "--limit", 2)

@@ -23,3 +23,5 @@ def test_every_method_is_a_command_with_user_and_json(method):
 
 def test_a_mistyped_command_gets_a_suggestion():
     assert "Did you mean 'search'?" in run("serach", code=2).stderr
+    assert "Did you mean 'daemon stop'?" in run("stop", code=2).stderr
+    assert "Did you mean 'forget'?" in run("delete", "x", code=2).stderr

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tallboy.errors import NotFound
@@ -44,12 +44,31 @@ def with_advice(unknown: NotFound, id: str) -> NotFound:
     return NotFound(f"{unknown}. Give eight characters of it or more.") if is_short else unknown
 
 
+@contextlib.contextmanager
+def whole_ids(api: Api, *items: str, session: str | None = None) -> Iterator[None]:
+    """Contexts show the starts of ids, but a change takes none. So the refusal names the whole id."""
+    try:
+        yield
+    except NotFound as unknown:
+        for start in (each for each in (*items, session) if each and repr(each) in str(unknown)):
+            try:
+                if start == session:
+                    whole = api.call("transcript", session=start, limit=1)["session"]
+                else:
+                    whole = api.call("get", id=start)["id"]
+            except NotFound:
+                break
+            if whole != start:
+                raise NotFound(
+                    f"{start} is only the start of an id. This needs it whole: {whole}"
+                ) from unknown
+        raise
+
+
 def note_backfill(status: Json) -> None:
     if is_backfilling(status):
-        note(
-            f"Still reading logs ({count(files_pending(status), 'file')} to go), so this may be incomplete. "
-            "`tallboy sync` waits for them."
-        )
+        left = f" ({count(files, 'file')} to go)" if (files := files_pending(status)) else ""
+        note(f"Still reading logs{left}, so this may be incomplete. `tallboy sync` waits for them.")
 
 
 def why_empty(api: Api, params: Json) -> str | None:

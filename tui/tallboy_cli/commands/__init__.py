@@ -10,19 +10,21 @@ import importlib
 import click
 
 COMMANDS = {
+    "Look back on work": {
+        "fix": "fixing:fix",
+        "how": "fixing:how",
+        "blame": "review:blame",
+        "handoff": "review:handoff",
+        "digest": "review:digest",
+        "steps": "steps:steps",
+        "file-changes": "browse:file_changes",
+    },
     "Find and read": {
         "search": "search:search",
         "get": "browse:get",
         "list": "browse:list_items",
         "sessions": "browse:sessions",
         "transcript": "browse:transcript",
-        "blame": "review:blame",
-        "handoff": "review:handoff",
-        "digest": "review:digest",
-        "steps": "steps:steps",
-        "fix": "fixing:fix",
-        "how": "fixing:how",
-        "file-changes": "browse:file_changes",
         "drawers": "browse:drawers",
         "stats": "browse:stats",
     },
@@ -34,6 +36,12 @@ COMMANDS = {
         "compact": "memories:compact",
         "chunk": "chunk:chunk",
         "index-workspace": "workspace:index_workspace",
+    },
+    "Connect agents": {
+        "setup": "setup:setup",
+        "doctor": "doctor:doctor",
+        "mcp": "launch:mcp",
+        "hook": "launch:hook",
     },
     "Organise": {
         "wings": "wings:wings",
@@ -107,13 +115,21 @@ COMMANDS = {
         "bench tokens": "bench:tokens",
         "bench speed": "speed:speed",
     },
-    "Connect agents": {
-        "setup": "setup:setup",
-        "doctor": "doctor:doctor",
-        "mcp": "launch:mcp",
-        "hook": "launch:hook",
-    },
 }
+OTHER_WORDS = {
+    "help": "--help",
+    "version": "--version",
+    "init": "setup",
+    "add": "remember",
+    "memories": "list --kind memory",
+    "pin": "update --pin",
+    "find": "search",
+    "show": "get",
+    "delete": "forget",
+    "remove": "forget",
+    "dashboard": "tui",
+}
+"""What people try first. They are only suggested."""
 
 
 class LazyGroup(click.Group):
@@ -153,14 +169,24 @@ class LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if not ctx.resilient_parsing and not name.startswith("-") and not self.get_command(ctx, name):
-            from difflib import get_close_matches
-
-            close = get_close_matches(name, self.list_commands(ctx), n=1)
-            ctx.fail(f"No such command {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+            meant = self._meant(ctx, name)
+            ctx.fail(f"No such command {name!r}." + (f" Did you mean {meant!r}?" if meant else ""))
         resolved = super().resolve_command(ctx, args)
         if ctx.find_root().params.get("user") is not None and not _heeds_user(resolved[1]):
             ctx.fail(f"{name} takes no --user: it is the same for every user.")
         return resolved
+
+    def _meant(self, ctx: click.Context, name: str) -> str | None:
+        """`stop` is nearer to `daemon stop` than to `steps`."""
+        from difflib import get_close_matches
+
+        if not self.prefix:
+            if name in OTHER_WORDS:
+                return OTHER_WORDS[name]
+            paths = (path for commands in COMMANDS.values() for path in commands)
+            if nested := next((path for path in paths if path.endswith(f" {name}")), None):
+                return nested
+        return next(iter(get_close_matches(name, self.list_commands(ctx), n=1)), None)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         widest = max(map(len, self.list_commands(ctx)))

@@ -1,5 +1,6 @@
 """`fix` and `how`."""
 
+import sys
 import textwrap
 from typing import Any
 
@@ -17,7 +18,7 @@ from tallboy_cli.views.items import byline
 MAX_ERROR = 100_000
 """Characters that are sent of each end of a longer output."""
 LABEL = 10
-CHANGED_LINES = 12
+SAID_ROWS, CHANGED_LINES = 8, 12
 FEW = click.IntRange(1, 50)
 
 
@@ -61,14 +62,22 @@ def _show_fixes(found: Json) -> None:
         say("  ".join([state, *filter(None, facts), paint(each["session"], dim=True)]))
         _row("failed", failed["command"] or "", "red")
         _row("", each["error"], dim=True)
-        for place, remark in enumerate(filter(None, (each["said"] or "").splitlines())):
-            for row, line in enumerate(textwrap.wrap(remark, max(20, width() - LABEL))):
-                _row("" if place or row else "said", line)
+        _show_said(each["said"] or "")
         _show_steps(each)
         if passed:
             _row("passed", passed["command"] or "", "green")
             for argument in each["passed_with"]:
                 _row("", f"with {argument}", dim=True)
+
+
+def _show_said(said: str) -> None:
+    """On a screen, a long report would push the fix out of sight."""
+    rows = [row for line in said.splitlines() for row in textwrap.wrap(line, max(20, width() - LABEL))]
+    is_cut = sys.stdout.isatty() and len(rows) > SAID_ROWS + 1
+    for number, row in enumerate(rows[:SAID_ROWS] if is_cut else rows):
+        _row("" if number else "said", row)
+    if is_cut:
+        _row("", f"and {len(rows) - SAID_ROWS} more lines, which `| less` shows", dim=True)
 
 
 def _show_steps(fix: Json) -> None:

@@ -62,7 +62,9 @@ def update(api: Api, id: str, session: str | None, no_tags: bool, **changes: Any
         raise click.UsageError("Say what to change, for example with --text or --pin.")
     if changes["text"] == "-":
         changes["text"] = inputs.text_of(("-",))
-    api.show(api.call("update", id=id, session=session, **changes), lambda item: items.show_items([item]))
+    with reading.whole_ids(api, id):
+        updated = api.call("update", id=id, session=session, **changes)
+    api.show(updated, lambda item: items.show_items([item]))
 
 
 @api_command()
@@ -128,7 +130,8 @@ def compact(api: Api, session: str, delete_turns: bool, yes: bool) -> None:
     question = "Erase the session's turns for good, keeping only a summary?"
     if delete_turns and not yes and not inputs.agreed(question, undone="erased"):
         raise click.ClickException("nothing was summarised or erased.")
-    summary = progress.call(api, "Summarising", "compact", session=session, delete_turns=delete_turns)
+    with reading.whole_ids(api, session=session):
+        summary = progress.call(api, "Summarising", "compact", session=session, delete_turns=delete_turns)
     api.show(summary, _show_summary)
     if delete_turns:
         note("The session's turns were erased.", None)

@@ -25,7 +25,8 @@ ASK = "-"
 @options.note_session
 def archive(api: Api, **params: Any) -> None:
     """Hide items from search, lists and context."""
-    result = api.call("archive", **params)
+    with reading.whole_ids(api, *params["ids"]):
+        result = api.call("archive", **params)
     api.report(result, f"Archived {count(result['changed'], 'item')}. `tallboy restore` undoes it.")
 
 
@@ -34,7 +35,8 @@ def archive(api: Api, **params: Any) -> None:
 @options.note_session
 def restore(api: Api, **params: Any) -> None:
     """Bring archived items back. `tallboy list --archived` shows them."""
-    result = api.call("restore", **params)
+    with reading.whole_ids(api, *params["ids"]):
+        result = api.call("restore", **params)
     api.report(result, f"Restored {count(result['changed'], 'item')}.")
 
 
@@ -96,8 +98,9 @@ def forget(
     wing = wing and api.wing_name(wing)
     subject = _subject(name, value) + (f" in wing {wing}" if wing else "")
     selector = {name: value} | ({"any_spelling": True} if any_spelling else {})
-    if not erase(api, "forget", subject, yes=yes, dry_run=dry_run, wing=wing, **selector):
-        sys.exit(1)
+    with reading.whole_ids(api, *ids, session=selector.get("session")):
+        if not erase(api, "forget", subject, yes=yes, dry_run=dry_run, wing=wing, **selector):
+            sys.exit(1)
 
 
 def _unseen_text() -> str:

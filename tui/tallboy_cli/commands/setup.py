@@ -77,10 +77,12 @@ def _apply(host: Host, edits: list[Edit]) -> bool:
 
 
 def _advise(wired: list[Host], changed: bool) -> None:
+    """What must be done comes last, where it is seen."""
+    for host in wired:
+        for remark in host.remarks():
+            say(paint(f"{host.title}: {remark}", dim=True))
     for host in wired:
         for obstacle in host.obstacles():
             say(paint(f"To do for {host.title}: {obstacle}", "yellow"))
-        for remark in host.remarks():
-            say(paint(f"{host.title}: {remark}"))
     if changed:
         say("It takes effect in each agent's next session. `tallboy doctor` checks everything.")

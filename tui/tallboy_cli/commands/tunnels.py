@@ -20,7 +20,8 @@ FRACTION = options.Number(0, 1)
 @click.option("--weight", type=FRACTION, metavar="W", help="How strong the link is; 0.8 by default.")
 def tunnel(api: Api, **params: Any) -> None:
     """Link two items, or change the weight of their link."""
-    made = api.call("tunnel", **params)
+    with reading.whole_ids(api, params["a"], params["b"]):
+        made = api.call("tunnel", **params)
     ends = " and ".join(f"{made[end]} ({made[end + '_wing'] or 'no wing'})" for end in "ab")
     api.report(made, f"Tunnel {made['id']} links {ends} with weight {made['weight']:.2f}.")
 

@@ -16,14 +16,13 @@ WIDEST_NAME = 32
 
 def show_status(status: Json, user: str | None) -> None:
     paused = ("paused; `tallboy resume` goes on", "yellow") if status["paused"] else None
+    backfill = f"{count(files, 'file')} to go" if (files := files_pending(status)) else "looking for logs"
     fields(
         {
             "Daemon": f"running (pid {status['pid']}, version {status['version']})",
             "Store": short_path(paths.data_folder()),
             "Embedder": _embedder(status["embedder"], status["pending_embeddings"]),
-            "Backfill": (f"{count(files_pending(status), 'file')} to go", "yellow")
-            if is_backfilling(status)
-            else None,
+            "Backfill": (backfill, "yellow") if is_backfilling(status) else None,
             "Recording": paused,
             "Paused agents": ", ".join(status["paused_agents"]) or None,
         }

@@ -106,6 +106,8 @@ class Work(View):
         return notice(f"No {self.listed.lower()} yet", "What your agents run and change appears here.")
 
     async def update(self, changes: Changes) -> None:
+        if changes.removals:
+            self._details.show(Content())  # It may tell of what is gone.
         if changes.stored:
             await self.rows.update(changes.removals)
             self._tell()

@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from tallboy import AsyncClient
-from tallboy.display import shorten
+from tallboy.display import beginning, ending, shorten
 from tallboy.methods.fixing import PastFix
 from tallboy.records import Step
 from tallboy.times import full_time
@@ -11,7 +11,7 @@ from tallboy.wording import count, short_path
 from tallboy_tui.core.text import Part, dotted, fine_print, lines, muted, short_time, styled
 from tallboy_tui.widgets.rows import Row
 
-LINE = 300
+LINE, COMMAND = 300, 1000
 LABEL = 7
 CHANGED_LINES = 6
 OUTPUT_LINES = 60
@@ -39,12 +39,8 @@ def command_row(step: Step) -> Row:
 
 
 def file_row(step: Step) -> Row:
-    def ending(width: int) -> Content:
-        path = short_path(step.paths[0])
-        return styled(path if len(path) <= width else "…" + path[len(path) - width + 1 :])
-
     return Row(
-        ending,
+        lambda width: styled(ending(short_path(step.paths[0]), width)),
         icon=muted("±"),
         label=muted(step.wing),
         detail=fine_print(step.wing, step.agent),
@@ -69,7 +65,7 @@ def _with_output(step: Step, output: str) -> Content:
     rows = output.expandtabs(4).splitlines()
     earlier = [muted(f"… {count(len(rows) - OUTPUT_LINES, 'earlier line')}")] * (len(rows) > OUTPUT_LINES)
     shown = [row if len(row) <= LINE else shorten(row, LINE) for row in rows[-OUTPUT_LINES:]]
-    return lines((f"$ {shorten(step.command or step.tool, LINE // 2)}", "bold"), *earlier, *shown)
+    return lines((f"$ {beginning(step.command or step.tool, COMMAND)}", "bold"), *earlier, *shown)
 
 
 async def of_command(client: AsyncClient, step: Step) -> Content:
