@@ -16,6 +16,7 @@ from tallboy_agents.mcp_server.server import DECLARED, TOOLS, build
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
 from tests.support.daemon import KEYWORDS_ONLY, TALLBOY
 from tests.support.databases import LiveDatabase
+from tests.support.remnants import in_files
 
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 DALI_ARGUMENTS = {
@@ -226,7 +227,7 @@ async def test_forgetting_and_its_audit(daemon, shop):
         ]
         assert await agent("get_audit_log", until="2001-01-01") == "No audit log entries found."
     assert daemon.found("recorded words") == ["recorded words"]
-    assert not [path for path in daemon.data.iterdir() if path.is_file() and b"zanzibar" in path.read_bytes()]
+    assert not in_files(daemon, [b"zanzibar"])
 
 
 async def test_the_user_is_fixed_and_a_private_wing_is_hidden(daemon, shop):

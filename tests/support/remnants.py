@@ -2,9 +2,11 @@
 
 import contextlib
 import random
+import re
 import threading
 
 import numpy as np
+import zstandard
 from ahocorasick_rs import BytesAhoCorasick
 
 from tallboy import wire
@@ -12,8 +14,9 @@ from tallboy_daemon.store.engine import opening
 from tallboy_daemon.store.index import vectors
 
 STEM = "zq"
-COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08", b"PK\x03\x04")
-"""How zstd, gzip and zip begin."""
+ZSTD = b"\x28\xb5\x2f\xfd"
+UNREADABLE = (b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08", b"PK\x03\x04")
+"""How gzip and zip begin."""
 
 
 def planted(seed, count):
@@ -30,16 +33,26 @@ def opened(daemon):
         yield db
 
 
+def decoded(data):
+    """The bytes, and then the content of each zstd frame among them. It shares no code with the daemon's scan."""
+    parts = [data]
+    for found in re.finditer(re.escape(ZSTD), data):
+        with contextlib.suppress(zstandard.ZstdError):
+            rest = data[found.start() : found.start() + (1 << 16)]
+            parts.append(zstandard.ZstdDecompressor().decompressobj().decompress(rest))
+    return b"\xff".join(parts)
+
+
+def all_bytes(daemon):
+    """Of every file of ours, decoded."""
+    return b"\xff".join(decoded(file.read_bytes()) for file in daemon.data.rglob("*") if file.is_file())
+
+
 def in_files(daemon, needles):
-    """Those of the byte strings that any file of ours holds."""
+    """Those of the byte strings that any file of ours holds, also in a frame."""
     needles = list(needles)
-    finder = BytesAhoCorasick(needles)
-    return {
-        needles[index]
-        for file in daemon.data.rglob("*")
-        if file.is_file()
-        for index, _, _ in finder.find_matches_as_indexes(file.read_bytes(), overlapping=True)
-    }
+    found = BytesAhoCorasick(needles).find_matches_as_indexes(all_bytes(daemon), overlapping=True)
+    return {needles[index] for index, _, _ in found}
 
 
 def words_left(daemon, words):
@@ -66,14 +79,15 @@ def vectors_of(daemon, words):
     return blobs + [half for each in signs for half in (each[: len(each) // 2], each[len(each) // 2 :])]
 
 
-def compressed_values(daemon):
-    """Anything compressed would hide from a scan of bytes. Vectors and index pages are not looked at."""
+def hidden_values(daemon):
+    """Those compressed in another way, and frames that pages cut in two. Vectors and index pages are not looked at."""
     with opened(daemon) as db:
         tables = db.execute("SELECT name FROM pragma_table_list WHERE type = 'table' AND name <> 'vectors'")
         rows = [row for (name,) in tables.fetchall() for row in db.execute(f"SELECT * FROM {name}")]
     values = [value for row in rows for value in row if isinstance(value, bytes)]
-    values += [file.read_bytes() for file in daemon.data.rglob("*") if file.is_file()]
-    return [value[:4] for value in values if value.startswith(COMPRESSED)]
+    files = [file.read_bytes() for file in daemon.data.rglob("*") if file.is_file()]
+    cut = [value for value in values if value.startswith(ZSTD) and not any(value in file for file in files)]
+    return cut + [value[:4] for value in values + files if value.startswith(UNREADABLE)]
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import apsw
@@ -12,6 +13,7 @@ from tallboy import paths
 from tallboy_daemon.sources.base import Unreadable, cause
 from tallboy_daemon.sources.toolkit.database import is_database
 from tallboy_daemon.sources.toolkit.streams import chunks, open_log
+from tallboy_daemon.store.engine import frames
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import backups
 from tallboy_daemon.store.upkeep import scanning
@@ -59,13 +61,15 @@ def _is_in(path: str, spellings: list[str], needles: list[bytes]) -> bool:
             return False
     uri = f"{Path(path).as_uri()}?immutable=1"
     with closing(apsw.Connection(uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as backup:
+        frames.add_function(backup)
         return scanning.holds(backup, spellings)
 
 
 def _holds(parts: Iterable[bytes], needles: list[bytes]) -> bool:
-    longest, data = max(map(len, needles)), b""
+    """As they stand, or in any frame among them, whether or not anything refers to it."""
+    longest, data = max(frames.MOST_BYTES, *map(len, needles)), b""
     for part in parts:
         data = data[-longest:] + part
-        if any(needle in data for needle in needles):
+        if any(needle in each for each in chain([data], frames.found_in(data)) for needle in needles):
             return True
     return False

@@ -15,6 +15,7 @@ from tallboy import __version__, paths
 from tallboy_agents.hosts.openclaw import PLUGIN
 from tallboy_agents.workspace.stubs import NotesFile
 from tests.support.daemon import KEYWORDS_ONLY
+from tests.support.remnants import in_files
 from tests.support.work_logs import ClaudeWork
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the OpenClaw plugin needs Node.js")
@@ -149,7 +150,7 @@ def test_a_workspace_file_is_injected_only_where_openclaw_does_not_load_it(daemo
 
 def test_an_incognito_thread_leaves_no_query_behind(daemon):
     plugin(PROMPT, SEARCH, key="agent:main:dashboard:incognito-1")
-    assert not [path for path in daemon.data.iterdir() if path.is_file() and b"staging" in path.read_bytes()]
+    assert not in_files(daemon, [b"staging"])
 
 
 def test_the_query_is_the_users_own_words_and_the_socket_is_where_the_daemon_puts_it(monkeypatch):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from tests.support.claude import claude_log, said, session_id, tool_result
 from tests.support.daemon import KEYWORDS_ONLY
 from tests.support.logs import append, jsonl
-from tests.support.remnants import compressed_values, in_files, planted, reading, vectors_of, words_left
+from tests.support.remnants import hidden_values, in_files, planted, reading, vectors_of, words_left
 
 USERS = ("default", "alice", "al")
 TOPICS = {
@@ -163,7 +163,7 @@ def test_each_selector_leaves_no_byte_and_all_else_intact(on_each_route, home, s
             assert_the_rest_is_intact(before, everything(daemon), victim, selector, bystander)
             gone, lost = gone + victim.words, lost + its_vectors
 
-    assert compressed_values(daemon) == []
+    assert hidden_values(daemon) == []
     for log in (home / ".claude").rglob("*.jsonl"):
         log.with_suffix(".new").write_bytes(b"\n" + log.read_bytes())
         log.with_suffix(".new").replace(log)

@@ -9,6 +9,7 @@ from tallboy.errors import InvalidParams
 from tallboy_daemon.text import blanking
 from tallboy_daemon.text.blanking import MARKER
 from tallboy_daemon.text.spellings import Spellings
+from tests.support.remnants import all_bytes
 
 NAME = "Renée Weißdorn"
 
@@ -70,4 +71,4 @@ def test_other_spellings_are_counted_and_erased_only_when_asked(daemon):
         " ".join([f'"{MARKER}"', *[MARKER] * 30]),
     ]
     assert daemon("verify")["problems"] == []
-    assert not [path for path in daemon.data.glob("tallboy.db*") if b"dorn" in path.read_bytes().lower()]
+    assert b"dorn" not in all_bytes(daemon).lower()

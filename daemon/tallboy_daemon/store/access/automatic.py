@@ -5,6 +5,7 @@ from collections.abc import Collection
 from tallboy_daemon.store.access import archive
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
+from tallboy_daemon.store.tables.items import ROLE_CODES
 
 _MADE_HERE = f"NOT m.pinned AND (m.uid GLOB '{SUMMARY_PREFIX}*' OR m.uid GLOB 'said-*')"
 
@@ -31,10 +32,8 @@ def mark(db: Db, session: int, automatic: bool | None, parent: str | None) -> No
 
 def make_briefs(db: Db, session: int, messages: Collection[int]) -> None:
     """Corrects those of the session's messages that an earlier reading took for the user's."""
-    sql = (
-        f"UPDATE items SET role = 'brief' WHERE message IN {EACH} AND +session = ? AND +role = 'user' "
-        "RETURNING message"
-    )
+    sql = f"""UPDATE items SET role_code = {ROLE_CODES["brief"]}
+              WHERE message IN {EACH} AND +session = ? AND +role = 'user' RETURNING message"""
     if messages and (corrected := column(db, sql, (array(messages), session))):
         _archive_memories(
             db, f"i.id IN (SELECT memory FROM origins WHERE message IN {EACH})", array(corrected)

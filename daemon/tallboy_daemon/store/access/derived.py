@@ -10,7 +10,7 @@ from tallboy_daemon.store.access.dialogue import Source, Turn
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, one, rows
-from tallboy_daemon.store.tables import memories, teammates, tombstones, versions
+from tallboy_daemon.store.tables import items, memories, teammates, texts, tombstones, versions
 from tallboy_daemon.store.tables.items import Chunk, Placement
 from tallboy_daemon.store.tables.memories import NewMemory
 
@@ -39,9 +39,9 @@ def quoted(memory: str, metadata: dict[str, Any]) -> list[str]:
 
 def is_remembered(db: Db, at: Placement, chunk: Chunk) -> bool:
     """Whether a memory in force for that wing has this very text."""
-    sql = """SELECT 1 FROM texts t CROSS JOIN items i INDEXED BY items_by_text ON i.text = t.id
+    sql = f"""SELECT 1 FROM texts t CROSS JOIN items i INDEXED BY items_by_text ON i.text = t.id
              JOIN memories m ON m.item = i.id
-             WHERE t.hash = ? AND t.user = ? AND t.text = ? AND coalesce(i.wing = ?, 1)
+             WHERE {texts.WITH_HASH} AND i.user = ? AND t.text = ? AND coalesce(i.wing = ?, 1)
              AND i.scope <> 'session' AND m.superseded_by IS NULL LIMIT 1"""
     return bool(one(db, sql, (chunk.hash, at.user, chunk.text, at.wing)))
 
@@ -106,7 +106,8 @@ def save_summary(db: Db, said: Conversation, new: NewMemory) -> int:
         return item
     versions.note_edit(db, "item", item)
     memories.edit(db, item, new.content, new.type)
-    db.execute("UPDATE items SET time = ?, room = ? WHERE id = ?", (new.time, new.chunk.room, item))
+    db.execute("UPDATE items SET time = ? WHERE id = ?", (new.time, item))
+    items.set_room(db, [item], new.chunk.room)
     db.execute("DELETE FROM origins WHERE memory = ?", (item,))
     memories.add_origins(db, item, new.origins)
     return item

@@ -9,10 +9,10 @@ from urllib.parse import quote
 import apsw
 
 from tallboy.errors import StoreError
-from tallboy_daemon.store.engine import schema, wal
+from tallboy_daemon.store.engine import frames, schema, wal
 from tallboy_daemon.store.engine.sql import Db, one
 
-PAGE_BYTES = 8192  # Drawers fill these better than the default's 4096.
+PAGE_BYTES = 4096
 STATEMENTS = 512  # An exchange uses more than the default 100, and their triggers are slow to compile.
 DISK_TROUBLE = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.BusyError)
 
@@ -49,6 +49,7 @@ def explained(path: str) -> Iterator[None]:
 def connect(path: str, flags: int, vfs: str | None = None) -> Db:
     db = apsw.Connection(path, flags, vfs, statementcachesize=STATEMENTS)
     db.set_busy_timeout(10_000)
+    frames.add_function(db)
     _add_vector_functions(db)
     return db
 
@@ -145,5 +146,5 @@ def _create(path: str) -> None:
 
 def _refuse_emptied(path: str) -> None:
     """SQLite takes a file of one byte or none for a new store."""
-    if os.path.getsize(path) < PAGE_BYTES // 16:  # Its smallest page.
+    if os.path.getsize(path) < PAGE_BYTES // 8:  # Its smallest page.
         raise Damaged(path, "the file is empty or cut short")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tallboy.spans import Span, without_gaps
+from tallboy.words import Role
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one
 from tallboy_daemon.store.tables import items, messages, texts
@@ -38,7 +39,7 @@ def work_out(text: str, windows: Sequence[Window], spans: Sequence[Span], size: 
 
 
 def apply(db: Db, message: int, rewrite: Rewrite) -> None:
-    user, room = one(db, "SELECT user, room FROM items WHERE message = ? LIMIT 1", (message,))
+    user, role, room = one(db, "SELECT user, role, room FROM items WHERE message = ? LIMIT 1", (message,))
     changed = set(rewrite.changed)
     fresh = [window for window in rewrite.windows if window.item is None or window.item in changed]
     parts = [rewrite.text[window.start : window.end] for window in fresh]
@@ -46,16 +47,16 @@ def apply(db: Db, message: int, rewrite: Rewrite) -> None:
         (window.item, Chunk(part, texts.fnv1a(part), indexed, room, window.start))
         for window, part, indexed in zip(fresh, parts, words.all_indexed(parts), strict=True)
     ]
-    _replace_texts(db, user, {item: chunk for item, chunk in chunks if item})
+    _replace_texts(db, user, role, {item: chunk for item, chunk in chunks if item})
     messages.extend(db, message, [chunk for item, chunk in chunks if not item])
     items.remove(db, rewrite.removed)
     db.executemany("UPDATE items SET start = ? WHERE id = ?", [(w.start, w.item) for w in rewrite.windows])
     messages.note_rewritten(db, message, keys.digest(rewrite.text), len(rewrite.text))
 
 
-def _replace_texts(db: Db, user: str, chunks: dict[int, Chunk]) -> None:
+def _replace_texts(db: Db, user: str, role: Role | None, chunks: dict[int, Chunk]) -> None:
     old = column(db, f"SELECT text FROM items WHERE id IN {EACH}", (array(chunks),))
-    new = texts.intern(db, user, [(chunk.text, chunk.hash) for chunk in chunks.values()])
+    new = texts.intern(db, user, [(chunk.text, chunk.hash, role) for chunk in chunks.values()])
     with items.reindexed(db, chunks):
         db.executemany(
             "UPDATE items SET text = ?, embedded = embedded * 0, twin = NULL WHERE id = ?",

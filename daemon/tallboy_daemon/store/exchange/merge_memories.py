@@ -91,9 +91,9 @@ def _same_promotion(db: Db, merge: Merge, cut: CutMemory) -> int | None:
     if not PROMOTED_ID.fullmatch(cut.record.id):
         return None
     user, chunk = merge.translation.user(cut.record.user), cut.new.chunk
-    sql = """SELECT i.id FROM texts t CROSS JOIN items i INDEXED BY items_by_text ON i.text = t.id
+    sql = f"""SELECT i.id FROM texts t CROSS JOIN items i INDEXED BY items_by_text ON i.text = t.id
              JOIN memories m ON m.item = i.id AND m.uid GLOB 'said-*'
-             WHERE t.hash = ? AND t.text = ? AND i.wing = ? AND i.id < ?"""
+             WHERE {texts.WITH_HASH} AND t.text = ? AND i.wing = ? AND i.id < ?"""
     same: int | None = one(
         db, sql, (chunk.hash, chunk.text, merge.known_wing(db, user, cut.record.wing), merge.first_item)
     )

@@ -11,6 +11,20 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, next_id, on
 from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.tables import texts
 
+# How the table keeps what its columns `user`, `scope`, `role` and `room` give.
+USUAL_USER = "default"
+SCOPE_CODES: dict[Scope, int] = {"turns": 0, "user": 1, "session": 2, "global": 3}
+ROLE_CODES: dict[Role | None, int | None] = {
+    None: None,
+    "tool_result": 0,
+    "tool_call": 1,
+    "assistant": 2,
+    "thinking": 3,
+    "user": 4,
+    "brief": 5,
+}
+ROOM_CODES: dict[Room, int] = {"episodic": 0, "semantic": 1, "procedural": 2, "reflective": 3, "emotional": 4}
+
 _COUNT_IN = """
     INSERT INTO tallies
     SELECT user, coalesce(wing, 0), scope, room, count(message), count(*) - count(message),
@@ -58,17 +72,26 @@ class NewItem(Struct, gc=False):
 
 def add(db: Db, at: Placement, new: Sequence[NewItem]) -> list[int]:
     """Store items. Drawers are indexed at once; a memory is once its own row exists."""
-    text_ids = texts.intern(db, at.user, [(item.chunk.text, item.chunk.hash) for item in new])
+    text_ids = texts.intern(db, at.user, [(n.chunk.text, n.chunk.hash, n.role) for n in new])
     first = next_id(db, "items")
     ids = list(range(first, first + len(new)))
-    place = (at.user, at.scope, at.wing, at.session, at.source)
+    place = (
+        None if at.user == USUAL_USER else at.user,
+        SCOPE_CODES[at.scope],
+        at.wing,
+        at.session,
+        at.source,
+    )
     db.executemany(
         """INSERT INTO items (
-               id, user, scope, wing, session, source, role, room, time, text, message, number, start, embedded, size)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL),
-                   (SELECT octet_length(text) FROM texts WHERE id = ?10))""",
+               id, other_user, scope_code, wing, session, source, role_code, room_code,
+               time, text, message, number, start, embedded, size)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL), octet_length(?))""",
         [
-            (id, *place, n.role, n.chunk.room, n.time, text, n.message, n.number, n.chunk.start, n.embed)
+            (
+                *(id, *place, ROLE_CODES[n.role], ROOM_CODES[n.chunk.room]),
+                *(n.time, text, n.message, n.number, n.chunk.start, n.embed, n.chunk.text),
+            )
             for id, n, text in zip(ids, new, text_ids, strict=True)
         ],
     )
@@ -104,7 +127,7 @@ def move(db: Db, items: Collection[int], wing: int) -> None:
 
 
 def set_room(db: Db, items: Collection[int], room: Room) -> None:
-    db.execute(f"UPDATE items SET room = ? WHERE id IN {EACH}", (room, array(items)))
+    db.execute(f"UPDATE items SET room_code = ? WHERE id IN {EACH}", (ROOM_CODES[room], array(items)))
 
 
 def public_id(db: Db, item: int) -> str:

@@ -74,7 +74,7 @@ def edit(db: Db, item: int, content: Content, type: MemoryType | None = None) ->
     said, summary, tags, metadata = content
     type = type or one(db, "SELECT type FROM memories WHERE item = ?", (item,))
     user, old_text = one(db, "SELECT user, text FROM items WHERE id = ?", (item,))
-    (text,) = texts.intern(db, user, [(said, texts.fnv1a(said))])
+    (text,) = texts.intern(db, user, [(said, texts.fnv1a(said), None)])
     with items.reindexed(db, [item]):
         if text != old_text:
             db.execute("UPDATE items SET text = ?, embedded = 0 WHERE id = ?", (text, item))

@@ -21,7 +21,8 @@ class TextColumn(NamedTuple):
 
 
 ALL = (
-    TextColumn("texts", "text", verified=True),
+    TextColumn("stored_texts", "text", verified=True),
+    TextColumn("frames", "data", verified=True),
     TextColumn("memories", "summary", verified=True),
     TextColumn("memories", "tags", verified=True),
     TextColumn("memories", "metadata"),

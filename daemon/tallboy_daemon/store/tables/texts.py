@@ -1,9 +1,25 @@
-"""Texts, shared by the identical items of one user and freed with the last of them."""
+"""Texts, shared by the identical items of one user and freed with the last of them.
+
+Read them from the view `texts`. Each is either plain in `stored_texts`, or packed in one of the `frames`.
+"""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
+import apsw
+
+from tallboy.words import Role
 from tallboy_daemon.runtime.compiled import fnv1a_64
-from tallboy_daemon.store.engine.sql import EACH, Db, array, next_id
+from tallboy_daemon.store.engine import frames
+from tallboy_daemon.store.engine.sql import EACH, Db, array, next_id, one, rows
+
+PACKED_ROLES: frozenset[Role] = frozenset({"tool_call", "tool_result", "thinking"})
+"""A text that any other item has stays plain, where `grep` finds it."""
+
+_OWN = """SELECT t.text, t.id FROM texts t WHERE t.hash >> 32 IN (SELECT value >> 32 FROM json_each(?))
+          AND (SELECT user FROM items WHERE text = t.id LIMIT 1) = ?"""
+WITH_HASH = "t.hash >> 32 = ? >> 32"
+"""The index has half of each hash. Compare the text too."""
 
 
 def fnv1a(text: str) -> int:
@@ -11,22 +27,66 @@ def fnv1a(text: str) -> int:
     return int.from_bytes(fnv1a_64(text.encode()).to_bytes(8), signed=True)
 
 
-def intern(db: Db, user: str, texts: Sequence[tuple[str, int]]) -> list[int]:
-    """The id of each text, given with its hash; those that the user does not have yet are added."""
-    sql = f"SELECT text, id FROM texts WHERE hash IN {EACH} AND user = ?"
-    ids: dict[str, int] = dict(db.execute(sql, (array(hashed for _, hashed in texts), user)))
-    first, new = next_id(db, "texts"), list[tuple[int, str, int, str]]()
-    for text, hashed in texts:
+def intern(db: Db, user: str, texts: Sequence[tuple[str, int, Role | None]]) -> list[int]:
+    """The id of each text, given with its hash and its item's role; those that the user lacks are added."""
+    ids: dict[str, int] = dict(db.execute(_OWN, (array(hashed for _, hashed, _ in texts), user)))
+    plain = {text for text, _, role in texts if role not in PACKED_ROLES or not text}
+    _make_plain(db, [ids[text] for text in plain if text in ids])
+    first, new, packed = next_id(db, "stored_texts"), list[tuple[int, int, str | None]](), {}
+    for text, hashed, _ in texts:
         if text not in ids:
-            ids[text] = first + len(new)
-            new.append((ids[text], user, hashed, text))
-    db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", new)
-    return [ids[text] for text, _ in texts]
+            id = ids[text] = first + len(new)
+            new.append((id, hashed, text if text in plain else None))
+            if text not in plain:
+                packed[id] = text.encode()
+    db.executemany("INSERT INTO stored_texts VALUES (?, ?, ?)", new)
+    if packed:
+        _pack(db, _take_unfilled(db) | packed)
+    return [ids[text] for text, _, _ in texts]
 
 
 def release(db: Db, texts: Collection[int]) -> None:
     """Remove those that no item uses any more, with their vectors."""
-    db.execute(
-        f"DELETE FROM texts WHERE id IN {EACH} AND NOT EXISTS (SELECT 1 FROM items WHERE text = texts.id)",
-        (array(texts),),
-    )
+    sql = f"""DELETE FROM stored_texts WHERE id IN {EACH}
+              AND NOT EXISTS (SELECT 1 FROM items WHERE text = stored_texts.id) RETURNING id, text IS NULL"""
+    remove_from_frames(db, {id for id, packed in rows(db, sql, (array(texts),)) if packed})
+
+
+def _make_plain(db: Db, texts: Collection[int]) -> None:
+    sql = f"""UPDATE stored_texts SET text = (SELECT text FROM texts WHERE id = stored_texts.id)
+              WHERE id IN {EACH} AND text IS NULL RETURNING id"""
+    if texts:
+        remove_from_frames(db, {id for (id,) in rows(db, sql, (array(texts),))})
+
+
+def remove_from_frames(db: Db, texts: set[int]) -> None:
+    """Each frame that holds any of them is made anew from the rest."""
+    held: dict[int, bytes] = {}
+    for text in sorted(texts):
+        if text not in held and (frame := one(db, "SELECT max(id) FROM frames WHERE id <= ?", (text,))):
+            held = _take(db, frame)
+            _pack(db, {id: data for id, data in held.items() if id not in texts})
+
+
+def _take_unfilled(db: Db) -> dict[int, bytes]:
+    """The last frame is filled up, so that a log that grows slowly is stored as tightly as any."""
+    last, size = one(db, "SELECT id, length(data) FROM frames ORDER BY id DESC LIMIT 1") or (None, 0)
+    with suppress(apsw.CorruptError):  # Recording goes on in a new frame, and `verify` names this one.
+        if last and size < frames.FULL_BYTES:
+            return _take(db, last)
+    return {}
+
+
+def _take(db: Db, frame: int) -> dict[int, bytes]:
+    """Deletes a sound frame, and returns its texts by id."""
+    held = frames.unpack(frame, one(db, "SELECT data FROM frames WHERE id = ?", (frame,)))
+    db.execute("DELETE FROM frames WHERE id = ?", (frame,))
+    return held
+
+
+def _pack(db: Db, texts: dict[int, bytes]) -> None:
+    made, too_large = frames.pack(texts)
+    db.executemany("INSERT INTO frames VALUES (?, ?)", made.items())
+    if too_large:
+        sql = "UPDATE stored_texts SET text = ? WHERE id = ?"
+        db.executemany(sql, [(texts[id].decode(), id) for id in too_large])

@@ -11,7 +11,7 @@ from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.tables import items, messages, texts
-from tallboy_daemon.store.upkeep import step_checks
+from tallboy_daemon.store.upkeep import frame_checks, step_checks
 from tallboy_daemon.store.upkeep.rebuilding import Report, count_problems, in_batches
 
 
@@ -72,7 +72,7 @@ MOST_NAMED = 20
 """Problems of one kind."""
 
 _DANGLING = {
-    "items without their text": "items WHERE text NOT IN (SELECT id FROM texts)",
+    "items without their text": "items WHERE text NOT IN (SELECT id FROM stored_texts)",
     "drawers without their message": "items WHERE message NOT IN (SELECT id FROM messages) AND message NOT NULL",
     "memories without their details": "items WHERE message IS NULL AND id NOT IN (SELECT item FROM memories)",
     "items in a wing that does not exist": "items WHERE wing NOT IN (SELECT id FROM wings) AND wing NOT NULL",
@@ -80,7 +80,7 @@ _DANGLING = {
     "messages in no session": """messages m WHERE NOT EXISTS (SELECT 1 FROM turns WHERE message = m.id)
                                  AND (SELECT role FROM items WHERE message = m.id) IS NOT NULL""",
     "gists that no step has": "gists g WHERE NOT EXISTS (SELECT 1 FROM steps WHERE gist = g.id)",
-    "texts that no item uses": "texts t WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = t.id)",
+    "texts that no item uses": "stored_texts t WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = t.id)",
 }
 
 
@@ -89,6 +89,7 @@ def run(db: Db, report: Report) -> tuple[list[str], int]:
     checks: dict[str, Callable[[Db, Report], Iterable[str]]] = {
         "the database": _integrity,
         "the references": _references,
+        "the frames": lambda db, _: _named(frame_checks.problems(db), "{}"),
         "the messages": _messages,
         "the texts": _texts,
         "the steps": lambda db, report: _named(
@@ -138,7 +139,7 @@ def _references(db: Db, _: Report) -> Iterator[str]:
 
 
 def _messages(db: Db, report: Report) -> Iterator[str]:
-    sql = f"""SELECT m.uid, m.hash, m.length, i.start, CAST(t.text AS BLOB) FROM messages m
+    sql = f"""SELECT m.uid, m.hash, m.length, i.start, CAST(coalesce(t.text, '') AS BLOB) FROM messages m
               CROSS JOIN items i ON i.message = m.id JOIN texts t ON t.id = i.text
               WHERE m.id IN {EACH} ORDER BY m.id, i.start"""
 
@@ -154,10 +155,10 @@ def _messages(db: Db, report: Report) -> Iterator[str]:
 
 def _texts(db: Db, report: Report) -> Iterator[str]:
     """This covers memories, and the part of a drawer that the one before it also holds."""
-    sql = f"SELECT id, hash, CAST(text AS BLOB) FROM texts WHERE id IN {EACH}"
+    sql = f"SELECT id, hash, CAST(coalesce(text, '') AS BLOB) FROM texts WHERE id IN {EACH}"
     damaged = (
         items.public_id(db, item)
-        for batch in in_batches(db, "texts", report)
+        for batch in in_batches(db, "stored_texts", report)
         for id, hashed, data in db.execute(sql, (array(batch),))
         if texts.fnv1a(data.decode(errors="replace")) != hashed
         for item in column(db, "SELECT id FROM items WHERE text = ?", (id,))

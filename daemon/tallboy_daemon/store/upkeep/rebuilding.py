@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from tallboy_daemon.store.engine import revisions
 from tallboy_daemon.store.engine.sql import Db, column, one
 from tallboy_daemon.store.index import keywords, vectors
-from tallboy_daemon.store.tables import sessions, steps
+from tallboy_daemon.store.tables import sessions, steps, texts
+from tallboy_daemon.store.upkeep import frame_checks
 
 # The running counts, as the items themselves give them.
 _TALLIES = """
@@ -60,7 +61,8 @@ Report = Callable[[int, int], None]
 def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     """Returns the number of items. With `embeddings`, they all wait for new vectors."""
     db.execute("REINDEX")
-    db.execute("DELETE FROM texts WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = texts.id)")
+    frame_checks.mend(db)
+    texts.release(db, column(db, "SELECT id FROM stored_texts WHERE id NOT IN (SELECT text FROM items)"))
     _make_readable(db)
     _clear_vectors(db, embeddings)
     for batch in in_batches(db, "messages", lambda *_: None):
@@ -88,10 +90,10 @@ def _make_readable(db: Db) -> None:
     """Bytes that are not UTF-8 would fail every export and erasure. The text's hash goes on telling of them."""
     garbled = [
         (text, id)
-        for id, data in db.execute("SELECT id, CAST(text AS BLOB) FROM texts")
+        for id, data in db.execute("SELECT id, CAST(text AS BLOB) FROM stored_texts WHERE text NOT NULL")
         if (text := data.decode(errors="replace")).encode() != data
     ]
-    db.executemany("UPDATE texts SET text = ? WHERE id = ?", garbled)
+    db.executemany("UPDATE stored_texts SET text = ? WHERE id = ?", garbled)
 
 
 def _clear_vectors(db: Db, altogether: bool) -> None:

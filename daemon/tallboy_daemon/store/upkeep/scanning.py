@@ -6,6 +6,7 @@ from operator import itemgetter
 
 import apsw
 
+from tallboy_daemon.store.engine import frames
 from tallboy_daemon.store.engine.sql import Db, one, rows
 from tallboy_daemon.store.tables import messages
 
@@ -23,10 +24,10 @@ def pages(db: Db) -> Iterator[bytes]:
 
 
 def holds(db: Db, spellings: list[str]) -> bool:
-    """Whether any column of any table, or any whole message, has one of them."""
+    """Whether any column of any table, any frame or any whole message, has one of them."""
     columns = rows(
         db,
-        """SELECT t.name, c.name FROM pragma_table_list t, pragma_table_info(t.name) c
+        """SELECT t.name, c.name FROM pragma_table_list t, pragma_table_xinfo(t.name) c
            WHERE t.type = 'table' AND t.schema = 'main' AND c.type NOT IN ('INTEGER', 'REAL', 'BLOB')""",
     )
     for table, name in (map(_quoted, each) for each in columns):
@@ -34,7 +35,12 @@ def holds(db: Db, spellings: list[str]) -> bool:
             one(db, f"SELECT 1 FROM {table} WHERE instr({name}, ?) LIMIT 1", (each,)) for each in spellings
         ):
             return True
-    if not {("items", "role"), ("texts", "text")}.issubset(columns):
+    if ("stored_texts", "text") in columns:
+        needles = [each.encode() for each in spellings]
+        packed = (frames.unpack(*row).values() for row in db.execute("SELECT id, data FROM frames"))
+        if any(needle in text for texts in packed for text in texts for needle in needles):
+            return True
+    elif ("texts", "text") not in columns:  # Nor is it a store of format 1.
         return False
     sql = """SELECT i.message, i.start, t.text FROM messages m CROSS JOIN items i ON i.message = m.id
              CROSS JOIN texts t ON t.id = i.text WHERE m.numbered > 1 ORDER BY m.id, i.start"""

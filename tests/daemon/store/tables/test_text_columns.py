@@ -8,7 +8,7 @@ from tallboy_daemon.store.engine import opening
 from tallboy_daemon.store.tables import text_columns
 from tallboy_daemon.store.upkeep import checks
 from tests.support.claude import claude_log, said, session_id
-from tests.support.remnants import in_files, opened, planted, words_left
+from tests.support.remnants import decoded, in_files, opened, planted, words_left
 from tests.support.work_logs import ClaudeWork
 
 LISTED = {f"{each.table}.{each.name}": each for each in text_columns.ALL}
@@ -19,7 +19,7 @@ EXEMPT = {
     "a name of a user, agent, client, machine, session or wing": """seeds.seed sessions.name sessions.agent
         sessions.parent wings.name wings.remote wing_aliases.name logs.agent pauses.agent audit.client audit.wing
         audit.session wing_remotes.remote peers.name peers.machine unsearched.peer sessions.machine
-        wings.author wings.hub_wing hub_copies.wing hub_sent.wing""",
+        items.other_user wings.author wings.hub_wing hub_copies.wing hub_sent.wing""",
     "where a log, document, project or copy is": """sources.path logs.path logs.root wing_folders.folder
         pauses.folder copies.path""",
     "ids, and the store's own state": """memories.uid audit.ids audit.wings stamps.id meta.key meta.value
@@ -40,8 +40,11 @@ def columns(db):
 
 
 def holding(db, word):
-    sql = "SELECT 1 FROM {} WHERE instr({}, ?)"
-    return {name for name in columns(db) if db.execute(sql.format(*name.split(".")), (word,)).fetchall()}
+    db.create_scalar_function("decoded", decoded)
+    sql = "SELECT 1 FROM {} WHERE instr(decoded(CAST(coalesce({}, '') AS BLOB)), ?)"
+    return {
+        name for name in columns(db) if db.execute(sql.format(*name.split(".")), (word.encode(),)).fetchall()
+    }
 
 
 @pytest.fixture
@@ -51,11 +54,12 @@ def filled(unstarted, home):
     write = {"file_path": f"/{text['file_changes.path']}", "content": "x"}
     call = [{"type": "tool_use", "id": "t", "name": "Write", "input": write}]
     title = {"type": "custom-title", "customTitle": text["sessions.title"], "sessionId": session_id("s")}
-    claude_log(home, "s", said(text["texts.text"]), said(call, "call", "assistant"), title)
+    claude_log(home, "s", said(text["stored_texts.text"]), said(call, "call", "assistant"), title)
     work = ClaudeWork("work", branch=text["branches.name"])
     work.run(f"make {text['gists.text']}").run(
         "git commit", "Done.", gitOperation={"commit": {"sha": WORDS["commits.hash"]}}
     )
+    work.run("cat notes", text["frames.data"])
     work.write(home)
     daemon = unstarted.start()
     daemon("sync")
@@ -99,6 +103,6 @@ def test_verify_notices_a_change_to_those_that_say_so(filled):
         for name, each in LISTED.items():
             db.execute("BEGIN")
             sql = f"UPDATE {each.table} SET {each.name} = replace({each.name}, ?, 'altered')"
-            db.execute(sql, (WORDS[name],))
+            db.execute(sql, (b"\xfd" if name == "frames.data" else WORDS[name],))
             assert bool(checks.run(db, lambda *_: None)[0]) == each.verified, name
             db.execute("ROLLBACK")

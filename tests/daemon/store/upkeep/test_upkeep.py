@@ -23,17 +23,19 @@ MENDABLE = {
     "UPDATE tallies SET repeats = repeats + 1": "the counts of exact duplicates are wrong",
     "DELETE FROM activity": "the counts by day are wrong",
     "UPDATE sessions SET messages = 99": "wrong count of messages",
-    "INSERT INTO texts (user, hash, text) VALUES ('default', 0, 'left behind')": "texts that no item uses",
+    "INSERT INTO stored_texts (hash, text) VALUES (0, 'left behind')": "texts that no item uses",
     "DELETE FROM vector_bits WHERE rowid = 1": "vector is missing, or wrong",
     "UPDATE vectors SET vector = zeroblob(384)": "vector is missing, or wrong",
     "INSERT INTO vector_bits (rowid, bits) VALUES (9999, vec_bit(zeroblob(48)))": "vector index that belong",
     "DELETE FROM vectors": "vector is missing, or wrong",
 }
 LASTING = {
-    "UPDATE texts SET text = replace(text, 'Try cone ten', 'Try cone two')": "the message [0-9a-f]{16} does not match",
-    "UPDATE texts SET text = CAST(x'ff00fe' AS TEXT) WHERE text = 'for everyone'": "the text of [0-9a-f-]{36} does not",
+    "UPDATE stored_texts SET text = replace(text, 'cone ten', 'cone two')": "the message [0-9a-f]{16} does not match",
+    "UPDATE stored_texts SET text = CAST(x'ff00fe' AS TEXT) WHERE text = 'for everyone'": (
+        "the text of [0-9a-f-]{36} does not"
+    ),
     "DELETE FROM items WHERE id = (SELECT max(id) FROM items WHERE start = 700 AND role NOT NULL)": "does not match",
-    "DELETE FROM texts WHERE text = 'glaze is green'": "items without their text: 1",
+    "DELETE FROM stored_texts WHERE text = 'glaze is green'": "items without their text: 1",
     "DELETE FROM sources": "rows of sightings that refer to missing sources",
 }
 
@@ -90,7 +92,7 @@ def test_a_store_with_ruined_pages_fails_and_its_backup_restores_it(daemon, home
     with pytest.raises(Forbidden):
         daemon("backup", path="~/hers.db", user="alice")
     with remnants.opened(daemon) as db:
-        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'texts'").get
+        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'stored_texts'").get
     daemon.stop()
     with store.open("r+b") as file:
         file.seek((page - 1) * opening.PAGE_BYTES)
