@@ -1,8 +1,11 @@
 """The store's own remnants: stale cells, the index's page keys, the WAL, and a crash before they are gone."""
 
 import asyncio
+import os
 import random
+import shutil
 import threading
+from contextlib import closing
 
 import apsw
 import pytest
@@ -12,7 +15,7 @@ from tallboy.settings import Settings
 from tallboy_daemon.privacy import eraser
 from tallboy_daemon.privacy.audit_log import AuditLog
 from tallboy_daemon.runtime.events import Events
-from tallboy_daemon.store.engine import scrub
+from tallboy_daemon.store.engine import scrub, wal
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.opening import PAGE_BYTES
 from tests.support.daemon import eventually
@@ -75,6 +78,59 @@ async def test_the_middle_of_a_page_is_zeroed_and_not_written_back_from_the_cach
         assert remnant not in file.read_bytes() + (home / "store.db-wal").read_bytes()
     finally:
         store.close()
+
+
+def leave_remnant(store, table):
+    """In the gap of that table's page, with the seal intact. The next write to the page takes it along."""
+    with closing(apsw.Connection(str(store))) as db:
+        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = ?", (table,)).get
+    before = store.stat()
+    with store.open("r+b") as pages:
+        pages.seek(page * PAGE_BYTES - PAGE_BYTES // 2)
+        pages.write(f"zq-{table}".encode())
+    os.utime(store, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    "then", ["nothing", "checkpoints", "a blocked checkpoint", "a restart", "a kill", "another program"]
+)
+async def test_a_page_that_was_written_long_before_an_erasure_is_scrubbed(home, monkeypatch, then):
+    """And no other page is read, unless another program has written the file."""
+    monkeypatch.setattr(scrub, "may_edit_internals", lambda: True)
+    monkeypatch.setattr(wal, "CHECKPOINT_PAGES", 1 if "checkpoint" in then else 1000)
+    file = home / "store.db"
+
+    def write(table, *row):
+        return store.write(lambda db: db.execute(f"INSERT INTO {table} VALUES (?, ?)", row))
+
+    store = Store(str(file))
+    await write("meta", "a", 1)
+    store.close()
+    leave_remnant(file, "identities")
+    leave_remnant(file, "copies")
+    store = Store(str(file))
+    await write("meta", "b", 1)
+    with closing(apsw.Connection(str(file))) as other:
+        if then == "a blocked checkpoint":
+            other.execute("BEGIN; SELECT count(*) FROM meta").fetchall()
+        await write("identities", "al", "first")
+        assert b"zq-identities" in (home / "store.db-wal").read_bytes()
+        if then == "another program":
+            other.pragma("wal_checkpoint", "truncate")
+    if then == "a kill":
+        for ending in ("", "-wal"):
+            shutil.copy2(f"{file}{ending}", home / f"killed.db{ending}")
+        file = home / "killed.db"
+    if then in ("a restart", "a kill"):
+        store.close()
+        store = Store(str(file))
+    await write("meta", "c", 1)
+    await write("meta", "d", 1)
+    assert await store.maintain(lambda db: scrub.attempt(db, 1000))
+    assert await store.read(lambda db: db.pragma("integrity_check")) == "ok"
+    store.close()
+    assert b"zq-identities" not in file.read_bytes()
+    assert (b"zq-copies" in file.read_bytes()) == (then != "another program")
 
 
 def test_a_crash_before_the_scrub_is_finished_at_the_next_start(daemon):

@@ -14,7 +14,8 @@ from typing import TypeVar
 
 import apsw
 
-from tallboy_daemon.store.engine import opening, wal
+from tallboy_daemon.runtime import failures
+from tallboy_daemon.store.engine import opening, scrub, wal
 from tallboy_daemon.store.engine.opening import Damaged, Unusable
 from tallboy_daemon.store.engine.sql import Db
 
@@ -37,7 +38,8 @@ class Store:
         self._read_only: Db | None = None
         self._reading: dict[int, Db] = {}
         self._reading_apart: set[Db] = set()
-        self._trimmer = wal.Trimmer()
+        self._trimmer = wal.Trimmer(scrub.empty_wal)
+        self._scrubbed = False
         self._listeners: list[Callable[[], None]] = []
         self._damage: str | None = None
         self._unwritable: str | None = None
@@ -112,12 +114,23 @@ class Store:
             finally:
                 if db.in_transaction:
                     db.execute("ROLLBACK")
+            self._checkpoint(db, wal.CHECKPOINT_PAGES)
             return result
 
         result = await self.maintain(transaction)
         for listener in self._listeners:
             listener()
         return result
+
+    def _checkpoint(self, db: Db, from_pages: int) -> None:
+        """In place of SQLite's own, and like those no reason to fail what is committed."""
+        try:
+            if not self._scrubbed:
+                self._scrubbed = scrub.checkpoint(db, thorough=True)
+            elif wal.is_due(db, from_pages):
+                scrub.checkpoint(db)
+        except (apsw.Error, OSError) as error:
+            failures.report("moving the write-ahead log into the store", Unusable(self.path, error))
 
     def on_write(self, listener: Callable[[], None]) -> None:
         self._listeners.append(listener)
@@ -137,6 +150,7 @@ class Store:
                 self._read_only.close()
                 self._read_only = None
             self._db = opening.for_writing(self.path)
+            self._db.wal_autocheckpoint(0)
         return self._db
 
     @contextmanager
@@ -159,5 +173,9 @@ class Store:
             db.interrupt()
         for threads in (self._readers, self._helpers, self._long_readers, self._writer):
             threads.shutdown(cancel_futures=True)
-        for db in filter(None, (*self._reading.values(), self._read_only, self._db)):
+        for db in filter(None, (*self._reading.values(), self._read_only)):
             db.close()
+        if self._db:
+            with closing(self._db):
+                if self._scrubbed and not self._damage:
+                    self._checkpoint(self._db, 1)

@@ -1,17 +1,22 @@
 """Takes what a committed erasure leaves behind out of the store's files.
 
-Old pages stay in the WAL until it is truncated. And `secure_delete` zeroes a deleted row, but some versions of
-SQLite leave copies in the unallocated middle of a page when they move rows: 3.40 does, 3.55 was not seen to.
-VACUUM would cure that by writing the whole store twice; zeroing those bytes in place writes little, and is as
-safe, because SQLite never reads them.
-The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages. An untested SQLite gets the VACUUM.
+Old pages stay in the WAL until it is truncated. And `secure_delete` zeroes a deleted row, but when SQLite moves
+rows it may leave a copy in the gap of a page, between its cell pointers and its cells, long before any erasure.
+So each checkpoint zeroes the gaps of the pages that it moves, which is safe because SQLite never reads them.
+
+The file is then *sealed*: its time of modification is given a fixed fraction of a second. Any other write to it
+breaks the seal, be it by another program or by a checkpoint that a kill cut short, and so does copying it. While
+the seal holds, every page is clean or in the WAL. Otherwise the next start or erasure scrubs them all.
+
+The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages. An untested SQLite gets a VACUUM.
 """
 
-from collections.abc import Iterator
+import contextlib
+import os
+from collections.abc import Iterable
 
 import apsw
 
-from tallboy.errors import StoreError
 from tallboy_daemon.store.engine import wal
 from tallboy_daemon.store.engine.sql import Db, get_meta, set_meta
 
@@ -22,7 +27,9 @@ _PENDING = "scrub_owed"
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 """By a b-tree page's first byte. Any other page starts with a page number, so with 0 or 1."""
 _MOST_PAGES = 2 << 24
-_PAGES_AT_ONCE = 256
+"""Beyond that, they can no longer be told apart."""
+_SECOND, _SEAL = 1_000_000_000, 742_609_100
+"""In nanoseconds."""
 
 
 def may_edit_internals() -> bool:
@@ -38,46 +45,78 @@ def is_pending(db: Db) -> bool:
 
 
 def attempt(db: Db, wait_ms: int) -> bool:
-    """On the writing connection, outside a transaction. False if a reader still needs the old pages."""
+    """On the writing connection, outside a transaction, like all below. False if a reader needs the old pages."""
     db.pragma("synchronous", "full")
-    if not wal.empty(db, wait_ms):
+    if not empty_wal(db, wait_ms, thorough=True):
         return False
-    if not may_edit_internals():
+    if not _may_edit_pages(db):
         db.execute("VACUUM")
-        if done := wal.empty(db, wait_ms):  # Until then, the file itself has its old pages.
-            set_meta(db, _PENDING, None)
-        return done
-    with db:
-        db.execute("UPDATE meta SET value = value WHERE 0")  # Takes the write lock, and changes no page.
-        if wal.size(db.filename):
+        if not empty_wal(db, wait_ms):  # Until then, the file itself has its old pages.
             return False
-        _zero_gaps(db)
-        db.release_memory()  # Cached pages still have their old bytes, and would write them back.
-        set_meta(db, _PENDING, None)
+    db.release_memory()  # Cached pages still have their old gaps, and would write them back.
+    set_meta(db, _PENDING, None)
     return True
 
 
-def _zero_gaps(db: Db) -> None:
+def empty_wal(db: Db, wait_ms: int, *, thorough: bool = False) -> bool:
+    moved = checkpoint(db, wait_ms, thorough=thorough)
+    return moved and wal.checkpoint(db, apsw.SQLITE_CHECKPOINT_TRUNCATE, wait_ms)
+
+
+def checkpoint(db: Db, wait_ms: int = 0, *, thorough: bool = False) -> bool:
+    """Move the WAL's pages into the file, and scrub them there. False if some could not be moved yet.
+
+    A file that is not sealed is scrubbed only if `thorough`: some file systems keep no fraction of a second.
+    """
+    sealed, version = _is_sealed(db), db.pragma("data_version")
+    mode = apsw.SQLITE_CHECKPOINT_FULL if wait_ms else apsw.SQLITE_CHECKPOINT_PASSIVE
+    whole = wal.checkpoint(db, mode, wait_ms)
+    if not (sealed or (thorough and whole)) or not _may_edit_pages(db):
+        return whole
+    pages = (wal.pages(db) if sealed else range(1, db.pragma("page_count") + 1)) if whole else None
+    with db:
+        db.execute("UPDATE meta SET value = value WHERE 0")  # Takes the write lock, and changes no page.
+        if db.pragma("data_version") != version:  # Another program has written, and could move its pages now.
+            return False
+        if pages:
+            _zero_gaps(db, pages)
+        _seal(db)
+    return whole
+
+
+def _may_edit_pages(db: Db) -> bool:
+    return may_edit_internals() and db.pragma("page_count") < _MOST_PAGES
+
+
+def _is_sealed(db: Db) -> bool:
+    return os.stat(db.filename).st_mtime_ns % _SECOND == _SEAL
+
+
+def _seal(db: Db) -> None:
+    if not _is_sealed(db):
+        times = os.stat(db.filename)
+        with contextlib.suppress(PermissionError):  # Some mounts refuse it. Then each erasure scrubs all.
+            os.utime(db.filename, ns=(times.st_atime_ns, times.st_mtime_ns // _SECOND * _SECOND + _SEAL))
+
+
+def _zero_gaps(db: Db, pages: Iterable[int]) -> None:
     size, count = db.pragma("page_size"), db.pragma("page_count")
-    if count >= _MOST_PAGES:
-        raise StoreError(f"{db.filename} is too large to scrub: its pages can no longer be told apart")
     # Through SQLite's own file layer: closing a plain descriptor would drop this process's locks on the store.
     file = apsw.VFSFile("", db.filename, [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READWRITE, 0])
     try:
-        for first in range(1, count, _PAGES_AT_ONCE):  # The very first page holds only the schema.
-            pages = file.xRead(min(_PAGES_AT_ONCE, count - first) * size, first * size)
-            for start, end in _dirty_gaps(pages, size):
-                file.xWrite(bytes(end - start), first * size + start)
+        for number in pages:
+            # The first page holds only the schema, and begins with the file's header, so with no known byte.
+            if number <= count and (gap := _dirty_gap(file.xRead(size, (number - 1) * size))):
+                file.xWrite(bytes(len(gap)), (number - 1) * size + gap.start)
         file.xSync(apsw.SQLITE_SYNC_FULL)
     finally:
         file.xClose()
 
 
-def _dirty_gaps(pages: bytes, size: int) -> Iterator[tuple[int, int]]:
-    """The spans between a page's cell pointers and its cells that are not all zero."""
-    for page in range(0, len(pages), size):
-        if header := _HEADER_BYTES.get(pages[page]):
-            start = page + header + 2 * int.from_bytes(pages[page + 3 : page + 5])
-            end = page + int.from_bytes(pages[page + 5 : page + 7])
-            if start < end <= page + size and pages.count(0, start, end) < end - start:
-                yield start, end
+def _dirty_gap(page: bytes) -> range | None:
+    """The span between a page's cell pointers and its cells, unless it is all zero."""
+    if header := _HEADER_BYTES.get(page[0]):
+        start, end = header + 2 * int.from_bytes(page[3:5]), int.from_bytes(page[5:7])
+        if start < end <= len(page) and page[start:end] != bytes(end - start):
+            return range(start, end)
+    return None

@@ -2,14 +2,20 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 
 import apsw
+import numpy as np
 
 from tallboy_daemon.store.engine.sql import Db
 
 KEPT_BYTES = 16 << 20
+CHECKPOINT_PAGES = 2000
 WAITS_MS = 5000
 TRY_MS = 50
+
+_HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
+_FRAMES_AT_ONCE = 256
 
 
 def size(store: str) -> int:
@@ -19,7 +25,30 @@ def size(store: str) -> int:
         return 0
 
 
-def empty(db: Db, wait_ms: int) -> bool:
+def is_due(db: Db, from_pages: int) -> bool:
+    logged, moved = _counts(db)
+    return logged >= from_pages and moved < logged
+
+
+def _counts(db: Db) -> tuple[int, int]:
+    """How many pages it holds, and how many of them are in the store's file too."""
+    _, logged, moved = db.execute("PRAGMA main.wal_checkpoint(NOOP)").get
+    return logged, moved
+
+
+def pages(db: Db) -> list[int]:
+    """The numbers of the pages that it holds, in rising order. See https://sqlite.org/fileformat2.html#wal_file_format."""
+    frame = np.dtype([("page", ">u4"), ("rest", f"V{_FRAME_HEADER_BYTES - 4 + db.pragma('page_size')}")])
+    found, (logged, _) = set[int](), _counts(db)
+    with open(f"{db.filename}-wal", "rb") as file:
+        file.seek(_HEADER_BYTES)
+        for done in range(0, logged, _FRAMES_AT_ONCE):
+            frames = file.read(min(_FRAMES_AT_ONCE, logged - done) * frame.itemsize)
+            found.update(np.frombuffer(frames, frame)["page"].tolist())
+    return sorted(found)
+
+
+def checkpoint(db: Db, mode: int, wait_ms: int) -> bool:
     """On the writing connection, outside a transaction. False if a reader still needs the old pages.
 
     In short tries: SQLite waits for a reader's slot to be vacant, even once newer readers have taken it over.
@@ -29,8 +58,8 @@ def empty(db: Db, wait_ms: int) -> bool:
     try:
         for _ in range(max(wait_ms // TRY_MS, 1)):
             with contextlib.suppress(apsw.BusyError):
-                db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-                return True
+                logged, moved = db.wal_checkpoint("main", mode)
+                return logged == moved
         return False
     finally:
         db.set_busy_timeout(usual)
@@ -39,11 +68,11 @@ def empty(db: Db, wait_ms: int) -> bool:
 class Trimmer:
     """Behind a reader that outlasts `WAITS_MS`, it waits for the WAL to double: each try holds up the writer."""
 
-    def __init__(self) -> None:
-        self._failed_at = 0
+    def __init__(self, empty: Callable[[Db, int], bool]) -> None:
+        self._empty, self._failed_at = empty, 0
 
     def trim(self, db: Db) -> None:
         if (now := size(db.filename)) <= KEPT_BYTES:
             self._failed_at = 0
-        elif now > 2 * self._failed_at and not empty(db, WAITS_MS):
+        elif now > 2 * self._failed_at and not self._empty(db, WAITS_MS):
             self._failed_at = now
