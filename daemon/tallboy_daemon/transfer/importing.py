@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from functools import partial
 from json import JSONDecodeError
 from pathlib import Path
@@ -30,6 +31,7 @@ Format = Source | Literal["dali", "tallboy"]
 
 _FORMATS: dict[str, Format] = {"dali": "dali", "tallboy": "tallboy", **registry.SOURCES}
 _TEXT, _JSONL = registry.SOURCES["text"], registry.SOURCES["jsonl"]
+_REFORMATTED_EXPORT = re.compile(rb'[\s\[]*\{[^{}]*"record":\s*"tallboy"')
 
 
 class Found(Struct):
@@ -95,6 +97,10 @@ def _detect(path: Path, head: bytes) -> Format | None:
         return "dali"
     if next(head_records(head), {}).get("record") == "tallboy":
         return "tallboy"
+    if _REFORMATTED_EXPORT.match(
+        head
+    ):  # It would pass for anyone's list of messages, without users or erasures.
+        raise Unreadable("it is a Tallboy export that was reformatted; put one record on each line")
     return registry.detect(path)
 
 

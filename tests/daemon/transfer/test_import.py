@@ -153,3 +153,11 @@ def test_json_that_was_edited_by_hand_is_refused_with_the_place(daemon, home):
         (home / "chat.json").write_text(text)
         with pytest.raises(InvalidParams, match=f"valid JSON .*line {line} column"):
             daemon("import", path="~/chat.json")
+
+
+def test_an_export_that_was_made_one_array_does_not_pass_for_a_list_of_messages(daemon, home):
+    daemon.say("s", "hers alone", user="alice")
+    lines = (home / export(daemon, home, user="alice")).read_text().splitlines()
+    (home / "all.json").write_text(json.dumps(list(map(json.loads, lines)), indent=2, sort_keys=True))
+    with pytest.raises(InvalidParams, match="one record on each line"):
+        daemon("import", path="~/all.json")

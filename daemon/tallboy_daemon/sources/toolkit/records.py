@@ -74,7 +74,8 @@ def read_document(path: Path, shape: type, encoding: str = "utf-8") -> Any:
         document: object = loads(data if encoding == "utf-8" else data.decode(encoding, "replace"))
     except BAD_RECORD as error:
         where = f" ({error})" if isinstance(error, JSONDecodeError) else ""  # It gives a place, and no text.
-        raise Unreadable(f"{path.name} is not valid JSON{where}; it is read again when it changes") from None
+        problem = f"{path.name} is not complete, valid JSON{where}; it is read again when it changes"
+        raise Unreadable(problem) from None
     if not isinstance(document, shape):
         raise Unreadable(f"{path.name} is JSON of another format")
     return document
