@@ -26,8 +26,7 @@ from tallboy_tui.widgets.pane import Pane
 from tallboy_tui.widgets.reader import Place
 from tallboy_tui.widgets.rows import Row, RowList
 
-LISTS = {"Commands": steps.of_command, "Failures": steps.of_failure, "Files": steps.of_file}
-"""Each with what tells of its entries."""
+LISTS = ("Commands", "Failures", "Files")
 
 
 class Work(View):
@@ -122,9 +121,18 @@ class Work(View):
         step = self.rows.current
         if step and (step.kind == "edit") == (self.listed == "Files"):
             try:
-                self._details.show(await LISTS[self.listed](self.client, step), steps.title(step))
+                self._details.show(await self._told(step), steps.title(step))
             except NotFound:
                 self._details.show_notice(notice("This is gone"))
+
+    async def _told(self, step: Step) -> Content:
+        if self.listed == "Failures":
+            width = self._details.size.width - self._details.styles.scrollbar_size_vertical
+            return await steps.of_failure(self.client, step, width)
+        return await (steps.of_file if self.listed == "Files" else steps.of_command)(self.client, step)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._tell)
 
     def subject(self) -> Subject | None:
         if (step := self.rows.current) is None:
@@ -149,8 +157,7 @@ class Work(View):
             await self.home.read(step.session, Place(step.call))
 
     def action_list(self, step: int) -> None:
-        names = list(LISTS)
-        self.listed = names[(names.index(self.listed) + step) % len(names)]
+        self.listed = LISTS[(LISTS.index(self.listed) + step) % len(LISTS)]
         self.reload()
 
     def action_narrow(self) -> None:

@@ -12,7 +12,7 @@ from tallboy_tui.core.text import Part, dotted, fine_print, lines, muted, short_
 from tallboy_tui.widgets.rows import Row
 
 LINE, COMMAND = 300, 1000
-LABEL = 7
+LABEL, NARROWEST = 7, 20
 CHANGED_LINES = 6
 OUTPUT_LINES = 60
 MAX_ERROR = 100_000
@@ -72,7 +72,7 @@ async def of_command(client: AsyncClient, step: Step) -> Content:
     return _with_output(step, await _output(client, step))
 
 
-async def of_failure(client: AsyncClient, step: Step) -> Content:
+async def of_failure(client: AsyncClient, step: Step, width: int) -> Content:
     """What mended it in its own session or, failing that, the same error elsewhere; then its output."""
     output = await _output(client, step)
     told: list[Part] = [muted("No fix is recorded for this.")]
@@ -84,12 +84,15 @@ async def of_failure(client: AsyncClient, step: Step) -> Content:
         if not (fix and fix.passed):
             fix = next((each for each in (await client.fix(error=error, limit=1)).fixes if each.passed), fix)
         if fix:
-            told = _told(fix, step)
+            told = _told(fix, step, width)
     return lines(*told, "", _with_output(step, output))
 
 
-def _told(fix: PastFix, step: Step) -> list[Part]:
-    error = _row("error", fix.error)
+def _told(fix: PastFix, step: Step, width: int) -> list[Part]:
+    def row(label: str, text: str, style: str = "") -> Content:
+        return _labelled(label, styled((shorten(text, LINE), style)), width)
+
+    error = row("error", fix.error)
     if not fix.passed:
         return [("Not seen to pass again", "bold $error"), error]
     here = fix.session == step.session and fix.time >= step.time
@@ -98,18 +101,20 @@ def _told(fix: PastFix, step: Step) -> list[Part]:
     changes = {change.step: change.lines for change in fix.changes}
     for each in fix.between:
         did = each.command or ", ".join(map(short_path, each.paths))
-        told.append(_row("ran" if each.command else "edited", did, "$primary"))
+        told.append(row("ran" if each.command else "edited", did, "$primary"))
         for line in changes.get(each.id, [])[:CHANGED_LINES]:
-            told.append(_row("", line, "$success" if line.startswith("+") else "$error"))
+            told.append(row("", line, "$success" if line.startswith("+") else "$error"))
     if fix.omitted:
-        told.append(_row("", f"and {count(fix.omitted, 'other step')}", "$muted"))
-    told.append(_row("passed", fix.passed.command or "", "$success"))
-    told += [_row("with", argument) for argument in fix.passed_with]
-    return [*told, styled(muted("said".ljust(LABEL)), fix.said)] if fix.said else told
+        told.append(row("", f"and {count(fix.omitted, 'other step')}", "$muted"))
+    told.append(row("passed", fix.passed.command or "", "$success"))
+    told += [row("with", argument) for argument in fix.passed_with]
+    return [*told, _labelled("said", styled(fix.said), width)] if fix.said else told
 
 
-def _row(label: str, text: str, style: str = "") -> Content:
-    return styled(muted(label.ljust(LABEL)), (shorten(text, LINE), style))
+def _labelled(label: str, text: Content, width: int) -> Content:
+    """Wrapped here, so that the text stays clear of the labels."""
+    rows = text.wrap(max(width - LABEL, NARROWEST))
+    return lines(*(muted(("" if number else label).ljust(LABEL)) + row for number, row in enumerate(rows)))
 
 
 async def of_file(client: AsyncClient, step: Step) -> Content:
