@@ -1,75 +1,45 @@
-"""Makes docs/dashboard.svg from invented conversations: `python -m tests.tui.screenshot`."""
+"""Makes docs/dashboard.svg from invented logs: `python -m tests.tui.screenshot`."""
 
 import asyncio
-import random
 import re
-import uuid
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.benchmarks.harness import scratch
 from tests.support.dashboard import dashboard
+from tests.support.work_logs import ClaudeWork, CodexWork
 
 PICTURE = Path(__file__).parents[2] / "docs" / "dashboard.svg"
 
-# wing, agent, what the user asked, what the agent answered
-EXCHANGES = [
-    (
-        "harbour-api", "claude-code", "Checkout timed out for ten minutes last night. What happened?",
-        "Migration 0047 built an index on orders without CONCURRENTLY, so it held a write lock for eleven "
-        "minutes and every checkout queued behind it.\n\nI have rewritten it:\n\n"
-        "    CREATE INDEX CONCURRENTLY orders_by_berth\n        ON orders (berth_id, created_at);\n\n"
-        "That cannot run inside a transaction, so the migration now sets atomic = False.",
-    ),
-    (
-        "harbour-api", "codex", "Write down how we run a migration on the large tables.",
-        "Steps: first set lock_timeout to two seconds, then run the migration on the staging copy, then deploy.",
-    ),
-    (
-        "harbour-api", "claude-code", "I'm so relieved, that lock had me worried all week. Thank you!",
-        "Lesson learned: in hindsight we should have tried each index migration on a copy of production.",
-    ),
-    (
-        "harbour-api", "codex", "Which service owns the berths?",
-        "The booking service owns the berths table. Its index on vessel_id is unique.",
-    ),
-    (
-        "tide-tables", "gemini-cli", "The forecast page is slow for ports with long histories.",
-        "The readings table has no index on station and day, so each page scans four million rows.",
-    ),
-    (
-        "tide-tables", "claude-code", "Why are the tables stale after midnight?",
-        "The cache key leaves out the date. I fixed it, and a migration clears the old keys.",
-    ),
-    (
-        "kiln-log", "codex", "Can two firings be written at once?",
-        "SQLite is a single-writer database: the second one waits for the lock, for up to five seconds.",
-    ),
-    (
-        "dotfiles", "claude-code", "How do I clear a stuck git lock?",
-        "Make sure that no git process is running, then run: rm .git/index.lock",
-    ),
-]  # fmt: skip
+MIGRATE = "uv run alembic upgrade head"
+FAILURES = [
+    ("dotfiles", "git pull --rebase", "error: cannot pull with rebase: You have unstaged changes.", 128),
+    ("kiln-log", "cargo build --release", "error[E0382]: borrow of moved value: `firing`", 101),
+    ("tide-tables", "npm run build", "src/chart.ts(12,7): error TS2322: Type 'string' is no 'Date'.", 2),
+    ("tide-tables", "docker compose up -d", "Error: port 5432 is already allocated", 1),
+    ("shop", "uv run pytest tests/test_cart.py", "KeyError: 'coupon'", 1),
+    ("shop", "uv run ruff check", "cart.py:3:1: F401 `os` imported but unused", 1),
+]
 
 
-def fill(daemon):
-    chance, now = random.Random(1), datetime.now(UTC)
-    for age, (wing, agent, question, answer) in enumerate(EXCHANGES):
-        time = (now - timedelta(days=3 * age, hours=chance.randrange(9))).isoformat()
-        said = [{"role": "user", "text": question}, {"role": "assistant", "text": answer}]
-        messages = [message | {"time": time, "id": message["role"]} for message in said]
-        session = str(uuid.UUID(int=chance.getrandbits(128), version=4))
-        daemon("record", session=session, wing=wing, agent=agent, messages=messages)
-    daemon(
-        "remember", text="Every index migration is built concurrently.", wing="harbour-api", type="decision"
-    )
-    daemon("sync", embeddings=True)
+def write_logs(home):
+    for number, (wing, command, error, code) in enumerate(FAILURES):
+        ClaudeWork(number, f"{home}/{wing}", second=100 * number).run(command, error, code).write(home)
+    CodexWork(f"{home}/shop").run("make deploy", "make: *** [deploy] Error 1", 2).write(home)
+    work = ClaudeWork("index", f"{home}/shop", second=900).say("Checkout is slow. Index the orders.")
+    error = "ActiveSqlTransaction: CREATE INDEX CONCURRENTLY cannot run inside a transaction block"
+    work.run(MIGRATE, f"Running upgrade 0046 -> 0047\npsycopg.errors.{error}", 1)
+    work.say("Alembic wraps each migration in a transaction, so the index must leave it.", "assistant")
+    outside = "with op.get_context().autocommit_block():\n    op.execute(CREATE_INDEX)"
+    work.edit(f"{home}/shop/migrations/0047_orders_index.py", "op.execute(CREATE_INDEX)", outside)
+    work.run(MIGRATE, "Running upgrade 0046 -> 0047").write(home)
 
 
 async def photograph():
-    async with dashboard((160, 35)) as seat:
-        await seat.press("/", *"index migration held a lock", "enter")
-        await seat.sees("9 Work", "Best first", "orders_by_berth", "kiln-log", "│ score ", "│ id ")
+    async with dashboard((150, 24)) as seat:
+        await seat.press("9", "right")
+        await seat.sees("1 of 8")
+        await seat.press("down")
+        await seat.sees("2 of 8", "Mended", "autocommit_block")
         return seat.app.export_screenshot(title="tallboy")
 
 
@@ -82,8 +52,9 @@ def self_contained(svg):
 
 
 def main():
-    with scratch() as (daemon, _):
-        fill(daemon.start(""))
+    with scratch() as (daemon, home):
+        write_logs(home)
+        daemon.start("")("sync", embeddings=True)
         PICTURE.write_text(self_contained(asyncio.run(photograph())))
 
 
