@@ -18,11 +18,11 @@ LONGEST_IDENTIFIER = 64
 
 # Each of these characters is indexed alone, and a word is found as a phrase.
 _UNSPACED_RUN = re.compile(f"[{normal.UNSPACED}][{normal.UNSPACED}]*")  # Faster than `+`: it skips ahead.
-_FORMAT_1_RUN = re.compile(
-    "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
-)
 _MARK = re.compile(f"[{normal.MARKS}]")
 _AS_LETTERS = {ord(mark): 0xF0000 + ord(mark) for mark in normal.MARKS}
+WING_DIGITS = "".join(chr(0xE000 + digit) for digit in range(10))
+"""Private characters, which no normalised text has."""
+_AS_WING = str.maketrans(string.digits, WING_DIGITS)
 _OTHER, _SMALL, _CAPITAL = range(3)
 _KINDS = bytes(
     _CAPITAL if character in string.ascii_uppercase else _SMALL if character.isalnum() else _OTHER
@@ -37,12 +37,12 @@ def indexed(text: str) -> str:
 def all_indexed(texts: Sequence[str]) -> list[str]:
     """Each text normalised, followed by the parts of its camel-case words."""
     plain = [*map(_normalised, texts)]
-    return [*map(with_marks_as_letters, _split(plain, _UNSPACED_RUN))]
+    return [*map(with_marks_as_letters, _split(plain))]
 
 
-def as_in_format_1(texts: Sequence[str]) -> list[str]:
-    """What the first release gave the index, and so what must be named to take it out."""
-    return _split(texts, _FORMAT_1_RUN)
+def of_wing(wing: int) -> str:
+    """The word that stands for a wing, so that a search can keep to it."""
+    return str(wing).translate(_AS_WING)
 
 
 def with_marks_as_letters(text: str) -> str:
@@ -56,8 +56,8 @@ def _normalised(text: str) -> str:
     return normal.plain_letters(text if bare == text else f"{bare}\n{text}")
 
 
-def _split(texts: Sequence[str], unspaced: re.Pattern[str]) -> list[str]:
-    spaced = (text if text.isascii() else unspaced.sub(_with_spaces, text) for text in texts)
+def _split(texts: Sequence[str]) -> list[str]:
+    spaced = (text if text.isascii() else _UNSPACED_RUN.sub(_with_spaces, text) for text in texts)
     return [f"{text}\n{parts}" if parts else text for text, parts in zip(spaced, _parts(texts), strict=True)]
 
 

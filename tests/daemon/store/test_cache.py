@@ -24,9 +24,10 @@ from tallboy_daemon.store.engine import opening
 from tallboy_daemon.store.engine.database import in_turn
 from tallboy_daemon.store.engine.revisions import BLOCK, Version
 from tallboy_daemon.store.engine.sql import column
+from tallboy_daemon.store.index import keywords
 
 OWNER = Visibility(user="default", owner="default")
-SOUGHT = ["kiln", "glaze", "kiln AND shelf: w2"]
+SOUGHT = ["kiln", "glaze", f"kiln AND {keywords.wing_token(2)}"]
 FILTERS = [
     {},
     {"wing": "a"},

@@ -18,7 +18,6 @@ from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.index.vectors import Vectors
 from tallboy_daemon.text.words import with_marks_as_letters
 
-_LIKE_A_WING_TOKEN = re.compile(r"(?<![a-z])w[0-9]", re.IGNORECASE)
 _HASH = re.compile(r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{6,64}")
 
 
@@ -38,14 +37,12 @@ def is_hash(term: str) -> bool:
 
 
 def in_wings(expression: str, selection: Selection) -> str:
-    """Naming a column makes FTS5 decode every position, so only a word like a wing's token gets one."""
-    sought = f"words: ({expression})" if _LIKE_A_WING_TOKEN.search(expression) else f"({expression})"
     if selection.values.get("kind") == "memory":
-        return f"{sought} AND shelf: {keywords.wing_token(keywords.MEMORIES)}"
+        return f"({expression}) AND {keywords.wing_token(keywords.MEMORIES)}"
     if not selection.one_wing:
-        return sought
+        return expression
     tokens = " OR ".join(map(keywords.wing_token, (*selection.wings, keywords.MEMORIES)))
-    return f"{sought} AND shelf: ({tokens})"
+    return f"({expression}) AND ({tokens})"
 
 
 def is_indexed(db: Db, word: str) -> bool:
@@ -71,7 +68,7 @@ def frequencies(db: Db, terms: Sequence[str]) -> tuple[int, list[float]]:
     sql = """SELECT count(*), min(rowid)
              FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)"""
     sought = (beginning(term) if is_hash(term) else phrase(term) for term in terms)
-    counts = [one(db, sql, (f"words: {each}", COUNTED)) for each in sought]
+    counts = [one(db, sql, (each, COUNTED)) for each in sought]
     return total, [n if n < COUNTED else max(n, n * total / (newest - oldest + 1)) for n, oldest in counts]
 
 

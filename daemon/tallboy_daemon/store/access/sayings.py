@@ -32,5 +32,5 @@ def with_words(db: Db, at: Placement, words: Sequence[str], *, besides: int) -> 
              CROSS JOIN messages m ON m.id = i.message CROSS JOIN texts t ON t.id = i.text
              WHERE keywords MATCH ?1 AND i.role = 'user' AND i.start = 0 AND i.user = ?3
              AND m.id <> ?2 AND NOT m.subagent ORDER BY k.rowid LIMIT ?4"""
-    in_wing = f"words: ({sought}) AND shelf: {keywords.wing_token(at.wing)}"
+    in_wing = f"{sought} AND {keywords.wing_token(at.wing)}"
     return [Saying(*row) for row in rows(db, sql, (in_wing, besides, at.user, FIRST))]

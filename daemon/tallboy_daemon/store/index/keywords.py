@@ -7,25 +7,22 @@ from typing import cast
 import apsw
 import msgspec
 
-from tallboy_daemon.store.engine import revisions
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, set_meta
+from tallboy_daemon.store.engine.sql import EACH, Db, array
 from tallboy_daemon.text import words
 
 MEMORIES = 0
-"""The index's column `shelf` holds a token of a drawer's wing, and of this for every memory."""
+"""A drawer's words begin with the token of its wing, and a memory's with that of this one."""
 _AT_ONCE = 200
-_BEHIND = "format_1_words_up_to"
-_DELETE = "INSERT INTO keywords (keywords, rowid, words, shelf) VALUES ('delete', ?, ?, ?)"
+_DELETE = "INSERT INTO keywords (keywords, rowid, words) VALUES ('delete', ?1, ?3 || ' ' || ?2)"
 
 Entry = tuple[int, str, str]
+"""An item, its words and its wing's token."""
+
+wing_token = words.of_wing
 
 
-def wing_token(wing: int) -> str:
-    return f"w{wing}"
-
-
-def insert(db: Db, entries: Iterable[Entry]) -> None:
-    db.executemany("INSERT INTO keywords (rowid, words, shelf) VALUES (?, ?, ?)", entries)
+def insert(db: Db, entries: Iterable[Entry], index: str = "keywords") -> None:
+    db.executemany(f"INSERT INTO {index} (rowid, words) VALUES (?1, ?3 || ' ' || ?2)", entries)
 
 
 def add(db: Db, items: Collection[int]) -> None:
@@ -39,16 +36,13 @@ def remove(db: Db, items: Collection[int]) -> None:
 
 def clear(db: Db) -> None:
     db.execute("INSERT INTO keywords (keywords) VALUES ('delete-all')")
-    set_meta(db, _BEHIND, 0)
 
 
 def entries(db: Db, items: Collection[int]) -> Iterator[Entry]:
     """What the index has, or is to have, for each item."""
-    edge, found = behind(db), _texts(db, items)
+    found = _texts(db, items)
     while batch := list(islice(found, _AT_ONCE)):
-        old = [text for item, text, _ in batch if item <= edge]
-        indexed = words.as_in_format_1(old) if old else []
-        indexed += words.all_indexed([text for _, text, _ in batch[len(old) :]])
+        indexed = words.all_indexed([text for _, text, _ in batch])
         for (item, _, wing), each in zip(batch, indexed, strict=True):
             yield item, each, wing
 
@@ -62,26 +56,16 @@ def tokens(db: Db, text: str) -> list[str]:
     return cast("list[str]", found)
 
 
-def behind(db: Db) -> int:
-    """The last item that is still indexed by the rules of format 1, or 0."""
-    return int(get_meta(db, _BEHIND) or 0)
+def places(db: Db) -> str:
+    """The name of a table with a row for each `term` in each `doc`. Unlike MATCH, it takes a term as it is stored."""
+    db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.places USING fts5vocab(main, keywords, instance)")
+    return "temp.places"
 
 
-def catch_up(db: Db) -> None:
-    """Bring the newest few of those items under today's rules. Most have the same words under both."""
-    items = column(db, "SELECT id FROM items WHERE id <= ? ORDER BY id DESC LIMIT ?", (behind(db), _AT_ONCE))
-    before = list(entries(db, items))
-    set_meta(db, _BEHIND, items[-1] - 1 if items else 0)
-    changed = [
-        (old, new)
-        for old, new in zip(before, entries(db, items), strict=True)
-        if old != new and tokens(db, old[1]) != tokens(db, new[1])
-    ]
-    # With `secure-delete`, as always: no later erasure would know of the old terms.
-    db.executemany(_DELETE, [old for old, _ in changed])
-    insert(db, [new for _, new in changed])
-    if not behind(db):
-        revisions.bump(db)
+def indexed_items(db: Db) -> str:
+    """SQL for the ids in the index: each has a wing's token."""
+    first, last = words.WING_DIGITS[0], words.WING_DIGITS[-1]
+    return f"SELECT doc FROM {places(db)} WHERE term >= '{first}' AND term < '{chr(ord(last) + 1)}'"
 
 
 def _texts(db: Db, items: Collection[int]) -> Iterator[Entry]:
