@@ -9,12 +9,12 @@ import numpy as np
 from tallboy.methods.reading import Search
 from tallboy.records import Hit
 from tallboy_daemon.runtime import times
-from tallboy_daemon.search import candidates, ranking, scoring
+from tallboy_daemon.search import candidates, exact, ranking, scoring
 from tallboy_daemon.search.matching import Lookup
 from tallboy_daemon.search.query import parse
 from tallboy_daemon.search.ranking import Slot, as_hit
 from tallboy_daemon.search.scoring import Candidates, Floats
-from tallboy_daemon.store.access import filters, literal, reading
+from tallboy_daemon.store.access import filters, reading
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.cache import SearchCache
@@ -66,10 +66,10 @@ async def search(
     return answered
 
 
-def exact(db: Db, visibility: Visibility, params: Search) -> Hits:
+def literally(db: Db, visibility: Visibility, cache: SearchCache, params: Search) -> Hits:
     selection = filters.select(db, visibility, params, with_shared=not params.strict)
     found: dict[int, int] = {}
-    for match in literal.find(db, selection, params.query) if params.query else ():
+    for match in exact.find(db, cache, selection, params.query) if params.query else ():
         found.setdefault(match.session if params.group and match.session else -match.item, match.item)
         if len(found) == params.limit:
             break

@@ -8,6 +8,8 @@ import re
 import string
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from os.path import commonprefix
+from unicodedata import ucd_3_2_0
 
 import numpy as np
 
@@ -20,6 +22,8 @@ LONGEST_IDENTIFIER = 64
 _UNSPACED_RUN = re.compile(f"[{normal.UNSPACED}][{normal.UNSPACED}]*")  # Faster than `+`: it skips ahead.
 _MARK = re.compile(f"[{normal.MARKS}]")
 _AS_LETTERS = {ord(mark): 0xF0000 + ord(mark) for mark in normal.MARKS}
+_JOINING = "\u0306\u3099\u309a\u1161\u11a8\u0bd7\u102e"
+"""Every letter that can merge with what follows it in a normalised text merges with one of these."""
 WING_DIGITS = "".join(chr(0xE000 + digit) for digit in range(10))
 """Private characters, which no normalised text has."""
 _AS_WING = str.maketrans(string.digits, WING_DIGITS)
@@ -38,6 +42,23 @@ def all_indexed(texts: Sequence[str]) -> list[str]:
     """Each text normalised, followed by the parts of its camel-case words."""
     plain = [*map(_normalised, texts)]
     return [*map(with_marks_as_letters, _split(plain))]
+
+
+def surely_indexed(part: str) -> str:
+    """What `indexed` gives for this part of any text, less the ends that the text around it could change."""
+    followed = [normal.plain_letters(part + after) for after in ("", *_JOINING)]
+    plain = commonprefix(followed)  # noqa: RUF071 - these are no paths
+    kept = [at for at, character in enumerate(plain) if not _is_attached(character)]
+    plain = plain[kept[0] : kept[-1] + 1] if kept else ""
+    # The spaces around a raised digit are not there if it has another beside it.
+    plain = plain if part.startswith(" ") else plain.lstrip(" ")
+    plain = plain if part.endswith(" ") else plain.rstrip(" ")
+    return with_marks_as_letters(_UNSPACED_RUN.sub(_with_spaces, plain))
+
+
+def _is_attached(character: str) -> bool:
+    """Marks, and Hangul's vowels and finals, may merge with what is before them or change places."""
+    return ucd_3_2_0.category(character).startswith("M") or "\u1160" <= character <= "\u11ff"
 
 
 def of_wing(wing: int) -> str:

@@ -32,7 +32,7 @@ async def search(call: Call, params: Search) -> Found:
         return await _search_hub(call, params)
     embeddings, cache = call.services.embeddings, call.services.cache
     if params.exact or not params.query.strip():
-        hits = await call.read(searching.exact, params) if params.exact else {}
+        hits = await call.read(searching.literally, cache, params) if params.exact else {}
         degraded, weak = embeddings.status.state != "ready", False
     else:
         vector, baseline = embeddings.query(params.query), call.services.baseline.known

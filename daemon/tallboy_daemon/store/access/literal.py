@@ -1,25 +1,18 @@
-"""Finds a literal text, case kept, also where it spans drawers."""
+"""What an exact search asks of the store. It keeps case, and finds a text also where it spans drawers."""
 
-import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator
 
+import numpy as np
 from msgspec import Struct
 
-from tallboy.settings import MIN_OVERLAP
-from tallboy_daemon.store.access.evidence import in_wings, phrase
-from tallboy_daemon.store.access.filters import FEW, Selection
-from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.engine.sql import Db, Ids, Where, array, column, integers, one, rows
+from tallboy_daemon.store.index import keywords
 from tallboy_daemon.store.tables import messages
+from tallboy_daemon.text import words
+from tallboy_daemon.text.stems import EDGE
 
-RECENT = 20_000
-"""If so many of the newest items do not suffice, all texts are read in the file's order, which is twice as fast."""
-
-_NEWEST = """SELECT i.id, i.message, i.session, instr(t.text, ?) FROM items i CROSS JOIN texts t ON t.id = i.text
-             WHERE {where} ORDER BY {time} DESC, i.id DESC"""
-_GAP = r"[\x00-/:-@\[-`{-\x7f]"
-# Between ASCII separators, so certainly successive tokens of the index.
-_WHOLE_WORDS = re.compile(rf"(?<={_GAP})[A-Za-z0-9]+(?:{_GAP}+[A-Za-z0-9]+)*(?={_GAP})")
+FIRST_READ, MOST_READ = 16, 8192
+"""Items whose texts are read at once. In the order of their ids, many cost less each."""
 
 
 class Match(Struct):
@@ -29,51 +22,62 @@ class Match(Struct):
     session: int | None
 
 
-def find(db: Db, selection: Selection, literal: str) -> Iterator[Match]:
-    """One match for each message, document or memory, newest first."""
+def words_of(db: Db, literal: str) -> tuple[str, list[bytes]]:
+    """What an item with the literal has in the index: these words in a row, and words that hold these parts."""
+    text, whole, parts = words.surely_indexed(literal).encode(), [], []
+    for start, end, token in keywords.unstemmed(db, text):
+        if start > 0 and end < len(text):
+            whole.append(text[start:end].decode())
+        else:
+            parts.append(EDGE * (start > 0) + token.encode() + EDGE * (end < len(text)))
+    return " ".join(whole), parts
+
+
+def matching(db: Db, sought: str, most: int) -> Ids | None:
+    """In rising order; None if there are more than `most`."""
+    return _at_most(db, "SELECT rowid AS id FROM keywords WHERE keywords MATCH ?", sought, most)
+
+
+def with_terms(db: Db, terms: Collection[bytes], most: int) -> Ids | None:
+    """The item at each place that has one of them. A stem may end in the middle of a character."""
+    sql = f"""SELECT p.doc AS id FROM json_each(?) j
+              CROSS JOIN {keywords.places(db)} p ON p.term = CAST(unhex(j.value) AS TEXT)"""
+    return _at_most(db, sql, array(term.hex() for term in sorted(terms)), most)
+
+
+def _at_most(db: Db, sql: str, value: str, most: int) -> Ids | None:
+    found = integers(one(db, f"SELECT group_concat(id) FROM ({sql} LIMIT ?)", (value, most + 1)))
+    return found if len(found) <= most else None
+
+
+def newest(db: Db, where: Where, count: int) -> Ids:
+    sql = f"SELECT i.id FROM items i WHERE {where.sql} ORDER BY i.time DESC, i.id DESC LIMIT ?"
+    return np.array(column(db, sql, (*where.params, count)), np.int64)
+
+
+def among(db: Db, where: Where, stages: Iterable[Ids], literal: str, probe: str) -> Iterator[Match]:
+    """Of items that come newest first, one match for each message, document or memory. `probe` is a part of it."""
+    sql = f"""SELECT i.id, i.message, i.session, instr(t.text, ?)
+              FROM json_each(?) j CROSS JOIN items i ON i.id = j.value CROSS JOIN texts t ON t.id = i.text
+              WHERE {where.sql} AND instr(t.text, ?) ORDER BY i.time DESC, i.id DESC"""
     done = set()
-    found = chain.from_iterable(
-        db.execute(_NEWEST.format(where=where.sql, time=time), (literal, *where.params))
-        for where, time in _stages(db, selection, _probe(literal))
-    )
-    for item, message, session, whole in found:
-        if message is None:
-            if whole:
-                yield Match(item, None, session)
-        elif message not in done:
-            done.add(message)
-            if holder := item if whole else _across_drawers(db, selection.where, message, literal):
-                yield Match(holder, message, session)
+    for batch in _growing(stages):
+        for item, message, session, whole in rows(db, sql, (literal, array(batch), *where.params, probe)):
+            if message is None:
+                if whole:
+                    yield Match(item, None, session)
+            elif message not in done:
+                done.add(message)
+                if holder := item if whole else _across_drawers(db, where, message, literal):
+                    yield Match(holder, message, session)
 
 
-def _stages(db: Db, selection: Selection, probe: str) -> list[tuple[Where, str]]:
-    """Conditions for the items that hold the probe, the newer first. A `+` keeps SQLite from using an index."""
-    where = selection.where.also("instr(t.text, ?)", probe)
-    if phrases := [phrase(words) for words in _WHOLE_WORDS.findall(probe)]:
-        match = in_wings(" AND ".join(phrases), selection)
-        holding = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
-        if len(few := column(db, f"{holding} LIMIT ?", (match, FEW))) < FEW:
-            return [(where.also(f"i.id IN {EACH}", array(few)), "i.time")]
-        # So common that the newest items soon give enough.
-        return [(where.also(f"+i.id IN ({holding})", match), "i.time")]
-    edge = one(db, "SELECT time FROM items ORDER BY time DESC LIMIT 1 OFFSET ?", (RECENT,))
-    if edge is None or selection.one_wing or selection.narrowed:
-        return [(where, "i.time")]
-    older = selection.where.also(
-        "+i.time < ? AND i.text IN (SELECT id FROM texts WHERE instr(text, ?))", edge, probe
-    )
-    return [(where.also("i.time >= ?", edge), "i.time"), (older, "+i.time")]
-
-
-def _probe(literal: str) -> str:
-    """The most telling part that is short enough to lie within one drawer."""
-    starts = range(0, min(max(len(literal) - MIN_OVERLAP, 0), 2000) + 1, 5)
-    windows = (literal[start : start + MIN_OVERLAP] for start in starts)
-    return max(windows, key=lambda window: _telling(" ".join(_WHOLE_WORDS.findall(window))))
-
-
-def _telling(words: str) -> int:
-    return sum(len(word) ** 2 for word in set(re.findall("[A-Za-z0-9]+", words)))
+def _growing(stages: Iterable[Ids]) -> Iterator[list[int]]:
+    for items in stages:
+        start, size = 0, FIRST_READ
+        while start < len(items):
+            yield np.sort(items[start : start + size]).tolist()
+            start, size = start + size, min(2 * size, MOST_READ)
 
 
 def _across_drawers(db: Db, where: Where, message: int, literal: str) -> int | None:

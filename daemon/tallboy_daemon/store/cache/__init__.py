@@ -6,6 +6,7 @@ The search cache only proposes. Every candidate is then read from the store, beh
 from tallboy_daemon.store.cache.columns import ColumnCache
 from tallboy_daemon.store.cache.postings import Postings, Share
 from tallboy_daemon.store.cache.signs import Signs
+from tallboy_daemon.store.cache.vocabulary import Vocabulary
 from tallboy_daemon.store.engine.sql import Db
 
 
@@ -14,6 +15,7 @@ class SearchCache:
 
     def __init__(self, share: Share) -> None:
         self.columns, self.postings, self.signs = ColumnCache(), Postings(share), Signs()
+        self.vocabulary = Vocabulary()
 
     def load(self, db: Db) -> None:
         """Spares the first search the wait."""

@@ -56,6 +56,13 @@ def tokens(db: Db, text: str) -> list[str]:
     return cast("list[str]", found)
 
 
+def unstemmed(db: Db, text: bytes) -> list[tuple[int, int, str]]:
+    """Each word of prepared text as the stemmer gets it, after its start and end."""
+    tokenizer = db.fts5_tokenizer("unicode61", ["remove_diacritics", "2"])
+    found = tokenizer(text, apsw.FTS5_TOKENIZE_DOCUMENT, None, include_colocated=False)
+    return cast("list[tuple[int, int, str]]", found)
+
+
 def places(db: Db) -> str:
     """The name of a table with a row for each `term` in each `doc`. Unlike MATCH, it takes a term as it is stored."""
     db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.places USING fts5vocab(main, keywords, instance)")

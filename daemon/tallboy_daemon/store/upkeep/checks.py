@@ -16,8 +16,9 @@ from tallboy_daemon.store.upkeep.rebuilding import Report, count_problems, in_ba
 
 
 def _keyword_index(db: Db, report: Report) -> Iterator[str]:
-    missing = one(db, "SELECT count(*) FROM items WHERE id NOT IN (SELECT id FROM keywords_docsize)")
-    stray = one(db, "SELECT count(*) FROM keywords_docsize WHERE id NOT IN (SELECT id FROM items)")
+    indexed = keywords.indexed_items(db)
+    missing = one(db, f"SELECT count(*) FROM items WHERE id NOT IN ({indexed})")
+    stray = one(db, f"SELECT count(*) FROM ({indexed}) WHERE doc NOT IN (SELECT id FROM items)")
     if missing:
         yield f"items that the keyword index lacks: {missing}"
     if stray:
@@ -32,9 +33,7 @@ def _expected_checksum(db: Db, report: Report) -> int:
     db.execute(f"CREATE VIRTUAL TABLE temp.expected USING {definition.partition(' USING ')[2]}")
     total = 0
     for batch in in_batches(db, "items", report):
-        db.executemany(
-            "INSERT INTO expected (rowid, words, shelf) VALUES (?, ?, ?)", keywords.entries(db, batch)
-        )
+        keywords.insert(db, keywords.entries(db, batch), "expected")
         total += _checksum(db, "temp", "expected")
         db.execute("INSERT INTO expected (expected) VALUES ('delete-all')")
     db.execute("DROP TABLE expected")

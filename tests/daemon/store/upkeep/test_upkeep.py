@@ -15,8 +15,8 @@ from tests.support.transfer import LONG, empty, export, fill, texts, view
 
 MENDABLE = {
     "INSERT INTO keywords (keywords) VALUES ('delete-all')": "items that the keyword index lacks",
-    "INSERT INTO keywords (rowid, words, shelf) VALUES (9999, 'ghost', 'w1')": "keyword index that belong to no item",
-    "INSERT INTO keywords (rowid, words, shelf) VALUES (1, 'ghost', 'w1')": "does not hold the words",
+    "INSERT INTO keywords (rowid, words) VALUES (9999, '\ue001 ghost')": "keyword index that belong to no item",
+    "INSERT INTO keywords (rowid, words) VALUES (1, 'ghost')": "does not hold the words",
     "UPDATE memories SET summary = 'never indexed'": "does not hold the words",
     "UPDATE keywords_data SET block = zeroblob(length(block)) WHERE id > 10": "keyword",
     "UPDATE tallies SET drawers = drawers + 1": "the counts of items are wrong",
