@@ -7,7 +7,7 @@ LOWEST_TESTS := tests/cli/test_writing.py tests/cli/test_reading.py tests/cli/te
 # An editable install has no bytecode, and where Python may not write any, every command would compile it anew.
 COMPILE := $(BIN)/python -m compileall -q shared daemon tui
 
-.PHONY: run test test-lowest test-hosts test-hub soak bench bench-hub lint docs
+.PHONY: run test test-lowest test-hosts test-hub soak soak-load soak-faults bench bench-hub lint docs
 
 run: .venv/.installed
 	@$(BIN)/tallboy
@@ -22,9 +22,14 @@ test-lowest: .venv/.installed-dev
 		--editable . --requirements pyproject.toml --extra dev
 	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
-soak: .venv/.installed-dev
-	$(BIN)/pytest -q -s -m soak tests/faults --ignore tests/faults/test_exchanges.py
-	$(BIN)/pytest -q -m soak --numprocesses auto tests/faults/test_exchanges.py
+# `make -j2 soak` runs the two at once.
+soak: soak-load soak-faults
+
+soak-load: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m soak tests/faults/test_load.py
+
+soak-faults: .venv/.installed-dev
+	$(BIN)/pytest -q -m soak --numprocesses auto --dist worksteal --ignore tests/faults/test_load.py
 
 # About 25 minutes, on Linux. LOGS may name a copy of a home folder with real logs.
 bench: .venv/.installed-dev

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,8 @@ def home(monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(root / "home"))
     monkeypatch.setenv("TALLBOY_HOME", str(root / "data"))
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
     yield root / "home"
     shutil.rmtree(root)
 

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import runpy
 import subprocess
+import time
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
@@ -12,6 +13,7 @@ _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 def _run(environment):
     os.environ.clear()
     os.environ.update(environment)
+    time.tzset()
     runpy.run_module("tallboy_daemon", run_name="__main__")
 
 
