@@ -1,5 +1,9 @@
 """Every agent and log format, declared once. Hooks read this before every prompt, so it imports nothing."""
 
+VS_CODE = ("Code", "Code - Insiders", "VSCodium")
+EDITORS = (*VS_CODE, "Cursor", "Windsurf", "Kiro")
+"""An extension runs in any of them."""
+
 
 class Hooks:
     """The events at which an agent lets `tallboy hook` add context."""

@@ -6,6 +6,7 @@ Their folders and events are in `tallboy.agents`.
 from collections.abc import Sequence
 from pathlib import Path
 
+from tallboy.agents import EDITORS, VS_CODE
 from tallboy_agents.hook_events import hook_file
 from tallboy_agents.hosts.files import Document, SettingsFile
 from tallboy_agents.hosts.host import Host
@@ -14,7 +15,6 @@ from tallboy_agents.instructions import first_place, personal_folder
 
 USUAL = McpServer()
 OPENCODE = McpServer("mcp", {"type": "local"}, env="environment", one_list=True)
-VS_CODE = ("Code", "Code - Insiders", "VSCodium")
 
 
 def hosts() -> list[Host]:
@@ -239,5 +239,5 @@ def _user_folders(*editors: str) -> list[Path]:
 
 
 def _extension(name: str) -> list[Path]:
-    folders = _user_folders(*VS_CODE, "Cursor", "Windsurf", "Kiro")
+    folders = _user_folders(*EDITORS)
     return [stored for folder in folders if (stored := folder / "globalStorage" / name).is_dir()]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from tallboy.words import Role
 from tallboy_daemon.runtime import remotes
-from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
+from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.sources.toolkit.content import error_text
 from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import data_home, local_path
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, structured_result, words_in
-from tallboy_daemon.sources.toolkit.records import read_document
+from tallboy_daemon.sources.toolkit.records import list_in, read_document
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
 from tallboy_daemon.sources.toolkit.steps import Status
 
@@ -78,8 +78,7 @@ class Amp(Source):
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
         thread, parser = read_document(path, dict), _Thread(path, {})
-        if not isinstance(messages := thread.get("messages"), list):
-            raise Unreadable(f"{path.name} is JSON of another format")
+        messages = list_in(thread, "messages", path)
         with parser.one_record():
             parser.header(thread)
         if messages and not finished and _is_streaming(messages[-1]):

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable, named_folder
+from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.toolkit.content import placeholder, text_of
 from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import local_path
-from tallboy_daemon.sources.toolkit.records import read_document
+from tallboy_daemon.sources.toolkit.records import index_entry, list_in, read_document
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rewritten
 from tallboy_daemon.sources.toolkit.steps import Status
 
@@ -19,17 +19,22 @@ _UNTITLED = ("Untitled Session", "New Session")
 
 
 class ContinueParser(TurnParser):
-    def take_session(self, document: Item) -> None:
-        if not isinstance(history := document.get("history"), list):
-            raise Unreadable(f"{self.path.name} is JSON of another format")
-        updated = self.time
-        self.cwd = self.cwd or local_path(document.get("workspaceDirectory"))
-        self.set_time(_listing(self.path).get("dateCreated"))
+    @classmethod
+    def read(cls, path: Path, cursor: Cursor | None) -> Iterator[Batch]:
+        document = read_document(path, dict)
+        parser = cls(path, string(document.get("sessionId")) or path.stem)
+        updated, parser.cwd = parser.time, cls.project(path, document)
+        parser.set_time(index_entry(path.with_name(INDEX), "sessionId", path.stem).get("dateCreated"))
         title = string(document.get("title"))
-        self.conversation.title = None if title in _UNTITLED else title
-        for item in history:
-            self.take(item)
-        self.date_last_turn(updated)
+        parser.conversation.title = None if title in _UNTITLED else title
+        for item in list_in(document, "history", path):
+            parser.take(item)
+        parser.date_last_turn(updated)
+        return read_rewritten(parser, cursor)
+
+    @staticmethod
+    def project(path: Path, document: Item) -> str | None:
+        return local_path(document.get("workspaceDirectory"))
 
     def parse(self, record: Item) -> None:
         message = record["message"]
@@ -71,16 +76,6 @@ def _text(content: object) -> str:
     )
 
 
-def _listing(path: Path) -> Item:
-    try:
-        listed = read_document(path.with_name(INDEX), list)
-    except (OSError, Unreadable):
-        return {}  # It would only have given a time.
-    return next(
-        (each for each in listed if isinstance(each, dict) and each.get("sessionId") == path.stem), {}
-    )
-
-
 class Continue(Source):
     agent = "continue"
 
@@ -100,7 +95,4 @@ class Continue(Source):
         )
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
-        document = read_document(path, dict)
-        parser = ContinueParser(path, string(document.get("sessionId")) or path.stem)
-        parser.take_session(document)
-        return read_rewritten(parser, cursor)
+        return ContinueParser.read(path, cursor)

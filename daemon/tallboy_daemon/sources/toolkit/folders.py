@@ -6,13 +6,10 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from tallboy.agents import EDITORS
 from tallboy_daemon.sources.base import named_folder
 from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.records import optional_document
-
-VS_CODE = ("Code", "Code - Insiders", "VSCodium")
-EDITORS = (*VS_CODE, "Cursor", "Windsurf", "Kiro")
-"""An extension runs in any of them."""
 
 _URI = re.compile(r"[a-z][a-z+.-]+://[^/]*(?:/(?=[A-Za-z](?::|%3[Aa])))?")
 

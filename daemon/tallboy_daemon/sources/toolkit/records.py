@@ -89,6 +89,27 @@ def optional_document(path: Path) -> dict[str, Any]:
         return {}
 
 
+def optional_list(path: Path) -> list[Any]:
+    """As `optional_document`, for an array."""
+    try:
+        return list(read_document(path, list))
+    except (OSError, Unreadable):
+        return []
+
+
+def index_entry(index: Path, field: str, name: str) -> dict[str, Any]:
+    """What an agent's optional list of its sessions says of one."""
+    return next(
+        (each for each in optional_list(index) if isinstance(each, dict) and each.get(field) == name), {}
+    )
+
+
+def list_in(document: dict[str, Any], field: str, path: Path) -> list[Any]:
+    if not isinstance(listed := document.get(field), list):
+        raise Unreadable(f"{path.name} is JSON of another format")
+    return listed
+
+
 def whole_lines(
     path: Path, *, finished: bool = False, containing: str = ""
 ) -> tuple[list[dict[str, Any]], int]:

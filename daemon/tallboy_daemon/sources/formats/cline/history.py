@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
+from tallboy_daemon.sources.toolkit.content import text_of
+from tallboy_daemon.sources.toolkit.parts import without_spans
 from tallboy_daemon.sources.toolkit.steps import Status, tells_of_failure
 
 Record = dict[str, Any]
@@ -72,7 +73,7 @@ def results_in(message: Record) -> list[Result]:
     for block in blocks_of(message):
         native = block["type"] == "tool_result"
         text = text_of(block.get("content") if native else block)
-        text = cut_spans(text, "<environment_details>", "</environment_details>", whole_lines=True)
+        text = without_spans(text, "environment_details")
         if heading := _HEADING.match(text):
             results.append(Result(text[heading.end() :], block.get("tool_use_id"), heading[1], heading[2]))
         elif native:

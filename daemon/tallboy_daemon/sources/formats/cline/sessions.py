@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tallboy_daemon.runtime import remotes
-from tallboy_daemon.sources.base import Batch, Cursor, Unreadable
+from tallboy_daemon.sources.base import Batch, Cursor
 from tallboy_daemon.sources.formats.cline.messages import MessageParser
 from tallboy_daemon.sources.formats.cline.tasks import history_of
 from tallboy_daemon.sources.toolkit.decoding import string
-from tallboy_daemon.sources.toolkit.records import optional_document, read_document
+from tallboy_daemon.sources.toolkit.records import list_in, optional_document, read_document
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
 
 SUFFIX = ".messages.json"
@@ -20,8 +20,7 @@ def read_session(
     path: Path, cursor: Cursor | None, roots: Callable[[Path, Mapping[str, str]], list[Path]]
 ) -> Iterator[Batch]:
     document, name = read_document(path, dict), path.name.removesuffix(SUFFIX)
-    if not isinstance(messages := document.get("messages"), list):
-        raise Unreadable(f"{path.name} is JSON of another format")
+    messages = list_in(document, "messages", path)
     led = document.get("agent") in ("subagent", "teammate")
     session = path.parent.name if led else name
     about = optional_document(path.with_name(f"{session}.json"))

@@ -4,13 +4,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source, Unreadable
-from tallboy_daemon.sources.formats.cline.history import Record, folder_in
+from tallboy_daemon.sources.base import Batch, Cursor, Source
+from tallboy_daemon.sources.formats.cline.history import folder_in
 from tallboy_daemon.sources.formats.cline.messages import HistoryParser
 from tallboy_daemon.sources.formats.cline.shown import ShownParser
 from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import editor_folders
-from tallboy_daemon.sources.toolkit.records import RecordParser, optional_document, read_document
+from tallboy_daemon.sources.toolkit.records import (
+    RecordParser,
+    index_entry,
+    optional_document,
+    optional_list,
+    read_document,
+)
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
 
 SHOWN, HISTORY, DESCRIPTION = "ui_messages.json", "api_conversation_history.json", "history_item.json"
@@ -50,7 +56,8 @@ class TaskSource(Source):
             records.pop()  # Earlier ones may keep that flag for ever.
             history = history[:-1] if len(history) > 1 else history  # It may have the same words already.
         parser: RecordParser = (HistoryParser if path.name == HISTORY else ShownParser)(path, task.name)
-        about = optional_document(task / DESCRIPTION) or _listing(task)
+        index = task.parent.parent / "state" / "taskHistory.json"
+        about = optional_document(task / DESCRIPTION) or index_entry(index, "id", task.name)
         parser.cwd = string(about.get("workspace") or about.get("cwdOnTaskInitialization")) or folder_in(
             history
         )
@@ -67,17 +74,4 @@ class TaskSource(Source):
 
 
 def history_of(task: Path) -> list[Any]:
-    return _optional_list(task / HISTORY)
-
-
-def _listing(task: Path) -> Record:
-    listed = _optional_list(task.parent.parent / "state" / "taskHistory.json")
-    return next((each for each in listed if isinstance(each, dict) and each.get("id") == task.name), {})
-
-
-def _optional_list(path: Path) -> list[Any]:
-    """A file that only adds detail to a task, which is still read if this is missing or half written."""
-    try:
-        return list(read_document(path, list))
-    except (OSError, Unreadable):
-        return []
+    return optional_list(task / HISTORY)

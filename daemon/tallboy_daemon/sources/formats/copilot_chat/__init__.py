@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from tallboy.agents import VS_CODE
 from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.sources.formats.copilot_chat.replay import Replay, replayed
 from tallboy_daemon.sources.formats.copilot_chat.requests import RequestParser
 from tallboy_daemon.sources.formats.copilot_cli import CopilotParser
 from tallboy_daemon.sources.toolkit.decoding import head_records, string
-from tallboy_daemon.sources.toolkit.folders import VS_CODE, editor_folders, fits, leads_to, workspace_folder
+from tallboy_daemon.sources.toolkit.folders import editor_folders, fits, leads_to, workspace_folder
 from tallboy_daemon.sources.toolkit.lines import read_lines
 from tallboy_daemon.sources.toolkit.records import read_document
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten

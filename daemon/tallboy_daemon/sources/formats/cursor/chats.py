@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from tallboy_daemon.sources.base import Batch, Cursor, named_folder
-from tallboy_daemon.sources.formats.cursor.messages import Block, blocks_of, typed
+from tallboy_daemon.sources.formats.cursor.messages import blocks_of, typed
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.database import Database, Row, open_database
 from tallboy_daemon.sources.toolkit.decoding import loads, loads_or, string
+from tallboy_daemon.sources.toolkit.parts import Block
 from tallboy_daemon.sources.toolkit.records import optional_document
 from tallboy_daemon.sources.toolkit.rewritten import TurnParser, read_rewritten
 from tallboy_daemon.sources.toolkit.steps import Status, tells_of_failure

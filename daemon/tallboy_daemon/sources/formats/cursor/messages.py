@@ -1,11 +1,9 @@
 """Messages as Cursor sends them to the model, which both the command's chats and the transcripts hold."""
 
 import re
-from typing import Any
 
-from tallboy_daemon.sources.toolkit.content import cut_spans, media_of, text_of
-
-Block = dict[str, Any]
+from tallboy_daemon.sources.toolkit.content import media_of, text_of
+from tallboy_daemon.sources.toolkit.parts import Block, without_spans
 
 _INJECTED_TAGS = (
     "user_info", "timestamp", "rules", "git_status", "project_layout", "attached_files", "additional_data",
@@ -30,9 +28,7 @@ def typed(blocks: list[Block]) -> str:
     text = text_of(texts)
     if "<user_info>" in text:
         return ""
-    for tag in _INJECTED_TAGS:
-        text = cut_spans(text, f"<{tag}>", f"</{tag}>", whole_lines=True)
-    return text.strip()
+    return without_spans(text, *_INJECTED_TAGS).strip()
 
 
 def without_redaction(text: str) -> str:

@@ -10,10 +10,11 @@ from tallboy.textfiles import decode_utf8
 from tallboy_daemon.sources.base import Batch, Cursor, Unreadable
 from tallboy_daemon.sources.formats.cursor.chats import own_folders
 from tallboy_daemon.sources.formats.cursor.editor import holds_chat
-from tallboy_daemon.sources.formats.cursor.messages import Block, blocks_of, typed, without_redaction
+from tallboy_daemon.sources.formats.cursor.messages import blocks_of, typed, without_redaction
 from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
 from tallboy_daemon.sources.toolkit.folders import editor_folders
 from tallboy_daemon.sources.toolkit.lines import read_lines
+from tallboy_daemon.sources.toolkit.parts import Block
 from tallboy_daemon.sources.toolkit.records import MAX_DOCUMENT_BYTES, RecordParser
 from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
 from tallboy_daemon.sources.toolkit.streams import open_log, read_all, read_head

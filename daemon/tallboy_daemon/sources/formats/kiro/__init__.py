@@ -6,7 +6,7 @@ from pathlib import Path
 from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
 from tallboy_daemon.sources.formats.kiro.events import description_of, read_events
 from tallboy_daemon.sources.formats.kiro.older_command import TABLE, read_database
-from tallboy_daemon.sources.formats.kiro.older_editor import execution_folders, read_session
+from tallboy_daemon.sources.formats.kiro.older_editor import SessionParser, execution_folders
 from tallboy_daemon.sources.toolkit.database import has_columns, is_database, write_ahead_log
 from tallboy_daemon.sources.toolkit.decoding import head_records
 from tallboy_daemon.sources.toolkit.folders import data_home, editor_folders, fits, leads_to, with_macos
@@ -50,4 +50,4 @@ class Kiro(Source):
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
         if path.suffix == ".jsonl":
             return read_events(path, cursor, finished=finished)
-        return read_session(path, cursor) if path.suffix == ".json" else read_database(path, cursor)
+        return SessionParser.read(path, cursor) if path.suffix == ".json" else read_database(path, cursor)

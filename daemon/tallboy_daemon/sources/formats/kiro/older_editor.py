@@ -2,23 +2,30 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tallboy_daemon.sources.base import Batch, Cursor
 from tallboy_daemon.sources.formats.continue_dev import ContinueParser, Item
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.decoding import string
 from tallboy_daemon.sources.toolkit.folders import local_path
-from tallboy_daemon.sources.toolkit.records import optional_document, read_document
-from tallboy_daemon.sources.toolkit.rewritten import read_rewritten
+from tallboy_daemon.sources.toolkit.records import optional_document
 
 _PLACEHOLDER = "On it."
 
 
 class SessionParser(ContinueParser):
+    @staticmethod
+    def project(path: Path, document: Item) -> str | None:
+        if named := local_path(document.get("workspaceDirectory") or document.get("workspacePath")):
+            return named
+        try:
+            folder = base64.urlsafe_b64decode(path.parent.name.rstrip("_=") + "==").decode()
+        except ValueError:
+            return None
+        return folder if folder.startswith("/") else None
+
     def reply(self, item: Item, text: str) -> None:
         said = self._said.get(item.get("executionId") or item["message"].get("executionId"), [])
         super().reply(item, "" if said or text.strip() == _PLACEHOLDER else text)
@@ -38,32 +45,14 @@ class SessionParser(ContinueParser):
         }
 
 
-def read_session(path: Path, cursor: Cursor | None) -> Iterator[Batch]:
-    document = read_document(path, dict)
-    parser = SessionParser(path, string(document.get("sessionId")) or path.stem)
-    parser.cwd = _project(path, document)
-    parser.take_session(document)
-    return read_rewritten(parser, cursor)
-
-
 def execution_folders(path: Path) -> list[Path]:
-    return _folders(path, _project(path, optional_document(path)))
+    return _folders(path, SessionParser.project(path, optional_document(path)))
 
 
 def _folders(path: Path, project: str | None) -> list[Path]:
     name = hashlib.sha256((project or "").encode(errors="replace")).hexdigest()[:32]
     folder = path.parent.parent.parent / name
     return [folder, *sorted(inner for inner in folder.glob("*") if inner.is_dir())]
-
-
-def _project(path: Path, document: Item) -> str | None:
-    if named := local_path(document.get("workspaceDirectory") or document.get("workspacePath")):
-        return named
-    try:
-        folder = base64.urlsafe_b64decode(path.parent.name.rstrip("_=") + "==").decode()
-    except ValueError:
-        return None
-    return folder if folder.startswith("/") else None
 
 
 def _words(action: Any) -> str:

@@ -1,12 +1,15 @@
 """OpenCode: a tree of JSON files, then two generations of tables in one SQLite database."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
+from tallboy_daemon.sources.base import Batch, Cursor, Source
 from tallboy_daemon.sources.formats.opencode.messages import Data, OpenCodeParser, Part, Stored
-from tallboy_daemon.sources.formats.opencode.tables import read_database
+from tallboy_daemon.sources.formats.opencode.tables import (
+    database_folders,
+    is_named_as_database,
+    read_database,
+)
 from tallboy_daemon.sources.toolkit.content import epoch_ms
 from tallboy_daemon.sources.toolkit.database import has_columns, is_database, write_ahead_log
 from tallboy_daemon.sources.toolkit.records import from_start, optional_document, read_document
@@ -73,24 +76,18 @@ def _files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.json"))
 
 
-_LOGS = ("opencode.db", "opencode-*.db", "storage/session/*/*.json")
-
-
 class OpenCode(Source):
     agent = "opencode"
     version = 2
 
     def roots(self, home: Path, environment: Mapping[str, str]) -> list[Path]:
-        data = named_folder(home, environment, "XDG_DATA_HOME", home / ".local" / "share") / "opencode"
-        database = data / named_folder(home, environment, "OPENCODE_DB", data / "opencode.db")
-        return list(dict.fromkeys((data, database.parent)))
+        return database_folders(home, environment, "opencode")
 
     def descends(self, folder: Path) -> bool:
         return any(map(folder.match, ("storage", "storage/session", "storage/session/*")))
 
     def matches(self, path: Path) -> bool:
-        named = Path(os.environ.get("OPENCODE_DB", "").strip())
-        return path.name == named.name or any(map(path.match, _LOGS))
+        return is_named_as_database(path, "opencode") or path.match("storage/session/*/*.json")
 
     def recognises(self, path: Path, head: bytes) -> bool:
         if is_database(head):

@@ -4,14 +4,16 @@ A pass finds the sessions with new or updated rows, and reads each from its earl
 covers `time_updated`, so updates are looked for only in the newest rows and in sessions that were touched.
 """
 
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tallboy_daemon.sources.base import Batch, Cursor
+from tallboy_daemon.sources.base import Batch, Cursor, named_folder
 from tallboy_daemon.sources.formats.opencode.messages import Data, OpenCodeParser, Part, Stored
 from tallboy_daemon.sources.toolkit.database import Database, Row, Tail, open_database
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, identifier, loads
+from tallboy_daemon.sources.toolkit.folders import data_home, fits
 from tallboy_daemon.sources.toolkit.records import from_start
 
 RECENT_ROWS = 2000
@@ -20,6 +22,18 @@ COMMIT_DELAY_MILLISECONDS = 2000
 
 _TABLES = ("message", "part", "session_message")
 _SESSION_TABLES = ("session_v2", "session")
+
+
+def database_folders(home: Path, environment: Mapping[str, str], program: str) -> list[Path]:
+    """`program` is OpenCode or a fork, whose folder, file and variable are all named after it."""
+    data = data_home(home, environment) / program
+    database = data / named_folder(home, environment, f"{program.upper()}_DB", data / f"{program}.db")
+    return list(dict.fromkeys((data, database.parent)))
+
+
+def is_named_as_database(path: Path, program: str) -> bool:
+    named = Path(os.environ.get(f"{program.upper()}_DB", "").strip())
+    return path.name == named.name or fits(path, (f"{program}.db", f"{program}-*.db"))
 
 
 def read_database(path: Path, cursor: Cursor) -> Iterator[Batch]:

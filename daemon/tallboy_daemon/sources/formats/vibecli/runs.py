@@ -13,11 +13,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tallboy_daemon.sources.base import Unreadable
 from tallboy_daemon.sources.toolkit.content import epoch_ms
 from tallboy_daemon.sources.toolkit.database import Database, Row
 from tallboy_daemon.sources.toolkit.decoding import head_records, string
-from tallboy_daemon.sources.toolkit.records import optional_document, read_document
+from tallboy_daemon.sources.toolkit.records import optional_document, optional_list
 from tallboy_daemon.sources.toolkit.text_keys import digest
 
 TRACE = "-messages.json"
@@ -148,10 +147,8 @@ class Runs:
 
 
 def _read_trace(path: Path) -> list[Turn]:
-    try:
-        return _traced(read_document(path, list))
-    except (OSError, Unreadable):
-        return []  # a trace is a log of its own, and its trouble is reported when it is read as one
+    """A trace is a log of its own, and its trouble is reported when it is read as one."""
+    return _traced(optional_list(path))
 
 
 def _agree(ours: list[Turn], theirs: list[Turn]) -> bool:
