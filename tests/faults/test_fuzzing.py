@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tallboy.settings import Settings
+from tallboy_daemon.recording import batches
+from tallboy_daemon.recording.batches import Order
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.sources.base import Unreadable
@@ -77,7 +79,7 @@ def replaced(value, trail, new):
 async def record(reader, source, path):
     """How many messages were read."""
     messages = 0
-    for batch, prepared in reader.batches(source, str(path), None, finished=True):
+    for batch, prepared in batches.read(Order(source=source, path=str(path)), Settings(), reader.chunker):
         await reader.commit(prepared, lambda *_, batch=batch: json.dumps(batch.cursor))
         messages += sum(len(conversation.messages) for conversation in batch.conversations)
     return messages

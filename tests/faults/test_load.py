@@ -11,7 +11,7 @@ from statistics import median
 import pytest
 
 from tallboy import Client, paths, wire
-from tallboy_daemon.recording.recorder import MOST_BEGUN
+from tallboy_daemon.recording.ahead import MOST_BEGUN
 from tallboy_daemon.store.engine import wal
 from tests.support.claude import claude_log, said, tool_result
 from tests.support.processes import descriptors, megabytes, on_linux, open_files
@@ -104,13 +104,14 @@ def test_many_clients_get_no_errors_and_nothing_grows(unstarted, home, seconds, 
 
 
 SLOW_READING = """
-import asyncio
-from tallboy_daemon.recording.reader import Reader
-next_batch = Reader.next_batch
-async def slowly(self, batches):
-    await asyncio.sleep(0.04)
-    return await next_batch(self, batches)
-Reader.next_batch = slowly
+import time
+from tallboy_daemon.recording import batches
+read = batches.read
+def slowly(*arguments):
+    for part in read(*arguments):
+        time.sleep(0.08)
+        yield part
+batches.read = slowly
 """
 
 

@@ -26,3 +26,13 @@ def open_files(daemon):
         with contextlib.suppress(FileNotFoundError):  # Closed meanwhile.
             found.append(os.readlink(link))
     return found
+
+
+def children(pid):
+    """The ids of the processes that it started. Linux only."""
+    found = []
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if int(status.read_text().rpartition(")")[2].split()[1]) == pid:
+                found.append(int(status.parent.name))
+    return found

@@ -12,24 +12,22 @@ A message that is known again has its old uid, and with it its tombstone. Any ot
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tallboy_daemon.recording import admission
+from tallboy_daemon.recording.batches import head_of
 from tallboy_daemon.recording.preparing import DEFAULT_WING, Prepared
 from tallboy_daemon.recording.uids import Issuer, Sighting
 from tallboy_daemon.runtime.projects import Project
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.toolkit.streams import read_head
 from tallboy_daemon.sources.toolkit.text_keys import LEAST_LINEAGE, LooseMessage, opening
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import messages, sessions, threads, tombstones, wings
 from tallboy_daemon.store.tables.threads import Bookmark, Entry, Thread
 
-HEAD_BYTES = 4096
 LOOKAHEAD = 20_000
 """How many entries beyond a batch's own number are searched for its messages."""
 MOST_STARTS = 64
@@ -56,10 +54,6 @@ class _Match(NamedTuple):
     @property
     def to_the_end(self) -> bool:
         return self.whole and self.runs[0].old + self.runs[0].size == len(self.entries)
-
-
-def head_of(path: str) -> bytes:
-    return read_head(Path(path), HEAD_BYTES)
 
 
 def identified(db: Db, batch: list[Prepared]) -> Iterator[Prepared]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import heapq
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -13,10 +12,11 @@ from msgspec import Struct
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon.recording import former_formats, late_folders, roots
-from tallboy_daemon.recording.identity import head_of
+from tallboy_daemon.recording.ahead import Queued, ReadAhead
+from tallboy_daemon.recording.batches import Order, head_of
 from tallboy_daemon.recording.intake import Outcome
 from tallboy_daemon.recording.preparing import Prepared, Reading
-from tallboy_daemon.recording.reader import Batches, Reader
+from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
@@ -28,8 +28,6 @@ from tallboy_daemon.store.tables import logs, wings
 
 SECOND_LOOK_SECONDS = 0.3
 """Files made in a new folder before its watch is in place send no event."""
-MOST_BEGUN = 4
-"""A job that a newer log overtook holds an open file and a batch. Beyond this, it starts again from its cursor."""
 
 
 class Job(Struct):
@@ -42,9 +40,10 @@ class Job(Struct):
     """When a scan last did not find this change."""
     begun: int = 0
     reading: Reading | None = None
-    batches: Batches | None = None
-    held: tuple[Batch, list[Prepared]] | None = None
-    """Read, and not yet stored."""
+    queued: Queued | None = None
+    """Once no other job for its log is before it."""
+    afresh: bool = False
+    """It reads the log from its start, and has stored nothing yet."""
 
     @property
     def saved(self) -> logs.Log:
@@ -57,13 +56,12 @@ class Recorder:
         self._fixed = roots.configured(settings.recording)
         self._projects: dict[str, Root] = {}
         self._jobs: dict[str, list[Job]] = {}  # By path: the current job, and at most one after it.
-        self._newest: list[tuple[int, str]] = []
-        self._begun: list[Job] = []
+        self._ahead = ReadAhead(settings, reader.chunker)
         self._hints: set[str] = set()
         self._failures: dict[str, tuple[Root, str]] = {}
         self._awaited_since: dict[str, int] = {}
         self._scanning = asyncio.Lock()
-        self._hinted, self._queued = asyncio.Event(), asyncio.Event()
+        self._hinted = asyncio.Event()
         self.scanned = False
         self._last_scan: int | None = None
         # Apart, so that a huge folder of the user's cannot use up the watches that the agents' need.
@@ -138,19 +136,20 @@ class Recorder:
                 self._enqueue(await asyncio.to_thread(self._scanner.follow, self.roots, hints))
 
     async def keep_reading(self) -> None:
-        while True:
-            await self._queued.wait()
-            while self._newest:
-                _, path = entry = heapq.heappop(self._newest)
-                if await self._step(self._jobs[path][0]):
-                    self._jobs[path].pop(0)
+        try:
+            while True:
+                queued = await self._ahead.first()
+                jobs = self._jobs[queued.path]
+                if await self._step(jobs[0], queued):
+                    self._ahead.remove(queued)
+                    jobs.pop(0)
+                    if jobs:
+                        self._queue(jobs[0])
+                    else:
+                        del self._jobs[queued.path]
                     self._reader.announce_reading()
-                    if not self._jobs[path]:
-                        del self._jobs[path]
-                        continue
-                    entry = (-self._jobs[path][0].stamp.modified, path)
-                heapq.heappush(self._newest, entry)
-            self._queued.clear()
+        finally:
+            await self._ahead.stop_workers()
 
     def _hint(self, paths: set[str], again: bool = True) -> None:
         self._hints |= paths
@@ -191,21 +190,28 @@ class Recorder:
 
     def _enqueue(self, changed: Iterable[tuple[Log, Stamp]]) -> None:
         for log, stamp in changed:
-            if log.path not in self._jobs:
-                heapq.heappush(self._newest, (-stamp.modified, log.path))
             jobs = self._jobs.setdefault(log.path, [])
-            if jobs and jobs[-1].batches is None:
+            if jobs and not (jobs[-1].queued and jobs[-1].queued.is_begun):
                 jobs[-1].stamp = stamp
             elif not jobs or jobs[-1].stamp != stamp:
                 jobs.append(Job(log, stamp, asyncio.get_running_loop().create_future(), self._last_scan))
-            self._queued.set()
+            if not jobs[0].queued:
+                self._queue(jobs[0])
 
-    async def _step(self, job: Job) -> bool:
+    def _queue(self, job: Job) -> None:
+        path, unread = job.log.path, max(job.stamp.size - roots.size_in(job.log.read), 0)
+        job.queued = Queued(path, (-job.stamp.modified, path), unread, partial(self._begin, job))
+        self._ahead.add(job.queued)
+
+    async def _step(self, job: Job, queued: Queued) -> bool:
         """Take one step, and say whether the job has ended. A failed log is tried again at the next scan."""
         path = job.log.path
         try:
-            if await self._advance(job):
+            if part := queued.take():
+                await self._commit(job, *part)
                 return False
+            await self._store.write(partial(_finish, job), durable=False)
+            job.log.read = job.stamp.text
         except Exception as error:  # noqa: BLE001 - reported; one log must not stop the rest
             if isinstance(error, Unreadable | OSError):
                 why = cause(error)
@@ -218,30 +224,17 @@ class Recorder:
             job.done.set_result(None)
         return True
 
-    async def _advance(self, job: Job) -> bool:
-        """Reading a batch and storing it are a step each, so that a live log waits for only one of them."""
-        if job.held:
-            (batch, prepared), job.held = job.held, None
-            if job.log.source.names_folder_late:
-                await self._await_folders(prepared)
-            if batch.restarted and job.reading:
-                job.reading.appended = False
-            for conversation in prepared:
-                conversation.reading = job.reading
-            await self._reader.commit(prepared, partial(_save_cursor, job.saved, batch))
-            return True
-        afresh = job.batches is None and await self._begin(job)
-        assert job.batches
-        job.held = await self._reader.next_batch(job.batches)
-        if job.held:
-            job.held[0].restarted |= afresh
-            return True
-        await self._store.write(partial(_finish, job), durable=False)
-        job.log.read = job.stamp.text
-        return False
+    async def _commit(self, job: Job, batch: Batch, prepared: list[Prepared]) -> None:
+        if job.log.source.names_folder_late:
+            await self._await_folders(prepared)
+        batch.restarted, job.afresh = batch.restarted or job.afresh, False
+        if batch.restarted and job.reading:
+            job.reading.appended = False
+        for conversation in prepared:
+            conversation.reading = job.reading
+        await self._reader.commit(prepared, partial(_save_cursor, job.saved, batch))
 
-    async def _begin(self, job: Job) -> bool:
-        """Whether the log is read from its start."""
+    async def _begin(self, job: Job) -> Order:
         log = job.log
         if log.read is None and not log.root.names_format:
             await self._keep_format(job)
@@ -250,14 +243,15 @@ class Recorder:
         cursor = await self._store.read(lambda db: logs.cursor(db, job.saved))
         job.begun = times.now()
         job.reading = await self._store.read(partial(_reading, job, cursor is not None))
-        job.batches = self._reader.batches(
-            log.source, log.path, cursor, finished=job.stamp.settled, wing=log.root.wing, watched=True
+        job.afresh = cursor is None
+        return Order(
+            source=log.source,
+            path=log.path,
+            cursor=cursor,
+            finished=job.stamp.settled,
+            wing=log.root.wing,
+            watched=True,
         )
-        self._begun = [*(other for other in self._begun if not other.done.done()), job]
-        if len(self._begun) > MOST_BEGUN:
-            overtaken = self._begun.pop(0)
-            overtaken.batches = overtaken.held = None
-        return cursor is None
 
     async def _keep_format(self, job: Job) -> None:
         log = job.log

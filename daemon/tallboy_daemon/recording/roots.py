@@ -179,6 +179,10 @@ def stamp(path: str, companions: Iterable[str] = (), settle_seconds: float = 0) 
     return Stamp(text if settled else f"{text}~", modified, status.st_size, settled)
 
 
+def size_in(stamp_text: str | None) -> int:
+    return int(stamp_text.split(":")[1]) if stamp_text else 0
+
+
 def _statuses(path: str) -> list[os.stat_result]:
     """Of a file, or of a folder and its newest entry. A companion need not exist."""
     try:

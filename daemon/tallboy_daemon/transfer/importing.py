@@ -13,6 +13,8 @@ from msgspec import Struct
 from tallboy import paths
 from tallboy.errors import InvalidParams
 from tallboy_daemon.recording import admission, former_formats, roots
+from tallboy_daemon.recording.ahead import Queued, ReadAhead
+from tallboy_daemon.recording.batches import Order
 from tallboy_daemon.recording.preparing import Prepared
 from tallboy_daemon.recording.roots import AUTO, Root
 from tallboy_daemon.runtime import projects
@@ -143,14 +145,19 @@ def _has_speakers(path: str) -> bool:
     return any(turn.role != "user" for turn in split_turns(read_head(Path(path)).decode(errors="replace")))
 
 
-async def _read_log(job: Job, path: str, source: Source) -> None:
-    """Through the recorder's own reader, without keeping a cursor."""
+async def _order(job: Job, path: str, source: Source, *, detected: bool) -> Order:
+    if detected:
+        source = await former_formats.as_before(job.store, job.visibility.user, source, path)
     # The owner's import sorts OpenClaw's sessions by user, as recording does.
     user = None if job.visibility.is_owner else job.visibility.user
-    batches = job.reader.batches(source, path, None, finished=True, user=user, wing=job.wing)
+    return Order(source=source, path=path, user=user, wing=job.wing)
+
+
+async def _read_log(job: Job, ahead: ReadAhead) -> None:
+    """The next one, as the recorder would, but without keeping a cursor."""
     understood, unparsed = False, 0
-    while step := await job.reader.next_batch(batches):
-        batch, prepared = step
+    while part := (queued := await ahead.first()).take():
+        batch, prepared = part
         job.meter.reach(batch.cursor.get("offset", 0))
         job.tally.unparsed += batch.unparsed
         unparsed += batch.unparsed
@@ -162,8 +169,8 @@ async def _read_log(job: Job, path: str, source: Source) -> None:
             if outcome.recorded or outcome.new_session:
                 job.tally.sessions.add((outcome.user, outcome.session))
         job.tally.refused += await job.store.read(partial(_count_refused, prepared))
-    if unparsed and not understood:
-        raise Unreadable(f"nothing in it was understood as {source.agent}")
+    if unparsed and not understood and queued.order:
+        raise Unreadable(f"nothing in it was understood as {queued.order.source.agent}")
 
 
 def _count_refused(prepared: list[Prepared], db: Db) -> int:
@@ -189,24 +196,33 @@ async def run(job: Job, path: str, format: str) -> None:
     else:
         files = [await asyncio.to_thread(_one_file, path, format)]
     job.meter.total = sum(each.size for each in files)
-    for each in files:
-        try:
-            with job.meter.part(each.size):
-                await _read(job, each, detected=format == AUTO)
-        except (OSError, Unreadable) as error:
-            problem = f"{each.path}: {cause(error)}"
-            if not (is_folder or job.tally.messages or job.tally.memories):
-                raise InvalidParams(f"cannot import {problem}") from error
-            job.problems.append(problem)
+    ahead = ReadAhead(job.settings, job.reader.chunker)
+    for rank, each in enumerate(files):
+        if isinstance(each.format, Source):
+            begin = partial(_order, job, each.path, each.format, detected=format == AUTO)
+            ahead.add(Queued(each.path, rank, each.size, begin))
+    try:
+        for each in files:
+            try:
+                with job.meter.part(each.size):
+                    await _read(job, each, ahead)
+            except (OSError, Unreadable) as error:
+                problem = f"{each.path}: {cause(error)}"
+                if not (is_folder or job.tally.messages or job.tally.memories):
+                    raise InvalidParams(f"cannot import {problem}") from error
+                job.problems.append(problem)
+    finally:
+        await ahead.stop_workers()
 
 
-async def _read(job: Job, found: Found, *, detected: bool) -> None:
+async def _read(job: Job, found: Found, ahead: ReadAhead) -> None:
     if found.format == "dali":
         await dali.read(job, found.path)
     elif found.format == "tallboy":
         await merging.read(job, found.path)
     else:
-        source = found.format
-        if detected:
-            source = await former_formats.as_before(job.store, job.visibility.user, source, found.path)
-        await _read_log(job, found.path, source)
+        queued = await ahead.first()
+        try:
+            await _read_log(job, ahead)
+        finally:
+            ahead.remove(queued)
