@@ -75,16 +75,20 @@ def test_a_change_refuses_the_start_of_an_id_and_names_it_whole(daemon):
     session = "0198a000-0000-7000-8000-00000000000a"
     daemon("record", session=session, wing="kiln", messages=[{"role": "user", "text": "Ramp it down."}])
     note = daemon("remember", text="Soak for ten minutes.")["id"]
+    message = daemon("transcript", session=session)["items"][0]["id"]
     for words, whole in [
+        (("forget", "--yes"), message),
+        (("remember", "Soak longer.", "--supersedes"), note),
         (("forget", "--yes", "--session"), session),
         (("compact",), session),
         (("forget", "--yes"), note),
         (("archive",), note),
         (("update", "--pin"), note),
     ]:
-        assert f"needs it whole: {whole}" in run(*words, whole[:8], code=1).stderr, words
+        assert f"needs it whole: {whole}\n" in run(*words, whole[:8], code=1).stderr, words
     assert "no item has the id" in run("archive", "ffffffff", code=1).stderr
     assert len(daemon("list")["items"]) == 2
+    assert "Ramp it down." in run("export", "--session", session[:8]).stdout
 
 
 def test_a_page_says_how_to_go_on(daemon):

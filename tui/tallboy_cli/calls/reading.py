@@ -45,7 +45,7 @@ def with_advice(unknown: NotFound, id: str) -> NotFound:
 
 
 @contextlib.contextmanager
-def whole_ids(api: Api, *items: str, session: str | None = None) -> Iterator[None]:
+def whole_ids(api: Api, *items: str | None, session: str | None = None) -> Iterator[None]:
     """Contexts show the starts of ids, but a change takes none. So the refusal names the whole id."""
     try:
         yield
@@ -55,7 +55,9 @@ def whole_ids(api: Api, *items: str, session: str | None = None) -> Iterator[Non
                 if start == session:
                     whole = api.call("transcript", session=start, limit=1)["session"]
                 else:
-                    whole = api.call("get", id=start)["id"]
+                    item = api.call("get", id=start)
+                    # Without a drawer's number, it is the start of the whole message's id.
+                    whole = item["id"] if "." in start else item["id"].partition(".")[0]
             except NotFound:
                 break
             if whole != start:

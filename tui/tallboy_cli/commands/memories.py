@@ -40,7 +40,9 @@ def remember(api: Api, text: tuple[str, ...], wing: str | None, no_wing: bool, *
     if no_wing and wing is not None:
         raise click.UsageError("Give --wing or --no-wing, not both.")
     wingless = no_wing or (wing is None and params["scope"] == "global")
-    memory = api.call("remember", text=inputs.text_of(text), **({} if wingless else placed(wing)), **params)
+    place = {} if wingless else placed(wing)
+    with reading.whole_ids(api, params["supersedes"]):
+        memory = api.call("remember", text=inputs.text_of(text), **place, **params)
     where = f"wing {memory['wing']}" if memory["wing"] else "every wing"
     api.report(memory, f"Remembered as {memory['id']}, for {where}, in room {memory['room']}.")
 

@@ -98,7 +98,7 @@ def forget(
     wing = wing and api.wing_name(wing)
     subject = _subject(name, value) + (f" in wing {wing}" if wing else "")
     selector = {name: value} | ({"any_spelling": True} if any_spelling else {})
-    with reading.whole_ids(api, *ids, session=selector.get("session")):
+    with reading.whole_ids(api, *ids, session=value if name == "session" else None):
         if not erase(api, "forget", subject, yes=yes, dry_run=dry_run, wing=wing, **selector):
             sys.exit(1)
 

@@ -50,7 +50,7 @@ def export(api: Api, file: str, **params: Any) -> None:
     It holds everything, of every user, unless --user, --wing or --session narrows it.
     """
     params["all_users"] = not (api.user or params["wing"] or params["session"])
-    status = api.call("status") if params["salvage"] else reading.caught_up(api)
+    status = api.call("status") if params["salvage"] else reading.caught_up(api, params)
     if file == "-":
         with _exported(api, params) as export:
             _print_export(export, markdown=params["format"] == "markdown")
