@@ -14,6 +14,17 @@ def write_log(path, *records):
     return path
 
 
+def codex_session(home, name, prompt, cwd, parent=None):
+    """With a parent, it is a reviewer's."""
+    serving = {"source": {"subagent": {"other": "guardian"}}, "parent_thread_id": parent} if parent else {}
+    records = (
+        {"type": "session_meta", "payload": {"id": name, "cwd": cwd, **serving}},
+        {"type": "event_msg", "payload": {"type": "user_message", "message": prompt}},
+    )
+    dated = (record | {"timestamp": "2026-01-01T00:00:00Z"} for record in records)
+    return write_log(home / f".codex/sessions/rollout-2026-01-01T00-00-00-{name}.jsonl", *dated)
+
+
 def append(path, data):
     with path.open("ab") as file:
         file.write(data)

@@ -11,10 +11,10 @@ from tallboy.settings import Settings
 from tallboy_daemon.recording.preparing import Prepared, PreparedMessage
 from tallboy_daemon.runtime import projects, times
 from tallboy_daemon.runtime.projects import Project
-from tallboy_daemon.store.access import automatic, wing_admin
+from tallboy_daemon.store.access import automatic
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import logs, marks, pauses, sessions, tombstones, wings
+from tallboy_daemon.store.tables import logs, marks, moving, pauses, sessions, tombstones, wings
 from tallboy_daemon.store.tables.messages import StoredMessage
 from tallboy_daemon.store.tables.tombstones import Cutoff
 
@@ -110,7 +110,7 @@ def take_out(db: Db, user: str, session: int, project: Project) -> None:
     """Out of an open wing, if it began in a private folder."""
     wing = sessions.wing_of(db, session)
     if wing and not wings.is_private(db, wing) and wings.is_private_project(db, user, project):
-        wing_admin.move_session(db, session, wings.ensure(db, user, project))
+        moving.move_session(db, session, wings.ensure(db, user, project))
 
 
 def _perhaps_erased(db: Db, prepared: Prepared, path: str) -> list[PreparedMessage]:

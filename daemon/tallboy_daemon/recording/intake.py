@@ -9,7 +9,7 @@ from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access.automatic import make_briefs, mark
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import messages, sessions, sources, stamps, tombstones, wings
+from tallboy_daemon.store.tables import messages, moving, sessions, sources, stamps, tombstones, wings
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.messages import NewMessage, StoredMessage
 from tallboy_daemon.store.tables.steps import follow_texts
@@ -58,6 +58,8 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
             db, session, [ids[each.uid] for each in new if each.message.role in unlogged.TOOL_ROLES]
         )
     promoted = promotion.promote(db, at, ids, new) if settings.memories.promote else []
+    moving.follow_private_parents(db, [prepared.session, prepared.parent])
+    wing = sessions.wing_of(db, session) or wing
     return Outcome(
         user=prepared.user,
         session=prepared.session,

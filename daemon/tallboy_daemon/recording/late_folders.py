@@ -5,9 +5,8 @@ from tallboy_daemon.recording import admission
 from tallboy_daemon.recording.preparing import DEFAULT_WING, Prepared
 from tallboy_daemon.runtime import times
 from tallboy_daemon.sources.registry import SOURCES
-from tallboy_daemon.store.access import wing_admin
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import marks, sessions, wings
+from tallboy_daemon.store.tables import marks, moving, sessions, wings
 
 WAIT_MILLISECONDS = 120_000
 """After this, a session is taken to have no folder."""
@@ -36,4 +35,4 @@ def follow(db: Db, settings: Settings, prepared: Prepared, session: int) -> None
     if not wing or wing != wings.named(db, user, DEFAULT_WING):
         return
     if wings.find(db, user, project) or not admission.is_excluded(db, settings, user, project):
-        wing_admin.move_session(db, session, wings.ensure(db, user, project))
+        moving.move_session(db, session, wings.ensure(db, user, project))

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from tallboy.errors import NotFound
-from tests.support.logs import append, jsonl, write_log
+from tests.support.logs import append, codex_session, jsonl, write_log
 
 SECRET = "The Okonkwo lease ends early because the roof was never repaired."
 PLAIN = "Draft the letter to the glazier about the skylight panes."
@@ -204,3 +204,27 @@ def test_a_second_profile_has_its_own_names(daemon, thread, home):
     append(index, jsonl({"id": "work", "thread_name": "Glazier"}))
     daemon("sync")
     assert sessions(daemon)["work"]["title"] == "Glazier"
+
+
+@pytest.mark.parametrize("order", ["mark work aside", "aside mark work", "work aside mark"])
+def test_those_that_serve_a_private_session_join_its_wing_and_reach_no_peer(machines, order):
+    laptop, desk = machines("laptop"), machines("desk")
+    steps = {
+        "mark": lambda: laptop("set_wing", path="/srv/flats", private=True),
+        "work": lambda: codex_session(laptop.home, "work", SECRET, "/srv/flats"),
+        "aside": lambda: [
+            codex_session(laptop.home, name, f"Judge this: {SECRET}", "/srv/open", parent)
+            for name, parent in (("review", "work"), ("nested", "review"))
+        ],
+    }
+    codex_session(laptop.home, "open", PLAIN, "/srv/open")
+    for step in order.split():
+        steps[step]()
+        laptop("sync")
+    laptop.call(desk)
+    laptop("exchange")
+    assert list(sessions(desk)) == ["open"] and b"Okonkwo" not in desk.wire.read_bytes()
+    assert not laptop.found("Okonkwo", cwd="/srv/open") and len(laptop.found("Okonkwo", wing="flats")) > 1
+    laptop("set_wing", wing="flats", private=False)
+    laptop("exchange")
+    assert len(sessions(desk)) == 4 and laptop("verify")["problems"] == []

@@ -6,7 +6,7 @@ from tallboy.records import Page
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import paging
 from tallboy_daemon.store.engine.sql import Db, Where, column, one, rows
-from tallboy_daemon.store.tables import items, marks, rules, stamps, tombstones, wings
+from tallboy_daemon.store.tables import items, marks, rules, stamps, wings
 
 _MOVED_AT_ONCE = 5000
 
@@ -81,16 +81,6 @@ def merge(db: Db, wing: int, into: int) -> None:
         (wing, into, marks.OWN),
     )
     marks.settle(db, one(db, "DELETE FROM wings WHERE id = ? RETURNING user", (wing,)))
-
-
-def move_session(db: Db, session: int, into: int) -> None:
-    """With its memories and its summary."""
-    sql = "SELECT i.id FROM sessions s JOIN items i ON i.session = s.id AND i.wing = s.wing WHERE s.id = ?"
-    items.move(db, column(db, sql, (session,)), into)
-    name, user, wing = one(db, "SELECT name, user, wing FROM sessions WHERE id = ?", (session,))
-    sql = "UPDATE tombstones SET wing = ? WHERE wing = ? AND session = ? AND user = ?"
-    db.execute(sql, (into, wing, tombstones.session_hash(name), user))
-    db.execute("UPDATE sessions SET wing = ? WHERE id = ?", (into, session))
 
 
 def mark(db: Db, wing: int, *, private: bool | None, excluded: bool | None) -> None:

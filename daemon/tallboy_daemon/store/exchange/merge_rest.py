@@ -9,7 +9,7 @@ from tallboy_daemon.store.engine.sql import Db, next_id, one
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import merge_work, records
 from tallboy_daemon.store.exchange.merge import Merge, span
-from tallboy_daemon.store.tables import memories, sessions, stamps, tombstones, wings
+from tallboy_daemon.store.tables import memories, moving, sessions, stamps, tombstones, wings
 from tallboy_daemon.store.tables.tombstones import Tombstone
 from tallboy_daemon.text import aligning
 
@@ -70,6 +70,7 @@ def add_session(db: Db, merge: Merge, record: records.Session) -> None:
     compacted = times.from_datetime(record.compacted) if record.compacted else None
     sessions.describe(db, session, wing=wing, agent=record.agent, title=None, compacted=compacted)
     automatic.mark(db, session, record.automatic, record.parent)
+    moving.follow_private_parents(db, [record.id, record.parent])
     sessions.place(db, session, record.machine)
     merge_work.add_branches(db, merge, record, session)
     _retitle(merge, record, session, db)

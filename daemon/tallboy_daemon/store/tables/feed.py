@@ -88,6 +88,10 @@ def offer_again(db: Db, peer: int) -> None:
     db.execute("INSERT INTO feed_touch SELECT kind, row FROM feed WHERE origin = ?", (peer,))
 
 
+def touch_items(db: Db, items: Iterable[int]) -> None:
+    db.execute("INSERT INTO feed_item SELECT value FROM json_each(?)", (array(items),))
+
+
 def withhold(db: Db, kind: Kind, ids: Iterable[int]) -> None:
     db.execute(f"DELETE FROM feed WHERE kind = ? AND row IN {EACH}", (kind, array(ids)))
 

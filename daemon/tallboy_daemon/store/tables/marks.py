@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tallboy_daemon.runtime import projects
 from tallboy_daemon.store.engine.sql import Db, column, rows
-from tallboy_daemon.store.tables import pauses
+from tallboy_daemon.store.tables import moving, pauses
 
 OWN, INHERITED = 1, 2
 """The values of `wings.private` and `wings.excluded`, besides 0. An inherited mark goes when its cause does."""
@@ -57,3 +57,4 @@ def settle(db: Db, user: str) -> None:
         if now != were:
             db.execute("UPDATE wings SET private = ?, excluded = ? WHERE id = ?", (*now, wing))
     pauses.follow_wings(db)
+    moving.follow_private_parents(db)
