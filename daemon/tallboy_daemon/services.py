@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 from typing import Self
 
+from tallboy import paths
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon.context.compaction import Compactor
@@ -20,6 +21,7 @@ from tallboy_daemon.recording.catching_up import CatchingUp
 from tallboy_daemon.recording.reader import Reader
 from tallboy_daemon.recording.recorder import Recorder
 from tallboy_daemon.recording.scanner import Scanner
+from tallboy_daemon.runtime import edits
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.runtime.failures import Supervisor
 from tallboy_daemon.runtime.progress import Progress
@@ -102,6 +104,8 @@ class Services:
         keep("scanning for logs", self.recorder.keep_scanning)
         keep("exchanging with peers", self.network.keep_exchanging)
         keep("exchanging with the hub", self.hub.keep_exchanging)
+        followers = self.network.follow_settings, self.hub.follow_settings
+        keep("following the settings", partial(edits.keep_following, paths.config_file(), *followers))
         if recording.auto_record:
             keep("following file events", self.recorder.keep_following)
             for watcher in self.recorder.watchers:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
@@ -20,7 +19,7 @@ from tallboy_daemon.peers import protocol, remote
 from tallboy_daemon.peers.exchanging import Meeting, Side
 from tallboy_daemon.peers.local import CATCH_UP_SECONDS, Local, Parts
 from tallboy_daemon.peers.protocol import Blank, Lines, Reply
-from tallboy_daemon.runtime import failures
+from tallboy_daemon.runtime import edits, failures
 from tallboy_daemon.runtime.progress import Progress
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys
@@ -58,7 +57,7 @@ class Network:
         self._parts, self._store, self._progress, self._connect = parts, parts.store, progress, connect
         self._links = {peer.name: _Link(peer) for peer in parts.settings.peers}
         self._settings_file, self._errors = paths.config_file(), dict[str, str]()
-        self._settings_read = _modified(self._settings_file)
+        self._settings_read = edits.stamp(self._settings_file)
         self._stirred, self._callers = asyncio.Event(), 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._store.on_write(self._stir)
@@ -67,9 +66,13 @@ class Network:
         if self._links:
             self._stirred.set()
 
-    def _follow_settings(self) -> None:
+    def follow_settings(self) -> None:
+        with contextlib.suppress(SettingsError):  # `exchange` and `doctor` report a file that is half edited.
+            self._read_settings()
+
+    def _read_settings(self) -> None:
         """Peers come and go without a restart, and yet only the file can name a command."""
-        if (modified := _modified(self._settings_file)) != self._settings_read:
+        if (modified := edits.stamp(self._settings_file)) != self._settings_read:
             listed, self._settings_read = settings.load(self._settings_file).peers, modified
             self._links = {peer.name: self._links.get(peer.name) or _Link(peer) for peer in listed}
             for peer in listed:
@@ -78,8 +81,7 @@ class Network:
             self._stirred.set()
 
     async def listed(self, drop: str | None = None) -> list[methods.Peer]:
-        with contextlib.suppress(SettingsError):  # `exchange` and `doctor` report a file that is half edited.
-            self._follow_settings()
+        self.follow_settings()
         if drop:
             self._errors.pop(drop, None)
             await self._store.write(lambda db: peers.drop(db, drop))
@@ -88,7 +90,7 @@ class Network:
 
     async def exchange(self, name: str | None, *, dry_run: bool, old_erasures: bool) -> Exchanged:
         """A peer that fails does not keep the others from their turn."""
-        self._follow_settings()
+        self._read_settings()
         if name and name not in self._links:
             raise NotFound(
                 f"no peer in the settings is named {name!r}; one that calls this machine begins itself"
@@ -204,8 +206,7 @@ class Network:
 
     async def pass_on(self, receipt: Receipt, texts: list[Blank]) -> None:
         """After an erasure here. It fills in what the receipt says of peers."""
-        with contextlib.suppress(SettingsError):
-            self._follow_settings()
+        self.follow_settings()
         names = list(self._links)
         if receipt.dry_run:
             receipt.waiting = [name for name, _ in await self._store.read(lambda db: peers.stores(db, names))]
@@ -257,14 +258,6 @@ class Network:
         searched = [name for name, _ in known if name not in missed]
         await self._store.write(lambda db: peers.note_search(db, len(request.text), searched, missed))
         return list(dict.fromkeys(missed + beyond))
-
-
-def _modified(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
 
 
 def _cause(doing: str, error: Exception) -> str:

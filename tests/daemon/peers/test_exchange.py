@@ -66,6 +66,15 @@ def test_it_goes_by_itself_in_both_directions_and_peers_relay(machines):
     eventually(lambda: texts(laptop) == [])
 
 
+def test_an_edit_of_the_settings_is_followed_by_itself(machines):
+    quick = "from tallboy_daemon.runtime import edits; edits.LOOK_SECONDS = 0.05"
+    laptop, desk = machines("laptop", before=lambda made: made.patched(quick)), machines("desk")
+    laptop.say("s", "fire at cone six")
+    laptop.call(desk)
+    (laptop.data / "config.toml").write_text(laptop.config.replace("automatic = false", ""))
+    eventually(lambda: texts(desk) == ["fire at cone six"])
+
+
 def test_a_receipt_waits_for_a_peer_that_is_away_and_says_that_it_did_not_search(pair):
     laptop, desk = pair
     (word,) = remnants.planted("away", 1)
