@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.daemon import eventually
+from tests.support.logs import codex_session
 from tests.support.work_logs import ClaudeWork
 
 pytestmark = pytest.mark.hub
@@ -75,6 +76,35 @@ def test_what_expired_at_home_stays_on_the_hub_and_can_still_be_forgotten(team):
     assert (
         not bo.found("kiln") and team.sql("owner", "SELECT * FROM tallboy.entries WHERE state = 'held'") == []
     )
+
+
+def test_a_session_that_expired_at_home_can_be_withheld_or_forgotten(team):
+    logs = [ClaudeWork(name, cwd="/src/shop").say(f"kiln {name}") for name in ("quince", "medlar", "sloe")]
+    ana = team.join("ana", before=lambda machine: [log.write(machine.home) for log in logs])
+    ana("exchange")
+    session = {item["text"]: item["session"] for item in ana.all("list")}
+    ana.restart(ana.config + "[recording]\nretention_days = 1\n")
+    eventually(lambda: not ana.found("kiln"))
+    team.set(ana, withhold=[session["kiln quince"]])
+    ana("exchange")
+    assert "quince" not in team.held() and "medlar" in team.held()
+    assert "dead rows" in ana("forget", session=session["kiln medlar"])["remaining"][-1]
+    ana("exchange")
+    assert ana.found("kiln", team=True) == ["kiln sloe"]
+
+
+def test_a_session_that_serves_a_private_one_is_withdrawn(team):
+    ana = team.join("ana")
+    codex_session(ana.home, "work", "marmalade", "/src/diary")
+    codex_session(ana.home, "review", "Judge this: marmalade", "/src/shop", parent="work")
+    ana("sync")
+    ana("exchange")
+    assert "marmalade" in team.held()
+    ana("set_wing", wing="diary", private=True)
+    codex_session(ana.home, "later", "Judge this too: marmalade", "/src/shop", parent="work")
+    ana("sync")
+    ana("exchange")
+    assert team.sql("owner", "SELECT DISTINCT state FROM tallboy.entries") == [("withdrawn",)]
 
 
 def test_making_a_wing_private_withdraws_it(team):

@@ -2,13 +2,18 @@
 
 import contextlib
 import json
+import shutil
+import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
 from tallboy.errors import Unavailable
 from tests.support.cli import run
 from tests.support.daemon import eventually
+from tests.support.postgres import INSTALLED, Postgres
 
 pytestmark = pytest.mark.hub
 
@@ -100,17 +105,20 @@ def test_a_hub_that_is_down_stops_nothing_and_the_receipt_waits_for_it(team):
     assert "quince" in team.held() and "marmalad" not in team.held() and not ana("hub")["last_error"]
 
 
-def test_a_hub_that_is_restored_loses_nothing_and_brings_nothing_back(team):
+def test_a_hub_that_is_restored_loses_nothing_and_brings_nothing_back(team, tmp_path):
     ana, bo = team.join("ana"), team.join("bo")
     ana.say("s1", "kiln marmalade", "kiln quince", wing="shop")
     team.exchange(ana, bo)
-    name, sql = team.database, lambda statement: team.server.sql("postgres", "postgres", statement)
-    sql(f"CREATE DATABASE {name}_backup TEMPLATE {name} OWNER owner")
+    team.server.client("pg_dump", "owner", team.database, "--format=custom", "--file", tmp_path / "dump")
     ana("forget", ids=[ana("search", query="marmalade")["hits"][0]["id"]])
     ana.say("s1", "kiln medlar", wing="shop")
     team.exchange(ana, bo)
-    sql(f"DROP DATABASE {name}")
-    sql(f"ALTER DATABASE {name}_backup RENAME TO {name}")
+    team.sql("owner", "DROP SCHEMA tallboy CASCADE")
+    # As a managed service has it done: by the owner, and without the privileges.
+    bare = ("--no-owner", "--no-privileges", "--no-comments")
+    team.server.client("pg_restore", "owner", team.database, *bare, tmp_path / "dump")
+    assert "tallboy hub init" in " ".join(run("doctor", code=1).stdout.split())
+    team.admin("init")
 
     bo("exchange")
     assert "marmalade" in team.held() and not bo.holds("marmalade") and not bo.found("marmalade", team=True)
@@ -152,3 +160,49 @@ def test_doctor_names_a_missing_extension_or_schema_with_the_remedy(team):
     team.sql("postgres", "DROP EXTENSION vector")
     assert "CREATE EXTENSION vector" in " ".join(run("doctor", code=1).stdout.split())
     assert "CREATE EXTENSION vector" in team.admin("init", code=1).stderr
+
+
+def test_a_member_joins_over_tls_with_an_odd_password_and_a_url_that_fails_is_not_saved(machines, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    password, ana = "hush@:/#?% 'é\\", machines("ana")
+    ana.say("s1", "kiln", wing="shop")
+    with Postgres(listen_addresses="127.0.0.1", port=port) as server:
+        key, certificate = server.data / "server.key", server.data / "server.crt"
+        request = "req -x509 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1".split()  # noqa: SIM905
+        subprocess.run(
+            [INSTALLED / "bin" / "openssl", *request, "-keyout", key, "-out", certificate], check=True
+        )
+        shutil.chown(key, server.data.owner())
+        for statement in ("ALTER SYSTEM SET ssl = on", f"CREATE ROLE ana LOGIN PASSWORD $${password}$$"):
+            server.sql("postgres", "postgres", statement)
+        server.crash()
+        server.start()
+        for command in (("init",), ("grant", "ana", "shop")):
+            run("hub", *command, "--url", server.url("postgres", "postgres"))
+
+        def share(login, trust=f"&sslrootcert={certificate}", host="127.0.0.1", code=1):
+            url = f"postgresql://{login}@{host}:{port}/postgres?sslmode=verify-full{trust}"
+            return " ".join(run("hub", "share", "shop", "--yes", "--url", url, code=code).output.split())
+
+        login = f"ana:{quote(password, safe='')}"
+        refusals = {
+            "root.crt": share(login, trust=""),
+            "must look like": share(login, host="a..b"),
+            "~/.pgpass, which": share("ana"),
+            "authentication failed": share(f"{login}x"),
+        }
+        assert all(cause in told and "would get" not in told for cause, told in refusals.items()), refusals
+        assert "[hub]" not in (ana.data / "config.toml").read_text()
+        told = [*refusals.values(), share(login, code=0), run("hub", "status").output]
+        assert "1 of yours on the hub" in told[-1]
+    told += [run("exchange", code=1).output, run("doctor", code=1).output, str(ana("hub")), str(ana("audit"))]
+    assert "hush" not in "".join(told) + (ana.data / "tallboy.log").read_text()
+
+
+def test_another_url_does_not_take_the_shared_wings_along_unasked(team):
+    ana = team.join("ana")
+    team.admin("grant", "bo", "shop")
+    assert "another hub or role" in run("hub", "follow", "pay", "--url", team.url("bo"), code=1).stderr
+    assert (ana.data / "config.toml").read_text() == ana.config
+    run("hub", "follow", "pay", "--url", team.url("ana") + "?connect_timeout=20")

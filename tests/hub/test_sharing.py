@@ -9,6 +9,7 @@ from mcp import Client
 from tallboy.errors import Forbidden, InvalidParams, NotFound
 from tallboy_agents.mcp_server.link import Link
 from tallboy_agents.mcp_server.server import build
+from tallboy_daemon.store.tables import teammates
 from tests.support.cli import as_json, run
 from tests.support.daemon import PATIENT_HOOK, eventually
 from tests.support.dashboard import dashboard
@@ -159,7 +160,10 @@ def test_copies_reach_no_peer_export_or_list_of_users(team, machines, tmp_path):
         assert "quince" in carried and "marmalade" not in carried and "teammate:" not in carried
     assert [user["name"] for user in bo.all("users")] == ["default"]
     with pytest.raises(InvalidParams, match="kept for the hub"):
-        bo("list", user="teammate:4:shop:ana")
+        bo("list", user=teammates.user_of("shop", "ana"))
+    bo("remember", text="a guest's sloe", user="teammate:4:shop:ana")
+    assert [item["text"] for item in bo.all("list", user="teammate:4:shop:ana")] == ["a guest's sloe"]
+    assert not bo.found("sloe") and len(bo.all("users")) == 2
 
 
 def test_the_commands_take_a_team_from_nothing_to_a_shared_wing_and_back(team, machines):
@@ -210,8 +214,14 @@ def test_a_team_search_needs_no_copy_keeps_to_the_grants_and_filters(team):
     own = ana("search", query="salaries", team=True)["hits"][0]
     assert own["author"] is None and ana("get", id=own["id"])["text"] == "kiln salaries"
     assert "by ana" in run("search", "--team", "kiln").stdout
-    with pytest.raises(InvalidParams, match="`exact` does not go with `team`"):
-        bo.found("kiln", team=True, exact=True)
+    assert "has no grant" in bo("search", query="kiln", team=True, wing="pay")["note"]
+    ana("set_wing", wing="pay", private=True)  # The hub has not heard of it yet.
+    assert ana.found("salaries", team=True) and not ana.found("salaries", team=True, cwd="/src/shop")
+    others = dict.fromkeys(("agent", "branch", "machine", "session", "source", "tag", "contains"), "x")
+    others |= {"scope": "user", "type": "decision", "archived": True, "exact": True, "group": "session"}
+    for name, value in others.items():
+        with pytest.raises(InvalidParams, match=f"`{name}` does not go with `team`"):
+            bo.found("kiln", team=True, **{name: value})
     with pytest.raises(Forbidden):
         bo.found("kiln", team=True, user="guest")
     with pytest.raises(NotFound):

@@ -35,6 +35,9 @@ def test_a_member_reads_only_what_is_granted(team, ana):
     assert team.sql("m0", SEARCH, (["kiln", "salaries"], "{}")) == []
     team.sql("owner", "ANALYZE")
     assert team.sql("bo", "SELECT * FROM pg_stats WHERE schemaname = 'tallboy'") == []
+    # A member could read these out of the estimates of EXPLAIN.
+    sampled = str(team.sql("owner", "SELECT s::text FROM pg_stats s WHERE tablename = 'entries'"))
+    assert "message" in sampled and "salaries" not in sampled
     with team.server.connect("bo", team.database) as bo:  # What he defines is not what the functions use.
         bo.execute("CREATE TEMP TABLE pg_roles AS SELECT 'bo'::regrole::oid AS oid, 'ana'::name AS rolname")
         bo.execute("SET search_path = pg_temp, public")
@@ -179,3 +182,23 @@ def test_a_grant_to_a_group_admits_its_members(team, ana):
         team.admin("grant", role, "pay", "--read-only")
     assert "as a member of clerks" in team.admin("revoke", "m1", "pay").stderr
     assert team.sql("m1", "SELECT DISTINCT wing FROM tallboy.entries") == [("pay",)]
+
+
+def test_the_walls_stand_whoever_sets_the_hub_up_and_whatever_the_database_grants_by_default(team):
+    team.sql("owner", "DROP SCHEMA tallboy CASCADE")
+    assert "the role owner" in run("hub", "init", "--url", team.url("bo"), code=1).stderr
+    team.sql("owner", "GRANT CREATE ON DATABASE hub TO cy")
+    run("hub", "init", "--url", team.url("cy"))
+    team.sql("postgres", "DROP OWNED BY cy")
+    defaults = "ALTER DEFAULT PRIVILEGES {} ALL ON TABLES {} bo; ALTER DEFAULT PRIVILEGES {} ALL ON FUNCTIONS {} PUBLIC"
+    team.sql("owner", defaults.format("GRANT", "TO", "REVOKE", "FROM"))
+    try:
+        run("hub", "init", "--url", team.url("postgres"))
+    finally:
+        team.sql("owner", defaults.format("REVOKE", "FROM", "GRANT", "TO"))
+    bo = team.join("bo")
+    bo.say("s1", "kiln", wing="shop")
+    bo("exchange")
+    assert bo.found("kiln", team=True) == ["kiln"]
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        team.sql("bo", "TRUNCATE tallboy.entries CASCADE")

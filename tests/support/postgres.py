@@ -1,4 +1,4 @@
-"""A real PostgreSQL in a scratch folder, on a Unix socket only. `make test-hub` installs it."""
+"""A real PostgreSQL in a scratch folder, by default on a Unix socket only. `make test-hub` installs it."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ from tests.support.daemon import eventually
 INSTALLED = Path(__file__).parents[2] / ".hosts" / "postgres"
 PORT = 54329
 """It only names the socket, in a folder of our own."""
-ACCESS = "local all guarded scram-sha-256\nlocal all all trust\n"
+ACCESS = "local all guarded scram-sha-256\nlocal all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
 
 
 class Postgres:
@@ -30,7 +30,7 @@ class Postgres:
             INSTALLED.resolve() / "bin",
             {},
         )
-        self._settings = {"fsync": "off", "shared_buffers": "32MB", **settings}
+        self._settings = {"port": PORT, "fsync": "off", "shared_buffers": "32MB", **settings}
 
     def __enter__(self):
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -55,7 +55,6 @@ class Postgres:
         settings = {
             "listen_addresses": "",
             "unix_socket_directories": self.folder,
-            "port": PORT,
             **self._settings,
         }
         self.process = self._run("postgres", *(f"--{name}={value}" for name, value in settings.items()))
@@ -74,8 +73,13 @@ class Postgres:
             self.process.wait(60)
             self.process = None
 
+    def client(self, program, role, database, *arguments):
+        """Runs one of PostgreSQL's programs, with no variables that could lead it elsewhere."""
+        command = [self._bin / program, "--dbname", self.url(role, database), *arguments]
+        subprocess.run(command, env={}, check=True)
+
     def url(self, role, database):
-        return f"postgresql://{role}@{quote(str(self.folder), safe='')}:{PORT}/{database}"
+        return f"postgresql://{role}@{quote(str(self.folder), safe='')}:{self._settings['port']}/{database}"
 
     def connect(self, role, database):
         return psycopg.connect(self.url(role, database), autocommit=True)

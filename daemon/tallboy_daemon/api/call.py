@@ -60,7 +60,7 @@ class Call:
         self.user = params.user or user_for(params.session_keys or (), self.settings)
         if self.user.startswith(teammates.PREFIX):
             raise InvalidParams(
-                f"`user`: names that begin with {teammates.PREFIX} are kept for the hub's copies"
+                f"`user`: names that begin with {teammates.PREFIX!a} are kept for the hub's copies"
             )
 
     @property

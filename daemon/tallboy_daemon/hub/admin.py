@@ -1,6 +1,7 @@
 """What the database's owner does. It needs no daemon and no store."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import psycopg
 
@@ -8,10 +9,11 @@ from tallboy.errors import Forbidden, InvalidParams, NotFound, Unavailable
 from tallboy_daemon.hub import connecting
 from tallboy_daemon.hub.connecting import MIGRATIONS, Connection, connect, one, rows
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.exchange import records
+from tallboy_daemon.store.exchange import records, sharing
 from tallboy_daemon.store.exchange.copying import Row
 
 OLDEST_POSTGRES, OLDEST_PGVECTOR = 14, (0, 8)
+PRIVILEGES = Path(__file__).with_name("privileges.sql")
 
 
 async def init(url: str) -> int:
@@ -22,10 +24,12 @@ async def init(url: str) -> int:
         if await one(hub, "SHOW server_encoding") != "UTF8":
             raise Unavailable("a hub needs a database that was created with ENCODING 'UTF8'")
         await hub.execute("SELECT pg_advisory_xact_lock(hashtext('tallboy hub init'))")
-        schema, due = await _pgvector(hub), MIGRATIONS[await connecting.version(hub) :]
+        schema = await _pgvector(hub)
+        await _become_owner(hub)
+        due = MIGRATIONS[await connecting.version(hub) :]
         for path in due:
             await hub.execute(path.read_text("utf-8").replace("@vector@", schema))
-        await _require_owner(hub)
+        await hub.execute(PRIVILEGES.read_text("utf-8"))
         await hub.execute("UPDATE tallboy.about SET version = %s", (len(MIGRATIONS),))
         return len(due)
 
@@ -45,11 +49,22 @@ async def _pgvector(hub: Connection) -> str:
     return str(schema)
 
 
-async def _require_owner(hub: Connection) -> None:
-    sql = "SELECT nspowner::regrole::text, pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = 'tallboy'"
+async def _require_owner(hub: Connection) -> str:
+    """That of the schema. Until there is one, the database's; or a role that was allowed to create schemas in it."""
+    sql = """SELECT rolname, pg_has_role(oid, 'USAGE') FROM pg_roles WHERE oid = coalesce(
+                 (SELECT nspowner FROM pg_namespace WHERE nspname = 'tallboy'),
+                 (SELECT datdba FROM pg_database WHERE datname = current_database()
+                  AND (pg_has_role(datdba, 'USAGE') OR NOT has_database_privilege(oid, 'CREATE'))),
+                 (SELECT oid FROM pg_roles WHERE rolname = current_user))"""
     owner, is_owner = await one(hub, sql)
     if not is_owner:
         raise Forbidden(f"only the hub's owner, the role {owner}, may do that")
+    return str(owner)
+
+
+async def _become_owner(hub: Connection) -> None:
+    """Or the hub would belong to whoever set it up, and its functions might run as a superuser."""
+    await hub.execute("SELECT set_config('role', %s, true)", (await _require_owner(hub),))
 
 
 async def grant(url: str, role: str, wing: str, *, writes: bool) -> None:
@@ -117,9 +132,4 @@ def _matches(row: Row, ids: set[str], session: str | None) -> bool:
     record = row.decoded()
     if ids and ids.isdisjoint([row.id, record.id if record else keys.message_id(row.key)]):
         return False
-    if not session or not record:
-        return not session
-    if isinstance(record, records.Session):
-        return record.id == session
-    turns = record.turns if isinstance(record, records.Message) else ()
-    return session in (record.session, *(turn.session for turn in turns))
+    return not session or (record is not None and session in sharing.sessions_of(record))

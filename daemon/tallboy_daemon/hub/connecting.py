@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from tallboy.errors import Forbidden, InvalidParams, Unavailable
+from tallboy.errors import InvalidParams, Unavailable
 
 try:
     import psycopg
@@ -25,6 +25,11 @@ NO_EXTENSION = (
     "and have a superuser run `CREATE EXTENSION vector` in the database"
 )
 
+BAD_URL = (
+    "the hub's URL must look like postgresql://ana@db.example.com/tallboy. A password goes in ~/.pgpass, or "
+    "in the URL with its signs written as %40 and so on"
+)
+
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "fallback_application_name": "tallboy"}
 
 
@@ -35,10 +40,16 @@ def _parsed(url: str) -> dict[str, Any]:
         names = "".join(str(parts.get(name, "")) for name in ("host", "dbname"))
         if "\0" not in url and "@" not in names and set(str(parts.get("port", ""))) <= set("0123456789,"):
             return parts
-    raise InvalidParams(
-        "the hub's URL must look like postgresql://ana@db.example.com/tallboy. A password goes in ~/.pgpass, or "
-        "in the URL with its signs written as %40 and so on"
-    )
+    raise InvalidParams(BAD_URL)
+
+
+def is_same(url: str, other: str) -> bool:
+    """Whether both name one role in one database. They may differ in a password or in TLS."""
+    try:
+        ours, theirs = _parsed(url), _parsed(other)
+    except InvalidParams:
+        return False
+    return all(ours.get(name) == theirs.get(name) for name in ("service", "host", "port", "dbname", "user"))
 
 
 def described(url: str) -> str:
@@ -53,7 +64,7 @@ async def connect(url: str, *, checked: bool = True) -> AsyncIterator[Connection
     parts = _parsed(url)
     options: dict[str, Any] = _DEFAULTS | parts | {"client_encoding": "UTF8"}
     try:
-        async with await psycopg.AsyncConnection.connect(autocommit=True, **options) as hub:
+        async with await _open(options) as hub:
             # Another member's open transaction must not hold an exchange up for ever.
             await hub.execute(
                 "SET search_path = pg_catalog; SET lock_timeout = '60s'; "
@@ -63,14 +74,36 @@ async def connect(url: str, *, checked: bool = True) -> AsyncIterator[Connection
                 await _check(hub)
             yield hub
     except psycopg.Error as error:
-        # Only the first line: the details may quote a row.
-        cause = (error.diag.message_primary or str(error)).strip().partition("\n")[0]
+        cause = _cause(error)
         for secret in filter(
             None, (parts.get("password"), parts.get("sslpassword"), os.environ.get("PGPASSWORD"))
         ):
             cause = cause.replace(secret, "***")
-        kind = Forbidden if isinstance(error, psycopg.errors.InsufficientPrivilege) else Unavailable
-        raise kind(" ".join(cause.split())) from None
+        if checked and isinstance(error, psycopg.errors.InsufficientPrivilege):
+            cause += f". {INIT}, which sets the members' privileges again"
+        raise Unavailable(" ".join(cause.split())) from None
+
+
+async def _open(options: dict[str, Any]) -> Connection:
+    try:
+        return await psycopg.AsyncConnection.connect(autocommit=True, **options)
+    except UnicodeError:  # From the resolver, for a host such as a..b.
+        raise InvalidParams(BAD_URL) from None
+
+
+def _cause(error: psycopg.Error) -> str:
+    """With a remedy as its second sentence. The server's details are left out, since they may quote a row."""
+    if error.diag.message_primary:
+        return error.diag.message_primary
+    cause, *advice = str(error).removeprefix("connection failed: ").strip().split("\n")
+    if error.pgconn and error.pgconn.needs_password:
+        return f"{cause}. Keep the password in ~/.pgpass, which only you may read (mode 600)"
+    return ". ".join([cause.rstrip("."), *advice[:1]])
+
+
+async def check_login(url: str) -> None:
+    async with connect(url):
+        pass
 
 
 async def one(hub: Connection, sql: str, params: Any = None) -> Any:

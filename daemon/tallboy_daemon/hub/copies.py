@@ -2,9 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
-from typing import NoReturn, TypeVar
 
 import apsw
 from msgspec import Struct
@@ -13,14 +11,11 @@ from tallboy.methods.peers import Exchanged
 from tallboy_daemon.peers.local import Parts
 from tallboy_daemon.runtime import failures
 from tallboy_daemon.store.engine.sql import Db, next_id
-from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import copying, records
 from tallboy_daemon.store.exchange.copying import Page, Row
 from tallboy_daemon.store.exchange.receiving import Erase, Ready
 from tallboy_daemon.store.tables import teammates, texts, wings
 from tallboy_daemon.transfer import export_lines
-
-T = TypeVar("T")
 
 _REFUSALS = (ValueError, LookupError, OverflowError, apsw.ConstraintError)
 """What a record may raise that has the right form, and no sense."""
@@ -35,26 +30,14 @@ class _Changes(Struct):
     unread: int = 0
 
 
-class _MustErase(Exception):
-    """Rolls back a write that turns out to need the eraser."""
-
-
-def _refuse_to_erase(_: Plan) -> NoReturn:
-    raise _MustErase
-
-
 class Copies:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._owner = parts, parts.settings.user
 
-    async def _write(self, work: Callable[[Db, Erase], T]) -> T:
-        try:
-            return await self._parts.store.write(lambda db: work(db, _refuse_to_erase))
-        except _MustErase:
-            return await self._parts.eraser.erase_during(work)
-
     async def drop(self, hub_wing: str) -> int:
-        dropped = await self._write(lambda db, erase: copying.drop_wing(db, self._owner, hub_wing, erase))
+        dropped = await self._parts.merge(
+            lambda db, erase: copying.drop_wing(db, self._owner, hub_wing, erase)
+        )
         self._parts.events.publish("changed", self._owner, [])
         return dropped
 
@@ -77,7 +60,7 @@ class Copies:
             return made
 
         try:
-            made = await self._write(write)
+            made = await parts.merge(write)
         except _REFUSALS as error:  # One record must not hold up the whole wing.
             if len(page.rows) > 1:
                 half = len(page.rows) // 2
@@ -90,7 +73,7 @@ class Copies:
                 return
             failures.report("merging a teammate's record", error)
             by_author = {author: _Changes(unread=1) for author in by_author}
-            made = await self._write(write)
+            made = await parts.merge(write)
         result.received += made.received
         result.erased += made.erased
         result.problems += [

@@ -56,6 +56,10 @@ async def search(
                 else "have not come yet"
             )
             vector, note = None, f"The hub's vectors {theirs}, so only keywords counted."
+        if params.wing and filters["wing"] not in standing.readable:
+            note = (
+                f"The role {standing.member!r} has no grant on a wing of the hub named {filters['wing']!r}."
+            )
         ranked = await _ranked(hub, query, vector, filters, params.limit) if params.query.strip() else []
         sql = f"SELECT id, {remote.ROW} FROM tallboy.entries WHERE id = ANY (%s::bigint[])"
         found = {id: Row(*row) for id, *row in await rows(hub, sql, ([entry for entry, *_ in ranked],))}
@@ -66,7 +70,9 @@ async def search(
         for entry, number, score, cosine in ranked:
             if len(hits) < params.limit and (row := found.get(entry)):
                 is_own = row.author == standing.member
-                item = _item(row, number, names.get(row.wing, row.wing), is_own)
+                wing = names.get(row.wing, row.wing)
+                is_walled = wings.named(db, visibility.user, wing) in visibility.hidden
+                item = None if is_walled else _item(row, number, wing, is_own)
                 if item and item.text not in hits and not copying.is_forgotten(db, row, is_own=is_own):
                     hits[item.text] = ranking.as_hit(item, score, cosine)
         return list(hits.values())

@@ -34,21 +34,23 @@ class Sender:
         """Unless it is `writable`, nothing is added; but what was sent can still be taken back."""
         store, hub, result = self._parts.store, self._hub, self._result
 
+        def chosen(db: Db) -> Sharing:
+            return Sharing(db, self._owner, wing, name, self._settings)
+
         def begin(db: Db) -> tuple[str, Cursor]:
-            terms = (
-                f"{Sharing(db, self._owner, wing, name, self._settings).terms()}{writable:d}{with_vectors:d}"
-            )
+            terms = f"{chosen(db).terms()}{writable:d}{with_vectors:d}"
             return terms, mark.cursor if terms == mark.terms and feed.is_valid(db, mark.cursor) else Cursor()
 
         def read(cursor: Cursor, db: Db) -> Outgoing:
-            chosen = Sharing(db, self._owner, wing, name, self._settings)
-            return chosen.batch(self._parts.run, cursor, with_vectors=with_vectors)
+            return chosen(db).batch(self._parts.run, cursor, with_vectors=with_vectors)
 
         terms, cursor = await store.read(begin)
         if is_first := cursor == Cursor():  # This store may be a copy, or a backup from before it sent them.
             await store.write(
                 partial(teammates.note_sent, hub_wing=name, keys=await remote.own_keys(hub, name))
             )
+            if self._settings.withhold:
+                await self._withhold(name, await store.read(lambda db: chosen(db).withheld()))
         while True:
             batch = await store.read(partial(read, cursor))
             if not (
@@ -72,6 +74,11 @@ class Sender:
             if not batch.more:
                 return
             cursor, is_first = batch.cursor, False
+
+    async def _withhold(self, name: str, sessions: set[str]) -> None:
+        async for found in self._only_there(name):
+            keys = [key for key, record in found.items() if sessions & sharing.sessions_of(record)]
+            self._result.erased += await remote.take_back(self._hub, name, dict.fromkeys(keys, "withdrawn"))
 
     async def _apply_rules(self, wing: int, name: str) -> None:
         async for found in self._only_there(name):

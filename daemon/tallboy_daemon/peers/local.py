@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from tallboy.errors import Forbidden, InvalidParams
 from tallboy.methods.peers import Effect
@@ -33,6 +33,8 @@ from tallboy_daemon.store.tables.feed import Cursor
 from tallboy_daemon.store.tables.peers import Who
 from tallboy_daemon.transfer import export_lines, job
 
+T = TypeVar("T")
+
 CATCH_UP_SECONDS = 10
 
 
@@ -48,6 +50,13 @@ class Parts:
     events: Events
     on_text: Callable[[], None]
     run: int = field(default_factory=lambda: secrets.randbits(62))
+
+    async def merge(self, work: Callable[[Db, Erase], T]) -> T:
+        """A plain write, unless it turns out to erase."""
+        try:
+            return await self.store.write(lambda db: work(db, _refuse_to_erase))
+        except _MustErase:
+            return await self.eraser.erase_during(work)
 
 
 class _MustErase(Exception):
@@ -142,11 +151,7 @@ class Local:
         ready = await asyncio.to_thread(self._ready, batch)
         if rules:  # What the logs hold by now is what the user meant.
             await parts.recorder.catch_up(CATCH_UP_SECONDS)
-        work = partial(self._apply, who, batch, ready)
-        try:
-            changes, tally = await self._store.write(lambda db: work(db, _refuse_to_erase))
-        except _MustErase:
-            changes, tally = await parts.eraser.erase_during(work)
+        changes, tally = await parts.merge(partial(self._apply, who, batch, ready))
         if rules:
             await parts.recorder.note_caught_up()
         if changes:

@@ -17,7 +17,7 @@ class Found(Struct):
     weak: bool = False
     """There are hits, but none has enough of the query's words or is near it in meaning."""
     note: str | None = None
-    """Why a search of the hub was `degraded`, although there is an embedder."""
+    """Why a search of the hub was `degraded` although there is an embedder, or could not read the wing."""
 
 
 class Search(Filtered[Found], kw_only=True):

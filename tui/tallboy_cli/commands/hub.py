@@ -1,7 +1,7 @@
 """Commands for a team's hub: its members', which go through the daemon, and its owner's, which do not."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 import click
 
@@ -14,6 +14,8 @@ from tallboy_cli.console import options
 from tallboy_cli.console.inputs import agreed
 from tallboy_cli.console.terminal import note, paint, say
 from tallboy_cli.views import local
+
+T = TypeVar("T")
 
 NO_HUB = "No hub. `tallboy hub share WING --url URL` or `tallboy hub follow WING --url URL` joins one."
 OFFERED = {
@@ -51,10 +53,25 @@ def hub(ctx: click.Context, user: str | None, as_json: bool) -> None:
         ctx.fail(f"Put --user and --json after {ctx.invoked_subcommand}.")
 
 
+def _check_url(url: str) -> None:
+    """Before anything is asked or saved."""
+    from tallboy import settings
+    from tallboy_daemon.hub import connecting
+
+    _on_hub(connecting.check_login(url))
+    if (old := settings.load().hub) and old.share and not connecting.is_same(old.url, url):
+        raise InvalidParams(
+            f"the settings name another hub or role, which has your part of {listed(old.share)}. Run `tallboy hub "
+            "leave` for each first; or, if that hub has only moved, edit `url` under [hub]."
+        )
+
+
 def _table(url: str | None = None) -> dict[str, Any]:
     """The keys of `[hub]` that commands change."""
     from tallboy import settings
 
+    if url:
+        _check_url(url)
     if not (chosen := settings.load().hub or (settings.Hub(url=url) if url else None)):
         raise InvalidParams("the settings name no hub. `tallboy hub share` and `follow` take one with --url.")
     lists = {name: list(getattr(chosen, name)) for name in ("share", "follow", "withhold")}
@@ -67,6 +84,7 @@ def _save(api: Api, table: dict[str, Any], done: str) -> None:
     from tallboy_agents.peers import setting
 
     before = settings.load().hub
+    api.call("status")  # A daemon that started later would exchange at once, and leave nothing to count.
     setting.save_hub({name: value for name, value in table.items() if value or getattr(before, name, None)})
     try:
         result = progress.call(api, "Exchanging", "exchange", peer="hub")
@@ -154,7 +172,10 @@ def withhold(api: Api, session: str, undo: bool) -> None:
     """Keep SESSION from the team, and withdraw what was sent of it. It stays in your own memory."""
     table = _table()
     if not (undo or api.call("sessions", session=session, limit=1)["items"]):
-        raise NotFound(f"no session has the id {session!r}. `tallboy sessions` lists them.")
+        raise NotFound(
+            f"no session has the id {session!r}. `tallboy sessions` lists them. One that has expired here can be "
+            "listed under `withhold` in the settings."
+        )
     if undo and session not in table["withhold"]:
         raise NotFound(f"the session {session} is not withheld.")
     table["withhold"] = [each for each in table["withhold"] if each != session] + [session] * (not undo)
@@ -192,15 +213,19 @@ def _show_status(found: Json) -> None:
         note(fault)
 
 
-def _as_owner(work: Callable[[Any], Any]) -> Any:
+def _on_hub(work: Coroutine[Any, Any, T]) -> T:
     import asyncio
 
-    from tallboy_daemon.hub import admin
-
     try:
-        return asyncio.run(work(admin))
+        return asyncio.run(work)
     except Unavailable as error:
         raise Unavailable(f"the hub cannot be used: {error}") from None
+
+
+def _as_owner(work: Callable[[Any], Any]) -> Any:
+    from tallboy_daemon.hub import admin
+
+    return _on_hub(work(admin))
 
 
 @click.command()

@@ -1,7 +1,6 @@
--- Members are roles, and the schema's owner is the administrator. Every role gets the same few privileges, and
--- row-level security decides the rest. @vector@ stands for the schema that pgvector is installed in.
+-- Members are roles, and the schema's owner is the administrator. ../privileges.sql goes with these policies.
+-- @vector@ stands for the schema that pgvector is installed in.
 CREATE SCHEMA tallboy;
-GRANT USAGE ON SCHEMA tallboy TO PUBLIC;
 
 CREATE TABLE tallboy.about (
     version integer NOT NULL,
@@ -43,6 +42,8 @@ CREATE TABLE tallboy.entries (
     CHECK ((state = 'held') = (record IS NOT NULL)),
     UNIQUE (wing, author, key)
 );
+-- ANALYZE would keep whole records, also erased ones, and any role can read them out of EXPLAIN's estimates.
+ALTER TABLE tallboy.entries ALTER record SET STATISTICS 0;
 CREATE INDEX entries_by_seq ON tallboy.entries (wing, seq);
 CREATE SEQUENCE tallboy.changes;
 
@@ -62,6 +63,7 @@ CREATE TABLE tallboy.drawers (
     vector bytea CHECK (octet_length(vector) <= 8192),
     PRIMARY KEY (entry, number)
 );
+ALTER TABLE tallboy.drawers ALTER vector SET STATISTICS 0;
 CREATE INDEX drawers_by_wing ON tallboy.drawers (wing);
 CREATE INDEX drawers_by_word ON tallboy.drawers USING gin (words) WITH (gin_pending_list_limit = 256);
 CREATE INDEX drawers_by_signs ON tallboy.drawers USING hnsw (signs @vector@.bit_hamming_ops);
@@ -106,7 +108,6 @@ BEGIN
     RETURN NEW;
 END $$;
 CREATE TRIGGER on_change BEFORE INSERT OR UPDATE ON tallboy.entries FOR EACH ROW EXECUTE FUNCTION tallboy.on_change();
-REVOKE ALL ON FUNCTION tallboy.on_change FROM PUBLIC;
 
 ALTER TABLE tallboy.about ENABLE ROW LEVEL SECURITY;
 ALTER TABLE tallboy.wings ENABLE ROW LEVEL SECURITY;
@@ -115,14 +116,6 @@ ALTER TABLE tallboy.entries ENABLE ROW LEVEL SECURITY;
 ALTER TABLE tallboy.drawers ENABLE ROW LEVEL SECURITY;
 ALTER TABLE tallboy.cursors ENABLE ROW LEVEL SECURITY;
 ALTER TABLE tallboy.removals ENABLE ROW LEVEL SECURITY;
-
--- By column, since a privilege on a whole table would let a member lock it. Nobody deletes.
-GRANT SELECT ON tallboy.about, tallboy.grants, tallboy.entries, tallboy.drawers, tallboy.cursors, tallboy.removals TO PUBLIC;
-GRANT UPDATE (space) ON tallboy.about TO PUBLIC;
-GRANT INSERT (wing, key, kind, version, record), UPDATE (state, version, record) ON tallboy.entries TO PUBLIC;
-GRANT INSERT (entry, time, number, size, continues, wing, kind, role, room, words, signs, vector), UPDATE (signs, vector)
-ON tallboy.drawers TO PUBLIC;
-GRANT INSERT (store, wing, sent, terms, given), UPDATE (sent, terms, given) ON tallboy.cursors TO PUBLIC;
 
 CREATE POLICY reading ON tallboy.about FOR SELECT USING (true);
 CREATE POLICY choosing ON tallboy.about FOR UPDATE USING (space IS NULL AND tallboy.granted(true) <> '{}') WITH CHECK (true);

@@ -12,10 +12,11 @@ from tallboy.words import Scope
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import audit, automatic, reading
 from tallboy_daemon.store.access.visibility import Visibility
+from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
 from tallboy_daemon.store.erasure import quotations, rewriting
 from tallboy_daemon.store.erasure.rewriting import Rewrite
-from tallboy_daemon.store.tables import rules, sessions, versions
+from tallboy_daemon.store.tables import rules, sessions, teammates, versions
 from tallboy_daemon.store.tables.rules import Choice
 from tallboy_daemon.store.tables.tombstones import Kind
 
@@ -102,6 +103,8 @@ def by_ids(db: Db, visibility: Visibility, ids: Iterable[str], wing: str | None,
 
 def by_session(db: Db, visibility: Visibility, name: str, wing: str | None) -> Plan:
     session, visible = sessions.named(db, visibility.user, name), own_sessions(db, visibility, None)
+    if not session and teammates.sent(db, None, [keys.uid(visibility.user, keys.TITLE, name)]):
+        return _with_rules(db, Plan(visibility=visibility), [("session", name)], wing)  # Only the hub has it.
     if not session or not _sessions(db, visible.also("s.id = ?", session)):
         raise NotFound(f"no session has the id {name!r}")
     family = automatic.with_descendants(db, [session])

@@ -60,6 +60,7 @@ def affected_by(db: Db, plan: Plan) -> Affected:
 def receipt(db: Db, plan: Plan, affected: Affected, *, dry_run: bool) -> Receipt:
     items, memories = array(affected.items), len(plan.memories) + len(plan.edited)
     others = len(plan.titles) + len(plan.queries) + (plan.identity is not None)
+    files = _remaining(db, plan, affected) if affected.items or others else []
     sql = f"SELECT count(*) FROM tunnels WHERE a IN {EACH} OR b IN {EACH}"
     return Receipt(
         messages=len(affected.messages),
@@ -71,7 +72,7 @@ def receipt(db: Db, plan: Plan, affected: Affected, *, dry_run: bool) -> Receipt
         dry_run=dry_run,
         also_in=_names(db, plan, _independent(db, plan, items) - plan.sessions),
         forks=_names(db, plan, _forks(db, plan, affected)),
-        remaining=_remaining(db, plan, affected) if affected.items or others else [],
+        remaining=[*files, ON_HUB] if teammates.has_sent(db) and _was_on_hub(db, plan, affected) else files,
     )
 
 
@@ -123,11 +124,12 @@ def _remaining(db: Db, plan: Plan, affected: Affected) -> list[str]:
     origins = column(db, f"SELECT path FROM sources WHERE id IN {EACH}", (array(affected.sources),))
     copies = {path + suffix for path in origins for suffix in ("", STUB_BACKUP_SUFFIX)}
     copies.update(backups.of(db, plan.visibility.user))
-    files = sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})
-    return [*files, ON_HUB] if teammates.has_sent(db) and _was_on_hub(db, plan, affected) else files
+    return sorted({path for path in copies if os.path.isabs(path) and os.path.exists(path)})
 
 
 def _was_on_hub(db: Db, plan: Plan, affected: Affected) -> bool:
+    if (plan.rules or plan.literal) and teammates.has_sent_what_expired(db, plan.visibility.user):
+        return True
     uids = column(db, f"SELECT uid FROM messages WHERE id IN {EACH}", (array(affected.messages),))
     memories = column(
         db, f"SELECT uid FROM memories WHERE item IN {EACH}", (array(plan.memories | plan.edited),)

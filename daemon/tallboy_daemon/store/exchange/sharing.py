@@ -93,8 +93,13 @@ class Sharing:
     def terms(self) -> str:
         """When they change, all that was sent is looked at again. A merge of wings adds a name."""
         chosen, names = self._settings, sorted(wings.names(self._db, self._wing))
-        terms = self._wing, names, sorted(self._withheld), chosen.thinking, chosen.output
+        terms = self._wing, names, sorted(self.withheld()), chosen.thinking, chosen.output
         return keys.message_id(keys.digest(repr(terms), keys.secrets(self._db)[0]))
+
+    def withheld(self) -> set[str]:
+        """The names of those sessions, also of any that this store no longer has."""
+        sql = f"SELECT name FROM sessions WHERE id IN {EACH}"
+        return {*self._settings.withhold, *column(self._db, sql, (array(self._withheld),))}
 
     def batch(self, run: int, since: Cursor, *, with_vectors: bool) -> Outgoing:
         db, made = self._db, Outgoing(Cursor(run, dict(since.after)))
@@ -349,6 +354,13 @@ def holding(found: dict[int, Record], text: str, any_spelling: bool) -> list[int
         return [record.text, *record.commits, *(change.path for change in record.changes)]
 
     return [key for key, record in found.items() if blanking.without(said(record), sought) != said(record)]
+
+
+def sessions_of(record: Record) -> set[str | None]:
+    if isinstance(record, records.Session):
+        return {record.id}
+    turns = record.turns if isinstance(record, records.Message) else ()
+    return {record.session, *(turn.session for turn in turns)}
 
 
 def state_once_forgotten(record: Record) -> State:

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.tables import wings
 
-PREFIX = "teammate:"
+PREFIX = "\ufdd0teammate:"
+"""It begins with one of the code points that Unicode keeps for programs' inner use, so it is nobody's name."""
 USERS = f"'{PREFIX}*'"
 """For `GLOB`."""
 WINGS = "(SELECT id FROM wings WHERE author NOT NULL)"
@@ -86,6 +87,12 @@ def sent(db: Db, hub_wing: str | None, keys: Iterable[int]) -> set[int]:
 
 def has_sent(db: Db) -> bool:
     return bool(one(db, "SELECT 1 FROM hub_sent LIMIT 1"))
+
+
+def has_sent_what_expired(db: Db, user: str) -> bool:
+    """Then the hub may hold what an erasure selects, although this store does not."""
+    sql = "SELECT 1 FROM tombstones CROSS JOIN hub_sent ON key = uid WHERE kind = 'expired' AND user = ? LIMIT 1"
+    return bool(one(db, sql, (user,)))
 
 
 def note_due(db: Db, hub_wing: str, keys: Iterable[int], old: str | None, new: str | None) -> None:
