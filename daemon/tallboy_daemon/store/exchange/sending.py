@@ -163,7 +163,7 @@ def offered(db: Db, cursor: Cursor, reader: int | None) -> dict[str, int]:
     sql = f"""SELECT coalesce(w.name, ''), count(*) FROM feed f CROSS JOIN items i
               ON i.id = iif(kind = 'memory', row, (SELECT id FROM items WHERE message = row))
               LEFT JOIN wings w ON w.id = i.wing
-              WHERE (kind = 'message' AND seq > ? OR kind = 'memory' AND seq > ?)
+              WHERE (kind = 'message' AND seq > ? OR other_kind = 'memory' AND seq > ?)
               AND coalesce(origin <> ?, 1) AND NOT {_PRIVATE} GROUP BY 1"""
     return dict(db.execute(sql, (cursor.after.get("message", 0), cursor.after.get("memory", 0), reader)))
 

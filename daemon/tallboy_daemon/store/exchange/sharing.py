@@ -152,7 +152,7 @@ class Sharing:
         chosen: dict[feed.Kind, list[int]] = {kind: [] for kind in _FEED}
         room, after = BATCH_ENTRIES, made.cursor.after
         for kind in _FEED:
-            sql = f"""SELECT seq, row FROM feed INDEXED BY feed_by_kind WHERE kind = :kind AND seq > :after
+            sql = f"""SELECT seq, row FROM {feed.of_kind(kind)} AND seq > :after
                       AND ({concerning.get(kind, 1)}) ORDER BY seq LIMIT :room"""
             place = {"wing": self._wing, "hub_wing": self._hub_wing}
             found = rows(self._db, sql, place | {"kind": kind, "after": after.get(kind, 0), "room": room})

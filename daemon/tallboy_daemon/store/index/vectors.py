@@ -13,6 +13,9 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, get_meta, n
 
 Vectors = NDArray[np.float32]
 
+_SIGNS_AT_ONCE = 80
+"""So many of the default model's fill one page. A larger chunk would be walked page by page for each of them."""
+
 
 class Unembedded(Struct):
     item: int
@@ -54,7 +57,9 @@ def use_space(db: Db, name: str, dimension: int) -> None:
     if not is_in_use(db, name, dimension):
         clear(db)
         bits = -(-dimension // 8) * 8
-        db.execute(f"CREATE VIRTUAL TABLE vector_bits USING vec0(bits bit[{bits}])")
+        db.execute(
+            f"CREATE VIRTUAL TABLE vector_bits USING vec0(bits bit[{bits}], chunk_size={_SIGNS_AT_ONCE})"
+        )
         set_meta(db, "vector_space", f"{name}/{dimension}")
 
 

@@ -57,22 +57,33 @@ def give_out(db: Db, cursor: Cursor) -> None:
     db.execute(sql, (cursor.run, cursor.reach))
 
 
-_UNREAD = "feed INDEXED BY feed_by_kind WHERE kind = ? AND seq > ? AND coalesce(origin <> ?, 1)"
+def of_kind(kind: Kind) -> str:
+    """For `FROM`, with a condition. Messages are most of the feed, so they have no index."""
+    if kind == "message":
+        return "feed NOT INDEXED WHERE other_kind IS NULL"
+    return f"feed INDEXED BY feed_by_kind WHERE other_kind = '{kind}'"
+
+
+_UNREAD = "seq > ? AND coalesce(origin <> ?, 1)"
 
 
 def unread(db: Db, kind: Kind, cursor: Cursor, reader: int | None, limit: int) -> list[tuple[int, int]]:
     """Each entry's place and row, without those that the reader itself sent."""
-    sql = f"SELECT seq, row FROM {_UNREAD} ORDER BY seq LIMIT +?"  # A bare ? is compiled anew each time.
-    return rows(db, sql, (kind, cursor.after.get(kind, 0), reader, limit))
+    # A bare ? as the limit is compiled anew each time.
+    sql = f"SELECT seq, row FROM {of_kind(kind)} AND {_UNREAD} ORDER BY seq LIMIT +?"
+    return rows(db, sql, (cursor.after.get(kind, 0), reader, limit))
 
 
 def count_unread(db: Db, cursor: Cursor, reader: int | None) -> int:
-    sql = f"SELECT count(*) FROM {_UNREAD}"
-    return sum(one(db, sql, (kind, cursor.after.get(kind, 0), reader)) for kind in ALL)
+    return sum(
+        one(db, f"SELECT count(*) FROM {of_kind(kind)} AND {_UNREAD}", (cursor.after.get(kind, 0), reader))
+        for kind in ALL
+    )
 
 
 def last(db: Db, kind: Kind) -> int:
-    return one(db, "SELECT max(seq) FROM feed INDEXED BY feed_by_kind WHERE kind = ?", (kind,)) or 0
+    """No entry of the kind is later. A reader of messages is also moved past the others, not to walk them again."""
+    return one(db, f"SELECT max(seq) FROM {'feed' if kind == 'message' else of_kind(kind)}") or 0
 
 
 def count_since(db: Db, seq: int) -> int:

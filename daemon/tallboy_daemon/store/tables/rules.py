@@ -54,7 +54,7 @@ class Rules:
         self._user, secret = user, keys.secrets(db)[0]
         self._hash = cache(lambda kind, name: keys.uid("", kind, name, secret))
         sql = "SELECT selector, name, wing, before, made FROM rules WHERE user = ?"
-        sql += " AND made IN (SELECT row FROM feed WHERE kind = 'rule')" if shared else ""
+        sql += " AND made IN (SELECT row FROM feed WHERE other_kind = 'rule')" if shared else ""
         self.all = [Rule(*row) for row in rows(db, sql, (user,))]
         self._by_name = defaultdict(list)
         for rule in self.all:

@@ -15,7 +15,7 @@ LISTED = {f"{each.table}.{each.name}": each for each in text_columns.ALL}
 EXEMPT = {
     "one of a few words": """items.scope items.role items.room memories.type file_changes.change_type audit.method
         audit.error tombstones.kind cutoffs.reason tallies.scope tallies.room rules.selector versions.subject
-        stamps.subject stamps.field entries.role feed.kind steps.outcome steps.kind hub_sent.due""",
+        stamps.subject stamps.field entries.role feed.kind feed.other_kind steps.outcome steps.kind hub_sent.due""",
     "a name of a user, agent, client, machine, session or wing": """seeds.seed sessions.name sessions.agent
         sessions.parent wings.name wings.remote wing_aliases.name logs.agent pauses.agent audit.client audit.wing
         audit.session wing_remotes.remote peers.name peers.machine unsearched.peer sessions.machine

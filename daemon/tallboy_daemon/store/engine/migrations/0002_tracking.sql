@@ -2,12 +2,13 @@
 -- It holds no text, name or hash of content. See feed.py.
 CREATE TABLE feed (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    kind TEXT NOT NULL,
+    other_kind TEXT,       -- NULL for a message, as most are.
     row INTEGER NOT NULL,  -- In the kind's table. For a tombstone its uid, for a rule its time, and 0 for all identities.
     origin INTEGER,        -- The peer that sent it just as it is, and so need not get it back.
-    UNIQUE (kind, row)
+    kind TEXT AS (coalesce(other_kind, 'message'))
 );
-CREATE INDEX feed_by_kind ON feed (kind);
+CREATE UNIQUE INDEX feed_by_row ON feed (row, coalesce(other_kind, 0));
+CREATE INDEX feed_by_kind ON feed (other_kind) WHERE other_kind NOT NULL;
 
 -- How far each run of the daemon has let the feed be read. A restored or copied store lacks the end of this.
 CREATE TABLE runs (id INTEGER PRIMARY KEY, reached INTEGER NOT NULL);
@@ -59,9 +60,9 @@ CREATE TABLE traces (
 -- Format 1's tombstones have no time, but are older than this.
 INSERT INTO meta SELECT 'upgraded', unixepoch('now') * 1000 + 1000 FROM tombstones LIMIT 1;
 
-INSERT INTO feed (kind, row)
+INSERT INTO feed (other_kind, row)
 SELECT 'unsure', uid FROM tombstones
-UNION ALL SELECT 'message', id FROM messages
+UNION ALL SELECT NULL, id FROM messages
 UNION ALL SELECT 'memory', item FROM memories
 UNION ALL SELECT 'succession', item FROM memories WHERE superseded_by NOT NULL
 UNION ALL SELECT 'tunnel', id FROM tunnels
@@ -71,7 +72,7 @@ UNION ALL SELECT 'identity', 0;
 CREATE VIEW feed_touch (kind, row) AS SELECT 0, 0 WHERE 0;
 CREATE TRIGGER feed_touch INSTEAD OF INSERT ON feed_touch WHEN new.row NOT NULL BEGIN
     DELETE FROM feed WHERE kind = new.kind AND row = new.row;
-    INSERT INTO feed (kind, row) VALUES (new.kind, new.row);
+    INSERT INTO feed (other_kind, row) VALUES (nullif(new.kind, 'message'), new.row);
 END;
 CREATE VIEW feed_item (item) AS SELECT 0 WHERE 0;
 CREATE TRIGGER feed_item INSTEAD OF INSERT ON feed_item BEGIN
