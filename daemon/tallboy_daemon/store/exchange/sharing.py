@@ -155,7 +155,7 @@ class Sharing:
             sql = f"""SELECT seq, row FROM {feed.of_kind(kind)} AND seq > :after
                       AND ({concerning.get(kind, 1)}) ORDER BY seq LIMIT :room"""
             place = {"wing": self._wing, "hub_wing": self._hub_wing}
-            found = rows(self._db, sql, place | {"kind": kind, "after": after.get(kind, 0), "room": room})
+            found = rows(self._db, sql, place | {"after": after.get(kind, 0), "room": room})
             chosen[kind] = [row for _, row in found]
             if not (room := room - len(found)):
                 after[kind], made.more = found[-1][0], True

@@ -10,16 +10,21 @@ AT_ONCE = 5000
 
 _TEXTS = """
 DROP TRIGGER item_rewritten;
-ALTER TABLE texts RENAME TO stored_texts;  -- `vectors` follows this name, and not the next.
-PRAGMA legacy_alter_table = ON;
-ALTER TABLE stored_texts RENAME TO first_texts;
-PRAGMA legacy_alter_table = OFF;
 DROP INDEX texts_by_hash;
+ALTER TABLE texts RENAME TO first_texts;
+ALTER TABLE vectors RENAME TO first_vectors;
 
 -- Identical items of one user share a text and its vector. `text` is NULL if it is in a frame: see frames.py.
 CREATE TABLE stored_texts (id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER NOT NULL, text TEXT);
 UPDATE sqlite_sequence SET name = 'stored_texts' WHERE name = 'first_texts';
-CREATE TABLE frames (id INTEGER PRIMARY KEY, data BLOB NOT NULL)"""
+CREATE TABLE frames (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+
+-- In the order of their making. In that of the texts, which are embedded newest first, pages stayed half empty.
+CREATE TABLE vectors (text INTEGER NOT NULL UNIQUE REFERENCES stored_texts ON DELETE CASCADE, vector BLOB NOT NULL)"""
+
+_MOVE_VECTORS = """
+INSERT INTO vectors SELECT text, vector FROM first_vectors WHERE text <= :last;
+DELETE FROM first_vectors WHERE text <= :last"""
 
 _WITH_PACKING = """
 SELECT id, hash, CAST(text AS BLOB), NOT EXISTS (
@@ -82,7 +87,7 @@ END"""
 
 
 def run(db: Db, report: Report) -> None:
-    db.execute(_TEXTS).fetchall()
+    db.execute(_TEXTS)
     _move_texts(db, part(report, 0, 1, 2))
     _move_items(db, part(report, 1, 1, 2))
     db.execute(_READING)
@@ -101,8 +106,9 @@ def _move_texts(db: Db, report: Report) -> None:
             "INSERT INTO stored_texts VALUES (?, ?, CAST(? AS TEXT))",
             [(id, hashed, None if id in packed else text) for id, hashed, text, _ in batch],
         )
+        db.execute(_MOVE_VECTORS, {"last": batch[-1][0]})
         report(batch[-1][0], last)
-    db.execute("DROP TABLE first_texts")
+    db.execute("DROP TABLE first_vectors; DROP TABLE first_texts")
 
 
 def _is_sound(text: bytes) -> bool:
