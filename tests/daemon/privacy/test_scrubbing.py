@@ -138,7 +138,7 @@ def test_a_crash_before_the_scrub_is_finished_at_the_next_start(daemon):
     daemon.say("s", *words)
     with opened(daemon) as db, opened(daemon) as watching:
         with db:  # This reader keeps the erasure from finishing.
-            db.execute("SELECT count(*) FROM texts").fetchall()
+            db.execute("SELECT count(*) FROM items").fetchall()
             client = threading.Thread(
                 target=pytest.raises, args=(Exception, daemon, "forget"), kwargs={"session": "s"}
             )
@@ -160,7 +160,7 @@ async def test_a_reader_that_never_lets_go_is_reported_and_outwaited(home, monke
     reader = apsw.Connection(store.path)
     try:
         with reader:
-            reader.execute("SELECT count(*) FROM texts").fetchall()
+            reader.execute("SELECT count(*) FROM items").fetchall()
             with pytest.raises(StoreError, match="bytes are still in"):
                 await erasing.erase_turns("default", before=0)
         finishing = asyncio.create_task(erasing.keep_finishing())

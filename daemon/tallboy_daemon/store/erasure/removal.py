@@ -11,7 +11,7 @@ from tallboy_daemon.store.engine.sql import EACH, Db, array, column, rows
 from tallboy_daemon.store.erasure import by_text, rewriting
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.erasure.receipts import Affected
-from tallboy_daemon.store.index import fts_pages
+from tallboy_daemon.store.index import purging
 from tallboy_daemon.store.tables import (
     branches,
     feed,
@@ -110,7 +110,7 @@ def carry_out(db: Db, plan: Plan, affected: Affected) -> set[str]:
     _drop_queries(db, plan, affected)
     if plan.keeps_derived:
         _pass_on_sources(db, plan)
-    with fts_pages.erasing(db, len(affected.items)):
+    with purging.erasing(db, len(affected.items)):
         _remove(db, plan, affected)
     audit.drop_queries(
         db, audit.with_queries(db, plan.visibility) if said is None else audit.quoting(db, user, said)

@@ -1,87 +1,88 @@
-"""Leaves no trace of an erased term in the keyword index.
+"""The keyword index's own records, as in "FTS5 Data Structures", https://sqlite.org/fts5.html#fts5_data_structures.
 
 FTS5's `secure-delete` takes a term out of its page, but not out of `keywords_idx`, where each page has a
-key: the start of the term that came first on it. The formats read here are those of "FTS5 Data
-Structures", https://sqlite.org/fts5.html#fts5_data_structures. On an untested SQLite, the index is rebuilt.
+key: the start of the term that came first on it.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from tallboy_daemon.store.engine import scrub
-from tallboy_daemon.store.engine.sql import Db, column, one
-from tallboy_daemon.store.index import keywords
-
-MERGE_FROM = 50
-"""From so many items on, rewriting the index once is faster than deleting from it term by term."""
+from tallboy_daemon.store.engine.sql import EACH, Db, array, one, rows
 
 _STRUCTURE = 10
-_REBUILT_AT_ONCE = 5000
+_COOKIE_BYTES = 4
 
 
-@contextmanager
-def erasing(db: Db, items: int) -> Iterator[None]:
-    """Around the removal of so many items, within its transaction."""
-    if not scrub.may_edit_internals():
-        with _plain_deletes(db):
-            yield
-            _rebuild(db)
-        return
-    if items < MERGE_FROM:
-        yield
-    else:
-        with _plain_deletes(db):
-            yield
-            db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
-            if not _merged_with_oldest(db):
-                _rebuild(db)
-    db.execute("INSERT INTO keywords (keywords) VALUES ('flush')")
-    _mend_page_keys(db)
+class Segment(NamedTuple):
+    id: int
+    first_page: int
+    last_page: int
 
 
-@contextmanager
-def _plain_deletes(db: Db) -> Iterator[None]:
-    """After an error, the transaction's rollback turns `secure-delete` on again."""
-    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 0)")
-    yield
-    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 1)")
+class Level(NamedTuple):
+    merging: int
+    """So many of its first segments are on their way into the last one of the next level."""
+    segments: list[Segment]
 
 
-def _merged_with_oldest(db: Db) -> bool:
-    """A merge drops the terms of deleted rows only if its result is alone on the last level."""
-    record, at = one(db, "SELECT block FROM keywords_data WHERE id = ?", (_STRUCTURE,)), 4
-    numbers = []
-    while at < len(record):
-        number, at = _varint(record, at)
-        numbers.append(number)
-    levels, segments = numbers[:2]
-    # After three totals come two counts for each level, all zero while it is empty.
-    return segments == 0 or (segments == 1 and not any(numbers[3 : 3 + 2 * (levels - 1)]))
+def structure(db: Db) -> bytes:
+    """The record that lists the segments."""
+    return bytes(one(db, "SELECT block FROM keywords_data WHERE id = ?", (_STRUCTURE,))[_COOKIE_BYTES:])
 
 
-def _rebuild(db: Db) -> None:
-    db.execute("INSERT INTO keywords (keywords) VALUES ('delete-all')")
-    items = column(db, "SELECT id FROM items")
-    for start in range(0, len(items), _REBUILT_AT_ONCE):
-        keywords.add(db, items[start : start + _REBUILT_AT_ONCE])
+def set_structure(db: Db, record: bytes) -> None:
+    """FTS5 must have been flushed in this transaction."""
+    cookie = one(db, "SELECT block FROM keywords_data WHERE id = ?", (_STRUCTURE,))[:_COOKIE_BYTES]
+    db.execute("UPDATE keywords_data SET block = ? WHERE id = ?", (cookie + record, _STRUCTURE))
+    db.execute(
+        "SAVEPOINT reread; ROLLBACK TO reread; RELEASE reread"
+    )  # It then drops the copy that it keeps.
 
 
-def _mend_page_keys(db: Db) -> None:
-    """Make every key the start of its page's first term again. It stays above all terms of earlier pages."""
-    stale = []
-    for segment, key, number, page in db.execute(
-        """SELECT x.segid, x.term, x.pgno, d.block FROM keywords_idx x
-           LEFT JOIN keywords_data d ON d.id = (x.segid << 37) + (x.pgno >> 1) WHERE x.term <> x''"""
-    ):
-        first = _first_term(page)
+def levels(record: bytes) -> list[Level]:
+    numbers = _varints(record)
+    count, _segments, _writes = next(numbers), next(numbers), next(numbers)
+    return [
+        Level(
+            next(numbers),
+            [Segment(next(numbers), next(numbers), next(numbers)) for _ in range(next(numbers))],
+        )
+        for _ in range(count)
+    ]
+
+
+def segments(levels: list[Level]) -> list[Segment]:
+    return [each for level in levels for each in level.segments]
+
+
+def structure_of(segments: Collection[Segment]) -> bytes:
+    """Each is alone on its level, so that nothing is merged."""
+    numbers = [len(segments), len(segments), 0, *(number for each in segments for number in (0, 1, *each))]
+    return b"".join(map(_as_varint, numbers))
+
+
+def mend_keys(db: Db, segments: Iterable[Segment], removed: Collection[str] | None = None) -> None:
+    """Make the keys the starts of their pages' first terms again: those that start a `removed` term, or all.
+
+    A key stays above all terms of earlier pages.
+    """
+    sql = f"SELECT segid, term, pgno FROM keywords_idx WHERE segid IN {EACH} AND term <> x''"
+    keys = rows(db, sql, (array(each.id for each in segments),))
+    if removed is not None:
+        terms = [*sorted(f"0{term}".encode() for term in removed), b"\xff"]
+        keys = [row for row in keys if terms[bisect_left(terms, row[1])].startswith(row[1])]
+    for segment, key, number in keys:
+        first = _first_term(
+            one(db, "SELECT block FROM keywords_data WHERE id = ?", ((segment << 37) + (number >> 1),))
+        )
         if not first.startswith(key):
-            differs = next(at for at in range(len(key)) if key[at : at + 1] != first[at : at + 1])
-            stale.append((segment, key, first[: differs + 1], number))
-    db.executemany("DELETE FROM keywords_idx WHERE segid = ? AND term = ?", [entry[:2] for entry in stale])
-    db.executemany(
-        "INSERT INTO keywords_idx (segid, term, pgno) VALUES (?, ?, ?)",
-        [(segment, key, number) for segment, _, key, number in stale if key],
-    )
+            db.execute("DELETE FROM keywords_idx WHERE segid = ? AND term = ?", (segment, key))
+            if first:
+                differs = next(at for at in range(len(key)) if key[at : at + 1] != first[at : at + 1])
+                db.execute(
+                    "INSERT INTO keywords_idx VALUES (?, ?, ?)", (segment, first[: differs + 1], number)
+                )
 
 
 def _first_term(page: bytes | None) -> bytes:
@@ -98,3 +99,17 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     while data[at] & 0x80:
         number, at = number << 7 | data[at] & 0x7F, at + 1
     return number << 7 | data[at], at + 1
+
+
+def _varints(data: bytes) -> Iterator[int]:
+    at = 0
+    while at < len(data):
+        number, at = _varint(data, at)
+        yield number
+
+
+def _as_varint(number: int) -> bytes:
+    data = [number & 0x7F]
+    while number := number >> 7:
+        data.append(number & 0x7F | 0x80)
+    return bytes(reversed(data))
