@@ -1,11 +1,11 @@
 """The keyword index's own records, as in "FTS5 Data Structures", https://sqlite.org/fts5.html#fts5_data_structures.
 
-FTS5's `secure-delete` takes a term out of its page, but not out of `keywords_idx`, where each page has a
-key: the start of the term that came first on it.
+FTS5's `secure-delete` takes a term out of its page, and misses two places. In `keywords_idx` each page has a key:
+the start of the term that came first on it. And a segment that a merge has used up keeps its pages until that ends.
 """
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from tallboy_daemon.store.engine.sql import EACH, Db, array, one, rows
@@ -62,11 +62,16 @@ def structure_of(segments: Collection[Segment]) -> bytes:
     return b"".join(map(_as_varint, numbers))
 
 
-def mend_keys(db: Db, segments: Iterable[Segment], removed: Collection[str] | None = None) -> None:
-    """Make the keys the starts of their pages' first terms again: those that start a `removed` term, or all.
+def mend(db: Db, segments: Collection[Segment], removed: Collection[str] | None = None) -> None:
+    """Clear both places of the `removed` terms, or of all that are gone."""
+    spent = [(each.id,) for each in segments if not each.last_page]
+    db.executemany("DELETE FROM keywords_data WHERE id >= ?1 << 37 AND id < (?1 + 1) << 37", spent)
+    db.executemany("DELETE FROM keywords_idx WHERE segid = ?", spent)
+    _mend_keys(db, segments, removed)
 
-    A key stays above all terms of earlier pages.
-    """
+
+def _mend_keys(db: Db, segments: Collection[Segment], removed: Collection[str] | None) -> None:
+    """Make each the start of its page's first term again. It stays above all terms of earlier pages."""
     sql = f"SELECT segid, term, pgno FROM keywords_idx WHERE segid IN {EACH} AND term <> x''"
     keys = rows(db, sql, (array(each.id for each in segments),))
     if removed is not None:

@@ -8,12 +8,13 @@ import apsw
 import msgspec
 
 from tallboy_daemon.store.engine.sql import EACH, Db, array
+from tallboy_daemon.store.index import segments
 from tallboy_daemon.text import words
 
 MEMORIES = 0
 """A drawer's words begin with the token of its wing, and a memory's with that of this one."""
 _AT_ONCE = 200
-_DELETE = "INSERT INTO keywords (keywords, rowid, words) VALUES ('delete', ?1, ?3 || ' ' || ?2)"
+_REMOVED_AT_ONCE = 2000
 
 Entry = tuple[int, str, str]
 """An item, its words and its wing's token."""
@@ -31,7 +32,10 @@ def add(db: Db, items: Collection[int]) -> None:
 
 def remove(db: Db, items: Collection[int]) -> None:
     """Call it before the items change: the index keeps no text, so it must be told what it was given."""
-    db.executemany(_DELETE, entries(db, items))
+    ordered = sorted(items)
+    for start in range(0, len(ordered), _REMOVED_AT_ONCE):
+        batch = entries(db, ordered[start : start + _REMOVED_AT_ONCE])
+        segments.delete(db, [(item, f"{wing} {each}") for item, each, wing in batch])
 
 
 def clear(db: Db) -> None:
@@ -49,8 +53,7 @@ def entries(db: Db, items: Collection[int]) -> Iterator[Entry]:
 
 def tokens(db: Db, text: str) -> list[str]:
     """What the index makes of prepared words."""
-    tokenizer = db.fts5_tokenizer("porter", ["unicode61", "remove_diacritics", "2"])
-    found = tokenizer(
+    found = segments.tokenizer(db)(
         text.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False
     )
     return cast("list[str]", found)

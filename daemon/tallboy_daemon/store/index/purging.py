@@ -26,17 +26,17 @@ def erasing(db: Db, items: int) -> Iterator[None]:
             db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
             if not _merged_with_oldest(db):
                 _rebuild(db)
-        _mend_all_keys(db)
+        _mend_all(db)
     else:
         yield
-        if get_meta(db, segments.STALE_KEYS):
-            _mend_all_keys(db)
-    set_meta(db, segments.STALE_KEYS, None)
+        if get_meta(db, segments.UNMENDED):
+            _mend_all(db)
+    set_meta(db, segments.UNMENDED, None)
 
 
-def _mend_all_keys(db: Db) -> None:
+def _mend_all(db: Db) -> None:
     db.execute("INSERT INTO keywords (keywords) VALUES ('flush')")
-    fts_pages.mend_keys(db, fts_pages.segments(fts_pages.levels(fts_pages.structure(db))))
+    fts_pages.mend(db, fts_pages.segments(fts_pages.levels(fts_pages.structure(db))))
 
 
 @contextmanager

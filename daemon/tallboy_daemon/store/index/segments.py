@@ -18,8 +18,8 @@ from tallboy_daemon.store.engine.sql import Db, one, set_meta
 from tallboy_daemon.store.index import fts_pages
 from tallboy_daemon.store.index.fts_pages import Segment
 
-STALE_KEYS = "stale_page_keys"
-"""In `meta`: rows were deleted under an untested SQLite, where the pages' keys are not mended."""
+UNMENDED = "keywords_unmended"
+"""In `meta`: rows were deleted under an untested SQLite, where `fts_pages.mend` is not trusted."""
 
 Row = tuple[int, str]
 """An id, and the words that were indexed for it."""
@@ -34,9 +34,11 @@ def tokenizer(db: Db) -> apsw.FTS5Tokenizer:
 
 def delete(db: Db, rows: Sequence[Row]) -> None:
     """The rows are in rising order."""
+    if not rows:
+        return
     if not scrub.may_edit_internals():
         db.executemany(_DELETE, rows)
-        set_meta(db, STALE_KEYS, 1)
+        set_meta(db, UNMENDED, 1)
     elif not one(db, "SELECT v FROM keywords_config WHERE k = 'secure-delete'"):
         db.executemany(_DELETE, rows)
     else:
@@ -63,9 +65,9 @@ def _delete_by_segment(db: Db, rows: Sequence[Row]) -> None:
                 f"SQLite {apsw.sqlite_lib_version()} changed the keyword index in an unknown way"
             )
     fts_pages.set_structure(db, whole)
-    # The inputs of a merge also keep the keys of pages that have left them.
+    # The inputs of a merge also keep traces of the terms that have left them.
     touched = fts_pages.segments(levels) if None in homes else {*filter(None, homes), *inputs, *outputs}
-    fts_pages.mend_keys(db, touched, terms)
+    fts_pages.mend(db, touched, terms)
 
 
 def _terms(db: Db, rows: Sequence[Row]) -> tuple[set[str], list[str]]:

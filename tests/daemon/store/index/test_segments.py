@@ -6,7 +6,7 @@ import apsw
 import pytest
 
 from tallboy_daemon.store.engine import scrub
-from tallboy_daemon.store.index import fts_pages, purging, segments
+from tallboy_daemon.store.index import fts_pages, purging, segments, terms
 
 
 @pytest.fixture
@@ -44,13 +44,17 @@ def stale_keys(db, live):
     return {bytes(key) for (key,) in db.execute("SELECT term FROM keywords_idx")} - starts
 
 
+def has_spent_segment(db):
+    return not all(each.last_page for each in fts_pages.segments(fts_pages.levels(fts_pages.structure(db))))
+
+
 def check_a_history(db, seed, steps):
-    """Returns how often a merge was under way."""
-    chance, live, merging = random.Random(seed), {}, 0
+    """Returns how often a merge that was under way had used up a segment."""
+    chance, live, spent = random.Random(seed), {}, 0
     for step in range(steps):
         with db:
             live |= add(db, chance, range(step * 100, step * 100 + chance.choice((3, 40))))
-            merging += any(level.merging for level in fts_pages.levels(fts_pages.structure(db)))
+            spent += has_spent_segment(db)
             gone = sorted(chance.sample(sorted(live), len(live) // 15))
             segments.delete(db, [(row, live.pop(row)) for row in gone])
             live |= add(db, chance, gone[::3])  # As when a memory is edited.
@@ -59,21 +63,23 @@ def check_a_history(db, seed, steps):
         held = {(row, word) for row, words in live.items() for word in words.lower().split()}
         assert set(db.execute("SELECT doc, term FROM places")) == held
         assert stale_keys(db, live) == set()
-        pages = b"".join(page for (page,) in db.execute("SELECT block FROM keywords_data"))
-        assert not [row for row in gone if row not in live and f"q{row}q".encode() in pages]
+        assert set().union(*terms.in_batches(db)) == {word.encode() for _, word in held}
     db.execute("INSERT INTO keywords (keywords) VALUES ('integrity-check')")
     for row, word in held:
         assert db.execute("SELECT 1 FROM keywords WHERE keywords MATCH ? AND rowid = ?", (word, row)).get
-    return merging
+    return spent
 
 
 def test_only_live_terms_are_left_in_pages_and_their_keys_and_are_still_found(db):
-    assert check_a_history(db, seed=0, steps=80) > 10
+    assert check_a_history(db, seed=9, steps=80)
 
 
 def test_keys_that_an_untested_sqlite_left_are_mended_by_the_next_erasure(db, monkeypatch):
-    with db:
-        live = add(db, random.Random(0), range(200))
+    live = {}
+    for first in range(0, 200, 50):
+        with db:
+            live |= add(db, random.Random(first), range(first, first + 50))
+    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('merge', 20)")
     with db, monkeypatch.context() as patch:
         patch.setattr(scrub, "may_edit_internals", lambda: False)
         segments.delete(db, [(row, live.pop(row)) for row in range(190)])
