@@ -49,12 +49,12 @@ def _one_file(path: str, named: str) -> Found:
             raise InvalidParams(f"{path} is empty")
         if is_database(head) and has_columns(Path(path), "tombstones", "uid"):
             raise InvalidParams(
-                f"{path} is a Tallboy store, which is restored, not imported: docs/transfer.md"
+                f"{path} is a Tallboy store, which is restored, not imported: docs/transfer.md#backup has the steps"
             )
         if not (format := _detect(Path(path), head) if named == AUTO else _FORMATS[named]):
             raise InvalidParams(
                 f"{path} is not a log, transcript, chat export, Dali database or Tallboy export"
-                f"{_json_fault(path, head)}. If it is one, give `format`; to store it as a document, use `chunk`."
+                f"{_json_fault(path, head)}. If it is one, name its `format` (--format); to store it as a document, use `chunk`."
             )
         return Found(path, format, os.path.getsize(path))
     except (OSError, Unreadable) as error:

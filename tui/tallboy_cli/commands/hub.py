@@ -8,7 +8,7 @@ import click
 from tallboy.errors import InvalidParams, NotFound, Unavailable
 from tallboy.wording import count, listed
 from tallboy_cli.api import Api, Json, api_command, json_option, user_option
-from tallboy_cli.calls import progress
+from tallboy_cli.calls import progress, reading
 from tallboy_cli.commands import LazyGroup
 from tallboy_cli.console import options
 from tallboy_cli.console.inputs import agreed
@@ -172,10 +172,11 @@ def withhold(api: Api, session: str, undo: bool) -> None:
     """Keep SESSION from the team, and withdraw what was sent of it. It stays in your own memory."""
     table = _table()
     if not (undo or api.call("sessions", session=session, limit=1)["items"]):
-        raise NotFound(
-            f"no session has the id {session!r}. `tallboy sessions` lists them. One that has expired here can be "
-            "listed under `withhold` in the settings."
-        )
+        with reading.whole_ids(api, session=session):
+            raise NotFound(
+                f"no session has the id {session!r}. `tallboy sessions` lists them. One that has expired here "
+                "can be listed under `withhold` in the settings."
+            )
     if undo and session not in table["withhold"]:
         raise NotFound(f"the session {session} is not withheld.")
     table["withhold"] = [each for each in table["withhold"] if each != session] + [session] * (not undo)
