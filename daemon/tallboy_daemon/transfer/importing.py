@@ -54,7 +54,8 @@ def _one_file(path: str, named: str) -> Found:
         if not (format := _detect(Path(path), head) if named == AUTO else _FORMATS[named]):
             raise InvalidParams(
                 f"{path} is not a log, transcript, chat export, Dali database or Tallboy export"
-                f"{_json_fault(path, head)}. If it is one, name its `format` (--format); to store it as a document, use `chunk`."
+                f"{_json_fault(path, head)}. If it is one, name its `format` (--format); "
+                "to store it as a document, use `chunk`."
             )
         return Found(path, format, os.path.getsize(path))
     except (OSError, Unreadable) as error:

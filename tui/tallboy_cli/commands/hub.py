@@ -61,7 +61,7 @@ def _check_url(url: str) -> None:
     _on_hub(connecting.check_login(url))
     if (old := settings.load().hub) and old.share and not connecting.is_same(old.url, url):
         raise InvalidParams(
-            f"the settings name another hub or role, which has your part of {listed(old.share)}. Run `tallboy hub "
+            f"the settings name another hub or role, which has your part of {listed([*old.share])}. Run `tallboy hub "
             "leave` for each first; or, if that hub has only moved, edit `url` under [hub]."
         )
 
