@@ -10,7 +10,7 @@ from typing import Literal
 import apsw
 import msgspec
 
-from tallboy import Client, __version__, clones, lifecycle, paths, peer_states, settings, wire
+from tallboy import Client, __version__, clones, lifecycle, lock_note, paths, peer_states, settings, wire
 from tallboy.errors import TallboyError
 from tallboy.methods.recording import DaemonStatus, EmbedderStatus, SourceStatus
 from tallboy_agents import hosts, service
@@ -66,13 +66,17 @@ def _sqlite() -> Iterator[Check]:
 
 
 def _daemon() -> Iterator[Check]:
+    if (percent := lifecycle.upgrade()) is not None:
+        yield Check("daemon", "warning", lock_note.upgrading(percent), "`tallboy status` waits for its end.")
+        return
     try:
         # Untyped, since another version's status may have another shape.
         with closing(wire.Connection(timeout=STATUS_SECONDS)) as connection:
             reply = connection.call("status", {"client": CLIENT})
         version = reply.get("version") if isinstance(reply, dict) else None
         if version != __version__:
-            yield Check("version", "failed", f"the daemon is {version}, this command {__version__}", RESTART)
+            remedy = RESTART if lock_note.is_older(str(version), __version__) else "Upgrade this Tallboy."
+            yield Check("version", "failed", f"the daemon is {version}, this command {__version__}", remedy)
             return
         status = msgspec.convert(reply, DaemonStatus)
     except (TallboyError, msgspec.ValidationError) as error:

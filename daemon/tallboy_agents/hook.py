@@ -12,7 +12,7 @@ import re
 import signal
 import sys
 
-from tallboy import __version__, errors, wire
+from tallboy import errors, lock_note, wire
 from tallboy_agents import hook_events, hook_moments
 from tallboy_agents.hook_events import HOOKS
 from tallboy_agents.instructions import loaded_files
@@ -88,7 +88,7 @@ def _answer(argv: list[str], reply: hook_events.Reply) -> None:
     if name == HOOKS[agent].start:
         compacted = event.get("source") in ("compact", "clear")
         try:
-            daemon = wire.Connection()
+            daemon = _connect()
             reply.context = _context(daemon, where | {"layers": ["L0", "L1"], "compacted": compacted})
         except errors.TallboyError as error:
             reply.warning = f"Tallboy has no memory for this session, and may not be recording: {error}"
@@ -97,12 +97,19 @@ def _answer(argv: list[str], reply: hook_events.Reply) -> None:
     elif name == HOOKS[agent].prompt and (query := _query(event["prompt"])):
         # With no event for the start, the first prompt brings its layers: a session is told nothing twice.
         layers = ["L2", "L3"] if HOOKS[agent].start else ["L0", "L1", "L2", "L3"]
-        reply.context = _context(wire.Connection(), where | {"layers": layers, "query": query})
+        reply.context = _context(_connect(), where | {"layers": layers, "query": query})
     elif name in hook_moments.EVENTS.get(agent, ()) and (moment := hook_moments.asked(agent, event)):
         # A subagent's events bear its parent's session, but it knows nothing of that.
         if event.get("agent_id"):
             where["session"] = f"{where['session']}/{event['agent_id']}"
-        reply.context = _context(wire.Connection(), where | moment)
+        reply.context = _context(_connect(), where | moment)
+
+
+def _connect() -> wire.Connection:
+    daemon = wire.Connection()
+    if (percent := lock_note.upgrade()) is not None:
+        raise errors.Unavailable(f"{lock_note.upgrading(percent)}. After that it records what it has missed.")
+    return daemon
 
 
 def _arguments(argv: list[str]) -> tuple[str, str | None]:
@@ -155,6 +162,6 @@ def _warning(status: dict[str, Any], agent: str) -> str | None:
         return f"Tallboy has stopped recording some logs of {', '.join(failing)}. Run `tallboy doctor`."
     if status["problems"]:
         return "Tallboy may have stopped recording: a background task is failing. Run `tallboy doctor`."
-    if status["version"] != __version__:
+    if lock_note.is_older(status["version"]):
         return "Tallboy was upgraded, but the old daemon is still running. Run `tallboy daemon restart`."
     return None

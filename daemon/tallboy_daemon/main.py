@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -30,11 +31,11 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin, and our matrices are small.
     chosen = settings.load()
     _make_private(paths.data_folder())
-    with lifecycle.daemon_lock():
+    with lifecycle.daemon_lock() as note_upgrade:
         _open_log()
         sys.setswitchinterval(SWITCH_SECONDS)
         _share_heaps()
-        asyncio.run(_serve(chosen))
+        asyncio.run(_serve(chosen, note_upgrade))
     if any(thread.daemon for thread in threading.enumerate()):
         # All is saved. Python's own way out would abort the process if a thread is still inside the model.
         os._exit(0)
@@ -74,7 +75,7 @@ def _report_stray(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None
     report("an unattended task", context.get("exception") or RuntimeError())
 
 
-async def _serve(chosen: Settings) -> None:
+async def _serve(chosen: Settings, note_upgrade: Callable[[int | None], None]) -> None:
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(THREADS, "worker"))
     loop.set_exception_handler(_report_stray)
@@ -85,13 +86,15 @@ async def _serve(chosen: Settings) -> None:
     # Imported under the lock, so that a second daemon is turned away at once.
     from tallboy_daemon.api import server
     from tallboy_daemon.services import Services
-    from tallboy_daemon.store.engine.database import Store
+    from tallboy_daemon.starting import Start
 
     async with contextlib.AsyncExitStack() as closing:
-        store = Store(paths.store_file())
-        closing.callback(store.close)
-        listener = closing.enter_context(server.listen(paths.socket_file()))
-        closing.callback(_remove, paths.socket_file())
+        start = Start(stopping, note_upgrade)
+        closing.callback(start.close)
+        if not (store := await start.open_store()):
+            log.info("stopped before the store was upgraded; the next start begins again")
+            return
+        listener = start.listen()
         services = await Services.start(chosen, store)
         closing.push_async_callback(services.audit.try_flush)
         closing.push_async_callback(services.supervisor.stop)
@@ -99,8 +102,3 @@ async def _serve(chosen: Settings) -> None:
         log.info("Tallboy %s listens at %s", __version__, paths.socket_file())
         await server.Server(services).serve(listener, stopping)
     log.info("stopped")
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):  # The next start clears it.
-        os.unlink(path)

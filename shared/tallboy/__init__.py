@@ -1,6 +1,6 @@
 """Tallboy's contract: the socket's methods and records, the settings, and the clients."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AsyncClient", "Client", "TallboyError", "__version__"]
 
 # Hooks run before every prompt, so importing this package loads nothing, not even `typing`.

@@ -5,14 +5,18 @@ import fcntl
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from tallboy import paths, wire
+from tallboy import lock_note, paths, wire
 from tallboy.errors import StoreError, Unavailable
 
 START_SECONDS = 120
 STOP_SECONDS = 60
 _POLL_SECONDS = 0.01
+_UPGRADE_POLL_SECONDS = 0.1
+
+Waiting = Callable[[str], None]
+"""Is told again and again what a start is waiting for. It may raise, to give up."""
 
 
 @contextlib.contextmanager
@@ -41,7 +45,8 @@ def _try_lock(descriptor: int, kind: int) -> bool:
 
 
 @contextlib.contextmanager
-def daemon_lock() -> Iterator[None]:
+def daemon_lock() -> Iterator[Callable[[int | None], None]]:
+    """Yields a function that tells clients the percentage of an upgrade, or None for its end."""
     with _opened(paths.lock_file()) as descriptor:
         # `running_pid` holds a shared lock for an instant, which must not pass for a daemon.
         while not _try_lock(descriptor, fcntl.LOCK_EX):
@@ -50,17 +55,17 @@ def daemon_lock() -> Iterator[None]:
                     f"a daemon already runs on {paths.data_folder()}, as process {pid}. "
                     "Stop it with `tallboy daemon stop`."
                 )
-        _sign(descriptor, str(os.getpid()))
+        _sign(descriptor, lock_note.own())
         try:
-            yield
+            yield lambda percent: _sign(descriptor, lock_note.own(percent))
         finally:
-            _sign(descriptor, "")
+            _sign(descriptor, lock_note.NOBODY)
 
 
-def _sign(descriptor: int, pid: str) -> None:
-    """In place, which works on most full disks. Where it does not, `running_pid` asks the daemon."""
+def _sign(descriptor: int, note: bytes) -> None:
+    """Where a full disk refuses even this, `running_pid` asks the daemon."""
     with contextlib.suppress(OSError):
-        os.pwrite(descriptor, f"{pid:<10}\n".encode(), 0)
+        os.pwrite(descriptor, note, 0)
 
 
 def running_pid() -> int | None:
@@ -70,7 +75,11 @@ def running_pid() -> int | None:
         for _ in range(500):  # A daemon that has just taken the lock is about to write its id, or to listen.
             if _try_lock(descriptor, fcntl.LOCK_SH):
                 return None
-            written = b"" if _is_read_only(paths.lock_file()) else os.pread(descriptor, 32, 0).strip()
+            written = (
+                b""
+                if _is_read_only(paths.lock_file())
+                else os.pread(descriptor, lock_note.LINE_BYTES, 0).strip()
+            )
             if pid := int(written) if written.isdigit() and is_alive(int(written)) else _asked_pid():
                 return pid
             time.sleep(_POLL_SECONDS)
@@ -92,12 +101,41 @@ def is_alive(pid: int) -> bool:
     return True
 
 
-def _answers() -> bool:
+def answers() -> bool:
     try:
         wire.connect(timeout=5).close()
     except Unavailable:
         return False
-    return True
+    return lock_note.upgrade() is None
+
+
+def upgrade() -> int | None:
+    """The percentage that is done, while the daemon upgrades its store."""
+    percent = lock_note.upgrade()
+    return percent if percent is not None and running_pid() else None
+
+
+class Patience:
+    """An upgrade takes as long as it takes. All else must be over in `START_SECONDS`."""
+
+    def __init__(self, waiting: Waiting) -> None:
+        self.waiting = waiting
+        self.renew()
+
+    def renew(self) -> None:
+        self._deadline = time.monotonic() + START_SECONDS
+
+    def wait(self) -> None:
+        while (percent := upgrade()) is not None:
+            self.waiting(lock_note.upgrading(percent))
+            time.sleep(_UPGRADE_POLL_SECONDS)
+            self.renew()
+        if time.monotonic() > self._deadline:
+            raise Unavailable(
+                f"the daemon (process {running_pid()}) does not answer at {paths.socket_file()}. "
+                "Is TALLBOY_SOCKET the same for both? Try `tallboy daemon restart`."
+            )
+        time.sleep(_POLL_SECONDS)
 
 
 def connect() -> wire.Connection:
@@ -109,27 +147,29 @@ def connect() -> wire.Connection:
         return wire.Connection()
 
 
-def start() -> int:
-    """The process id of the daemon, once it answers. Of many callers at once, one starts it."""
-    folder = paths.data_folder()
+def start(waiting: Waiting = lambda _: None, first: Callable[[Patience], None] = lambda _: None) -> int:
+    """The process id of the daemon, once it answers. Callers take turns, and each turn begins with `first`."""
+    folder, patience = paths.data_folder(), Patience(waiting)
     with _opened(folder if _is_read_only(folder) else os.path.join(folder, "starting.lock")) as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        deadline = time.monotonic() + START_SECONDS
-        while not _answers():
-            if time.monotonic() > deadline:
-                raise Unavailable(
-                    f"the daemon (process {running_pid()}) does not answer at {paths.socket_file()}. "
-                    "Is TALLBOY_SOCKET the same for both? Try `tallboy daemon restart`."
-                )
-            if running_pid():
-                time.sleep(_POLL_SECONDS)
-            else:
-                _spawn(deadline)
+        while not _try_lock(turn, fcntl.LOCK_EX):
+            patience.renew()  # The one whose turn it is has a deadline of its own.
+            patience.wait()
+        first(patience)
+        await_daemon(patience)
     with contextlib.closing(wire.Connection()) as connection:
         return running_pid() or int(connection.call("status", {})["pid"])
 
 
-def _spawn(deadline: float) -> None:
+def await_daemon(patience: Patience) -> None:
+    """Within a turn of `start`."""
+    while not answers():
+        if running_pid():
+            patience.wait()
+        else:
+            _spawn(patience)
+
+
+def _spawn(patience: Patience) -> None:
     """Start a daemon that outlives this login, and wait until it answers or gives its reason not to."""
     import subprocess
 
@@ -150,14 +190,19 @@ def _spawn(deadline: float) -> None:
                 env=environment,
                 start_new_session=True,
             )
-        while not _answers() and time.monotonic() < deadline:
-            if process.poll() is not None:
-                if running_pid():  # A service manager started one in the same instant.
-                    return
-                said = output.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise Unavailable(f"the daemon did not start: {said or f'see {paths.log_file()}'}")
-            time.sleep(_POLL_SECONDS)
-        process.returncode = 0  # Left running on purpose, which Popen would otherwise warn of.
+        try:
+            while not answers():
+                if process.poll() is not None:
+                    if running_pid():  # A service manager started one in the same instant.
+                        return
+                    said = output.read().decode(errors="replace").strip().rpartition("\n")[2]
+                    reason = (
+                        said if said and process.returncode > 0 else f"it was stopped. See {paths.log_file()}"
+                    )
+                    raise Unavailable(f"the daemon did not start: {reason}")
+                patience.wait()
+        finally:
+            process.returncode = 0  # Left running on purpose, which Popen would otherwise warn of.
 
 
 def stop() -> int | None:

@@ -7,7 +7,7 @@ import os
 import socket
 from collections.abc import Callable
 
-from tallboy import __version__, errors, paths
+from tallboy import __version__, errors, lock_note, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,13 +69,29 @@ def result(line: bytes) -> Any:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise errors.Unavailable("what answers on the socket is not a Tallboy daemon.") from error
     if version != __version__:
-        message += (
-            f" (The daemon is version {version}, this client {__version__}: run `tallboy daemon restart`.)"
-        )
+        older = lock_note.is_older(str(version))
+        remedy = "run `tallboy daemon restart`" if older else "upgrade or restart this client"
+        message += f" (The daemon is version {version}, this client {__version__}: {remedy}.)"
     raise errors.from_reply(code, message)
 
 
+def if_current() -> Connection | None:
+    """None if the daemon must first be started, waited for or replaced."""
+    before = lock_note.is_current()
+    try:
+        connection = Connection()
+    except errors.Unavailable:
+        return None
+    # Without a lock file, TALLBOY_SOCKET names another folder's daemon, which is not ours to replace.
+    if (before and lock_note.is_current()) or not os.path.exists(paths.lock_file()):
+        return connection
+    connection.close()
+    return None
+
+
 def lost(error: OSError) -> errors.Unavailable:
+    if isinstance(error, TimeoutError) and (percent := lock_note.upgrade()) is not None:
+        return errors.Unavailable(f"{lock_note.upgrading(percent)}. It answers after that.")
     return errors.Unavailable(
         f"the daemon did not answer ({str(error) or 'timed out'}). Try `tallboy doctor`."
     )

@@ -8,8 +8,9 @@ import subprocess
 
 import pytest
 
-from tallboy import lifecycle, paths
+from tallboy import lifecycle, paths, upgrades
 from tallboy.errors import StoreError, Unavailable
+from tests.release import stores
 from tests.support.claude import claude_log, said
 from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.processes import on_linux
@@ -106,6 +107,24 @@ def test_a_read_only_disk_at_the_start(unstarted, small_disk, home, monkeypatch,
     assert_only_reads_work(daemon, home)
     subprocess.run(["mount", "-o", "remount,rw", small_disk], check=True)
     assert_resumes(daemon)
+
+
+@on_linux
+def test_an_upgrade_is_refused_untouched_without_room_and_fits_in_what_it_asks_for(
+    unstarted, small_disk, home
+):
+    old = stores.unpack(1, home / "old").read_bytes()
+    (small_disk / "tallboy.db").write_bytes(old)
+    (small_disk / "config.toml").write_text(KEYWORDS_ONLY)
+    fill(small_disk)
+    filled, needed = (small_disk / "filler").stat().st_size, upgrades.room_for(len(old))
+    for free in (0, needed - 100_000):
+        os.truncate(small_disk / "filler", filled - free)
+        with pytest.raises(Unavailable, match=r"that takes [\d.]+ MB for a while, and .* is free\. Free "):
+            lifecycle.start()
+        assert [file.read_bytes() for file in small_disk.glob("tallboy.db*")] == [old]
+    os.truncate(small_disk / "filler", filled - needed - 20_000)
+    assert unstarted.start()("verify")["ok"] and unstarted.found("celadon")
 
 
 @pytest.fixture

@@ -11,9 +11,8 @@ from collections import Counter
 
 import pytest
 
-from tallboy import paths
 from tallboy.errors import Unavailable
-from tallboy_daemon.store.engine import wal
+from tallboy_daemon.store.engine import upgrading
 from tests.support.claude import claude_log, said, session_id
 from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.logs import append, jsonl, write_log
@@ -154,7 +153,7 @@ def sentence(word):
 
 
 @pytest.mark.parametrize(
-    ("kills", "seed"), [(6, 0), *(pytest.param(30, n, marks=pytest.mark.soak) for n in range(1, 7))]
+    ("kills", "seed"), [(6, 0), *(pytest.param(25, n, marks=pytest.mark.soak) for n in range(1, 41))]
 )
 def test_kills_lose_nothing_double_nothing_and_resurrect_nothing(daemon, home, kills, seed):
     history = History(daemon, home, seed)
@@ -222,7 +221,7 @@ def test_a_killed_migration_is_applied_once(unstarted, home, kills):
         history.record()
         daemon = unstarted.patched(LATER_FORMATS.format(upgrades=upgrades))
         daemon.stop()
-        kill_once(daemon, lambda: wal.size(paths.store_file()), history.chance, 0.05)
+        kill_once(daemon, (daemon.data / upgrading.FOLDER).exists, history.chance, 0.2)
         daemon.start()
         history.check()
         with opened(daemon) as db:

@@ -57,5 +57,5 @@ async def dashboard(size=(80, 24), user=None, first_run=False):
         Preferences(welcomed=True).save()
     async with Dashboard(user).run_test(size=size, notifications=True) as pilot:
         seat = Seat(pilot)
-        await seat.until(lambda: seat.app.link.status or seat.app.link.trouble)
+        await seat.until(lambda: seat.app.link.status or seat.app.link.trouble or seat.app.link.upgrade)
         yield seat

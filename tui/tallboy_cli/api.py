@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tallboy import wire
-from tallboy.errors import InvalidParams, NotFound, Unavailable
+from tallboy.errors import InvalidParams, NotFound
 from tallboy_cli.console import terminal
 
 Json = dict[str, Any]
@@ -37,14 +37,12 @@ class Api:
         self._connection: wire.Connection | None = None
 
     def connect(self) -> wire.Connection:
+        self._connection = self._connection or wire.if_current()
         if not self._connection:
-            try:
-                self._connection = wire.Connection()
-            except Unavailable:
-                from tallboy import lifecycle
+            from tallboy_agents import daemon_start
 
-                self._connection = lifecycle.connect()
-                self.started_daemon = True
+            daemon_start.start(terminal.Waiting())
+            self._connection, self.started_daemon = wire.Connection(), True
         return self._connection
 
     def parameters(self, params: Json) -> Json:

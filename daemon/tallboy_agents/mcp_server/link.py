@@ -2,20 +2,24 @@
 
 import asyncio
 import os
+import threading
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import msgspec
 
-from tallboy import AsyncClient, lifecycle
-from tallboy.errors import NotFound
+from tallboy import AsyncClient, wire
+from tallboy.errors import NotFound, Unavailable
 from tallboy.methods.base import FilteredPage, Method, Paged
 from tallboy.methods.organising import Wings
 from tallboy.records import Page
 from tallboy.wire import MAX_LIMIT
+from tallboy_agents import daemon_start
 
 CLIENT = "mcp"
 TIMEOUT_SECONDS = 120
+START_SECONDS = 25
+"""An upgrade may take minutes, and some hosts give a tool only one."""
 
 R = TypeVar("R")
 
@@ -33,8 +37,27 @@ class Link:
         cwd = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
         return cls(user, cwd, os.environ.get("DALI_PROJECT") or None)
 
-    async def start_daemon(self) -> None:
-        await asyncio.to_thread(lambda: lifecycle.connect().close())
+    async def start_daemon(self, *, patient: bool = False) -> None:
+        reason, given_up = "Tallboy is still starting", threading.Event()
+
+        def waiting(line: str) -> None:
+            nonlocal reason
+            reason = line
+            if given_up.is_set():  # Or the thread would keep the server from ending.
+                raise Unavailable(line)
+
+        def start() -> None:
+            if connection := wire.if_current():
+                connection.close()
+            else:
+                daemon_start.start(waiting)
+
+        try:
+            await asyncio.wait_for(asyncio.to_thread(start), None if patient else START_SECONDS)
+        except TimeoutError:
+            raise Unavailable(f"{reason}. Go on without it, and try again later.") from None
+        finally:
+            given_up.set()
 
     async def call(self, call: Method[R]) -> R:
         """A tool's main call. The audit log has it under the client name `mcp:TOOL`."""

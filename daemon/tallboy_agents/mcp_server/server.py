@@ -37,7 +37,7 @@ async def take_over(link: Link) -> None:
     """Imports the memories of the Dali that this replaces. Each comes once, so it is safe at every start."""
     for path in databases(link):
         try:
-            await link.start_daemon()
+            await link.start_daemon(patient=True)
             await link.call(Import(path=path, format="dali"))
         except TallboyError as error:
             print(f"tallboy mcp: Dali's memories in {path} were not taken over: {error}", file=sys.stderr)
@@ -74,8 +74,8 @@ class Handlers:
         self.takeover = asyncio.create_task(take_over(link))
 
     async def _ready(self) -> None:
-        await asyncio.shield(self.takeover)
         await self.link.start_daemon()
+        await asyncio.shield(self.takeover)
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(tool, self.core) for tool in self.tools.values()])

@@ -78,7 +78,7 @@ MAX_CONNECTIONS = 2048
 
 
 def listen(path: str) -> socket.socket:
-    """Bind the socket, clearing a stale one."""
+    """Bind the socket, clearing a stale one. Callers queue there until it is served."""
     if os.path.lexists(path):
         if not stat.S_ISSOCK(os.lstat(path).st_mode):
             raise SettingsError(f"{path} is not a socket. Move it away, or set TALLBOY_SOCKET.")
@@ -93,6 +93,7 @@ def listen(path: str) -> socket.socket:
             os.unlink(path)
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         wire.at_address(path, listener.bind)
+        listener.listen(BACKLOG)
         os.chmod(path, 0o600)
     except OSError as error:
         listener.close()
@@ -100,6 +101,15 @@ def listen(path: str) -> socket.socket:
             f"cannot listen at {path}: {error.strerror}. Set TALLBOY_SOCKET to a path on a writable disk."
         ) from error
     return listener
+
+
+def turn_away(listener: socket.socket, reason: TallboyError) -> None:
+    """Tells those who waited for a start why there will be none."""
+    listener.setblocking(False)
+    with contextlib.suppress(BlockingIOError):  # Nobody is left.
+        while True:
+            with listener.accept()[0] as connection, contextlib.suppress(OSError):  # It has not waited.
+                connection.sendall(rpc.encode(rpc.failure(None, reason.code, str(reason))))
 
 
 def peer_uid(connection: socket.socket) -> int:

@@ -2,10 +2,9 @@
 
 import click
 
-from tallboy import lifecycle
-from tallboy.errors import Unavailable
+from tallboy import lifecycle, lock_note
 from tallboy_cli.commands import LazyGroup
-from tallboy_cli.console.terminal import note, say
+from tallboy_cli.console.terminal import Waiting, say
 
 
 @click.group(cls=LazyGroup)
@@ -23,9 +22,11 @@ def run() -> None:
 
 @click.command()
 def start() -> None:
-    """Start the daemon in the background, unless it is running."""
+    """Start the daemon in the background, unless it is running. One of an older version is replaced."""
+    from tallboy_agents import daemon_start
+
     running = lifecycle.running_pid()
-    pid = lifecycle.start()
+    pid = daemon_start.start(Waiting())
     say(f"The daemon is already running (pid {pid})." if pid == running else f"Started (pid {pid}).")
 
 
@@ -42,17 +43,10 @@ def restart() -> None:
 
     If the service is installed, the new daemon runs inside it.
     """
-    from tallboy import settings
-    from tallboy_agents import service
+    from tallboy_agents import daemon_start
 
-    settings.load()  # First, so that a mistake in the file does not end the recording.
-    stopped = lifecycle.stop()
-    if service.is_for_this_store(installed := service.of_this_system()):
-        try:
-            service.restart(installed)
-        except Unavailable as error:
-            note(f"The daemon starts outside the service, where nothing restarts it: {error}", "yellow")
-    say(f"{'Restarted' if stopped else 'Started'} (pid {lifecycle.start()}).")
+    running = lifecycle.running_pid()
+    say(f"{'Restarted' if running else 'Started'} (pid {daemon_start.restart(Waiting())}).")
 
 
 @click.command()
@@ -63,5 +57,7 @@ def status() -> None:
     """
     pid = lifecycle.running_pid()
     say(f"The daemon is running (pid {pid})." if pid else "The daemon is not running.")
+    if (percent := lifecycle.upgrade()) is not None:
+        say(f"{lock_note.upgrading(percent)}.")
     if not pid:
         raise click.exceptions.Exit(1)

@@ -3,7 +3,7 @@
 import click
 
 from tallboy.agents import AGENTS
-from tallboy_cli.api import user_option
+from tallboy_cli.api import Api, user_option
 from tallboy_cli.console import terminal
 
 
@@ -15,9 +15,7 @@ def tui(user: str | None) -> None:
         raise click.ClickException(
             "the dashboard needs a terminal. Over SSH use `ssh -t`; in a script use `tallboy status`."
         )
-    from tallboy import lifecycle
-
-    lifecycle.start()
+    Api().connect().close()
     from tallboy_tui.app import run
 
     run(user)

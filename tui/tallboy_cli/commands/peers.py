@@ -132,6 +132,7 @@ def serve() -> None:
     """Answer a peer on standard input and output. It offers the exchange, and nothing else."""
     from tallboy import peering
 
+    Api().connect().close()
     peering.serve()
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import sys
+import time
 from typing import Any, TextIO
 
 import click
@@ -11,6 +12,7 @@ import click
 from tallboy.display import harmless, harmless_json
 
 PIPE_WIDTH = 100
+PROGRESS_SECONDS = 2
 
 
 def prepare() -> None:
@@ -72,6 +74,24 @@ def say(line: str = "") -> None:
 def note(text: str, colour: str | None = "yellow") -> None:
     """Prints a remark on standard error, where it stays out of a pipe."""
     click.echo(paint(text, colour), file=sys.stderr, color=has_colour(sys.stderr))
+
+
+class Waiting:
+    """Notes what a command waits for. A new percentage overwrites the last on a screen, and is rare in a pipe."""
+
+    def __init__(self) -> None:
+        self._line, self._when = "", 0.0
+
+    def __call__(self, line: str) -> None:
+        if line == self._line:
+            return
+        if "%" in line and "%" in self._line:
+            if has_colour(sys.stderr):
+                sys.stderr.write("\x1b[A\x1b[K")
+            elif time.monotonic() < self._when + PROGRESS_SECONDS:
+                return
+        self._line, self._when = line, time.monotonic()
+        note(line)
 
 
 def say_json(value: Any) -> None:

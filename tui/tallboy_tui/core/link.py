@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from textual.dom import DOMNode
 
-from tallboy import AsyncClient, TallboyError
+from tallboy import AsyncClient, TallboyError, lifecycle
 from tallboy.errors import UNKNOWN_METHOD, Forbidden, Unavailable
 from tallboy.methods.peers import Peer
 from tallboy.methods.recording import DaemonStatus
@@ -53,6 +53,8 @@ class Link:
         self.peers: list[Peer] = []
         self.trouble: str | None = None
         """Why the daemon is out of reach."""
+        self.upgrade: int | None = None
+        """The percentage that is done, while the daemon upgrades its store."""
         self._on_change = on_change
         self._changes = Changes()
         self._wake = asyncio.Event()
@@ -91,6 +93,7 @@ class Link:
         """Stay connected until cancelled."""
         while True:
             try:
+                await self._await_upgrade()
                 events = await self.client.subscribe(activity=True)
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._listen(events))
@@ -100,6 +103,12 @@ class Link:
                     self.trouble = str(errors.exceptions[0])
                     self._on_change(Changes())
             await asyncio.sleep(RETRY_SECONDS)
+
+    async def _await_upgrade(self) -> None:
+        while (percent := await asyncio.to_thread(lifecycle.upgrade)) is not None or self.upgrade is not None:
+            self.upgrade = percent
+            self._on_change(Changes())
+            await asyncio.sleep(RETRY_SECONDS / 4)
 
     async def _listen(self, events: AsyncIterator[Event]) -> None:
         async for event in events:

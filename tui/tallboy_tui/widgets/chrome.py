@@ -90,6 +90,8 @@ def _marks(marked: int) -> Content:
 
 
 def _state(link: Link) -> Content:
+    if link.upgrade is not None:
+        return dotted(("◐ upgrading the store", "$warning"), muted(f"{link.upgrade}% done"))
     if link.trouble:
         return styled(("✕ daemon unreachable", "bold $error"), "  ", hint("R", "starts it; reconnecting…"))
     if (status := link.status) is None:

@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 import apsw
 
+from tallboy import upgrades
 from tallboy.errors import StoreError
-from tallboy_daemon.store.engine import frames, schema, wal
+from tallboy_daemon.store.engine import frames, schema, upgrading, wal
 from tallboy_daemon.store.engine.sql import Db, one
 
 PAGE_BYTES = 4096
@@ -88,9 +89,9 @@ def for_writing(path: str) -> Db:
     """Creates the store, or brings it to the latest format."""
     if not os.path.exists(path):
         _create(path)
-    _refuse_emptied(path)
     if not os.access(path, os.W_OK):  # SQLite would quietly open it for reading.
         raise Unusable(path, "it is read-only")
+    upgrade(path)
     with _prepared(db := connect(path, apsw.SQLITE_OPEN_READWRITE)):
         _check(db, path)
         db.pragma("fullfsync", "on")  # On macOS, a plain sync leaves the data in the drive's cache.
@@ -98,11 +99,43 @@ def for_writing(path: str) -> Db:
         db.pragma("journal_size_limit", wal.KEPT_BYTES)
         db.pragma("secure_delete", "on")
         db.pragma("cache_size", -16_000)
-        db.pragma("temp_store", "memory")
-        schema.migrate(db)
         db.pragma("foreign_keys", "on")
     db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
     return db
+
+
+def upgrade(path: str, report: schema.Report = schema.unreported) -> None:
+    """If the store has an older format. Without the room for that, nothing is written."""
+
+    def create(draft: str) -> Db:
+        with _prepared(db := connect(draft, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE)):
+            db.pragma("fullfsync", "on")
+            db.pragma("cache_size", -32_000)
+            return db
+
+    if not os.access(path, os.R_OK | os.W_OK):
+        return
+    _refuse_emptied(path)
+    try:
+        upgrading.remove_leftovers(path)
+        if not upgrading.is_due(path):
+            return
+        upgrades.check_room(path)
+        with _prepared(old := connect(path, apsw.SQLITE_OPEN_READWRITE)):
+            _check(old, path)
+            old.pragma("fullfsync", "on")
+        old.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
+        upgrading.run(old, create, PAGE_BYTES, report)
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        raise StoreError(
+            f"cannot upgrade the store {path}: it is damaged ({error}). Put a backup in its place, or save what "
+            "can be read with `tallboy export --salvage FILE` of the previous version, to import here."
+        ) from error
+    except (*DISK_TROUBLE, OSError) as error:
+        raise StoreError(
+            f"cannot upgrade the store {path}: {error}. Nothing is lost. Check that its disk has room, and that "
+            "no other program has it open, and start again."
+        ) from error
 
 
 def without_writing(path: str) -> Db:

@@ -46,7 +46,11 @@ def check(db: Db) -> int:
     return version
 
 
-def migrate(db: Db, report: Report = lambda done, total: None) -> None:
+def unreported(done: int, total: int) -> None:
+    """For work that nobody waits for."""
+
+
+def migrate(db: Db, report: Report = unreported) -> None:
     """Foreign keys are not enforced meanwhile, so that a table can be replaced."""
     steps = [step for migration in migrations()[check(db) :] for step in migration]
     weights = [1 if isinstance(step, str) else CODE_WEIGHT for step in steps]
