@@ -41,7 +41,7 @@ _SAME = str.maketrans(
     {"ß": "ss", "ẞ": "SS", "\u0131": "i", "\u06cc": "\u064a", "\u0649": "\u064a", "\u06a9": "\u0643"}
 )
 _UNUSUAL = "[^\0-\x7f\u4e00-\u9fff\uac00-\ud7a3]"  # Han and whole Hangul syllables are normal as they are.
-_RUN = f"{_UNUSUAL}+"
+_RUN = f"{_UNUSUAL}{_UNUSUAL}*"  # Faster than `+`: it skips ahead.
 _LETTER = f"{_UNUSUAL}[{_OPTIONAL}{MARKS}\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*"
 # The escape character itself, as `display` shows it, or as a program's source or JSON spells it.
 _CODE = r"(?:\x1b|␛|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|\]8;;)"

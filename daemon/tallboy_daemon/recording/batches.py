@@ -17,6 +17,9 @@ from tallboy_daemon.text.surrogates import storable
 
 HEAD_BYTES = 4096
 
+# Having freed a block of this size, glibc keeps smaller ones. Else each batch would fault its pages in anew.
+bytes(8 << 20)
+
 Part = tuple[Batch, list[Prepared]]
 
 

@@ -9,6 +9,7 @@ from tallboy_daemon.sources.base import Conversation, Message, Step
 from tallboy_daemon.sources.toolkit.text_keys import LooseMessage
 from tallboy_daemon.store.tables import leaks
 from tallboy_daemon.store.tables.messages import Change, ChunkedText
+from tallboy_daemon.store.tables.steps import Derivations, OfCall
 from tallboy_daemon.text import gate
 from tallboy_daemon.text.surrogates import storable
 
@@ -69,6 +70,7 @@ class Prepared(Struct, kw_only=True):
     reading: Reading | None = None
     log_pass: Pass | None = None
     earlier_steps: list[Step] = []
+    derivations: Derivations | None = None
 
 
 def prepare(
@@ -112,4 +114,17 @@ def prepare(
         parent=storable(conversation.parent) if conversation.parent else None,
         project=cwd or None,
         earlier_steps=conversation.earlier_steps,
+        derivations=_derived(ready),
     )
+
+
+def _derived(messages: list[PreparedMessage]) -> Derivations:
+    """What the writer is likely to ask of the steps."""
+    derivations, calls = Derivations(), dict[int, OfCall]()
+    for each in messages:
+        for step in each.message.steps:
+            if (role := each.message.role) != "tool_result":
+                calls[id(step)] = derivations.of_call(each.text, role, step.lines_after, bool(each.changes))
+            elif (call := calls.get(id(step))) and call.command:
+                derivations.of_result(call, each.text, step.outcome)
+    return derivations

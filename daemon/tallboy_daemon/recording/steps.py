@@ -9,7 +9,7 @@ from tallboy_daemon.sources.base import Step
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import branches, leaks, steps, tombstones
-from tallboy_daemon.store.tables.steps import Facts
+from tallboy_daemon.store.tables.steps import Derivations, Facts
 
 
 def note(
@@ -57,19 +57,19 @@ def _note_steps(
         for at, step in said.items()
         if (call := calls[at] if at in calls else earlier.get(name(step)))
     ]
-    save(db, found + edits, texts)
+    save(db, found + edits, texts, prepared.derivations)
     # Only a step that is still open needs to be found again.
     ended = {at for at in calls if at in results and said[at].outcome}
     steps.name(db, {name(said[at]): None if at in ended else call for at, call in calls.items()})
 
 
-def save(db: Db, found: list[Facts], texts: Mapping[int, str]) -> None:
+def save(db: Db, found: list[Facts], texts: Mapping[int, str], ready: Derivations | None = None) -> None:
     """Add them to what is known of their calls."""
     known = steps.known(db, (facts.call for facts in found))
     joined = dict(known)
     for facts in found:
         joined[facts.call] = _joined(joined[facts.call], facts) if facts.call in joined else facts
-    steps.put(db, [facts for call, facts in joined.items() if facts != known.get(call)], texts)
+    steps.put(db, [facts for call, facts in joined.items() if facts != known.get(call)], texts, ready)
 
 
 def _joined(old: Facts, new: Facts) -> Facts:

@@ -72,6 +72,7 @@ def run() -> None:
     settings = requests.get()
     chunker, logs = Chunker(settings), dict[int, Iterator[Part]]()
     gc.freeze()
+    gc.set_threshold(20_000)  # A batch is many objects, and no cycle.
     gc.enable()
     send(channel, "ready")
     while request := requests.get():

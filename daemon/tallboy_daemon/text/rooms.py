@@ -111,7 +111,7 @@ _TENSES = {b"ed ": 1, b"eed ": -1, b" was ": 1, b" were ": 1, b" is ": -2, b" ar
 _TITLE = re.compile(r"\s*(?:[^\n]{1,80}(?=\n\s*\S)|[^\n.:]{1,40}: )")
 _OPENING_DATE = re.compile(r"\W*\d{4}-\d\d-\d\d")
 _TOOL_NAME = re.compile(r"[\w.:-]{2,80}(?:\n[\w.\[\]-]{1,40}: |\n\*\*\* |\Z)")
-_RUN_SIGNS = ("FAIL", "PASS", " passed", "WARN", "ERROR", "INFO", "Traceback")
+_find_run_signs = finder([b"FAIL", b"PASS", b" passed", b"WARN", b"ERROR", b"INFO", b"Traceback"])
 _AGENT = ("assistant", "thinking")
 _SHORT_RESULT = 300
 _LONG_TURN = 400
@@ -161,7 +161,7 @@ def _is_outcome(text: str, whole: bool) -> bool:
     """Whether a tool's result tells how an action went, rather than what a file holds."""
     if whole and len(text) < _SHORT_RESULT:
         return "\n" not in text.strip() or not ("\t" in text or "→" in text or "{" in text)
-    return text.startswith(("Error", "Exit code")) or any(sign in text for sign in _RUN_SIGNS)
+    return text.startswith(("Error", "Exit code")) or bool(_find_run_signs(text.encode(errors="replace")))
 
 
 def _lean_to_document(scored: list[Scores], opening: str) -> None:

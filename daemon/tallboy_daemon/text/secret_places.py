@@ -100,7 +100,7 @@ def _named(match: re.Match[str]) -> Found:
     exported = name.isupper() and match["sign"] == "=" and len(text) >= 8
     numeric = named.kind == "api-key" and text.isdigit() and len(text) >= 8
     trusted = (exported or numeric) and expect is Expect.GENERATED
-    if not is_literal(text) or not (meets(text, expect) or trusted):
+    if not (trusted or meets(text, expect)) or not is_literal(text):
         return
     if match["sign"] or match["pair"] or match["block"]:
         given = value["bare"] is None or _is_data(match, value, name, before)

@@ -1,10 +1,12 @@
 """Secrets that are known by their own shape: provider keys, JWTs and key blocks."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True)
+class Shape:
     """A pattern that is tried only where one of its cues begins. Its group `secret`, or all of it, goes.
 
     To keep redaction linear, a pattern may fail only after a bounded stretch, or once per run of text.
@@ -12,7 +14,12 @@ class Shape(NamedTuple):
 
     kind: str
     cues: tuple[str, ...]
-    pattern: re.Pattern[str]
+    source: str
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Compiled late, since most are never needed."""
+        return re.compile(self.source, re.ASCII)
 
 
 # A word also begins after an escaped newline, a percent escape or a colour code.
@@ -41,7 +48,7 @@ _KEY_BLOCK = (
 
 
 def _shape(kind: str, cues: str, pattern: str) -> Shape:
-    return Shape(kind, tuple(cues.lower().split()), re.compile(pattern, re.ASCII))
+    return Shape(kind, tuple(cues.lower().split()), pattern)
 
 
 def _key(kind: str, prefixes: str, body: str) -> Shape:
@@ -52,7 +59,7 @@ def _key(kind: str, prefixes: str, body: str) -> Shape:
 
 # Where two shapes match the same text, the earlier names it.
 SHAPES = (
-    Shape("private-key", ("-----begin ", "---- begin "), re.compile(_KEY_BLOCK, re.ASCII)),
+    Shape("private-key", ("-----begin ", "---- begin "), _KEY_BLOCK),
     _key("private-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
     _key("private-key", "LS0tLS1CRUdJTi", rf"(?={_BASE64}{{0,16}}(?:BQUklWQVRF|UFJJVkFURS|SSVZBVEU)){_BASE64}{{60,}}"),
     _shape(

@@ -12,7 +12,11 @@ _CHARACTER = re.compile("[\ud800-\udfff]")
 
 def storable(text: str) -> str:
     """With U+FFFD for each."""
-    return text if text.isascii() else _CHARACTER.sub("\ufffd", text)
+    try:
+        text.isascii() or text.encode()  # Many times faster than a search.
+    except UnicodeEncodeError:
+        return _CHARACTER.sub("\ufffd", text)
+    return text
 
 
 def replaced_in_json(chunks: Iterable[bytes]) -> Iterator[bytes]:

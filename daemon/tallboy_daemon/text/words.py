@@ -93,12 +93,11 @@ def _with_spaces(run: re.Match[str]) -> str:
 
 def _parts(texts: Sequence[str]) -> list[str]:
     """All texts at once, as arrays: a regular expression took an eighth of a backfill's time."""
-    plain = " ".join(["", *texts, " "]).encode("ascii", "replace")
+    plain = b" ".join([b"", *(text.encode("ascii", "replace") for text in texts), b" "])
     kinds = np.frombuffer(plain.translate(_KINDS), np.uint8)
-    capitals = np.flatnonzero(kinds == _CAPITAL)
-    before = kinds[capitals - 1]
-    opens_word = (kinds[capitals + 1] == _SMALL) & (kinds[capitals + 2] == _SMALL)
-    humps = capitals[(before == _SMALL) | (before == _CAPITAL) & opens_word]
+    small, capital = kinds == _SMALL, kinds == _CAPITAL
+    opens_word = capital[:-3] & small[2:-1] & small[3:]
+    humps = np.flatnonzero(capital[1:-2] & (small[:-3] | opens_word)) + 1
     if not humps.size:
         return [""] * len(texts)
     gaps = np.flatnonzero(kinds == _OTHER)
@@ -106,8 +105,8 @@ def _parts(texts: Sequence[str]) -> list[str]:
     short = gaps[word] - gaps[word - 1] <= LONGEST_IDENTIFIER + 1
     humps, word = humps[short], word[short]
     word = word[np.diff(word, prepend=0) > 0]
-    starts = np.sort(np.concatenate([gaps[word - 1] + 1, humps]))
-    sizes = np.sort(np.concatenate([humps, gaps[word]])) - starts + 1
+    starts = np.sort(np.concatenate([gaps[word - 1] + 1, humps]), kind="stable")
+    sizes = np.sort(np.concatenate([humps, gaps[word]]), kind="stable") - starts + 1
     # Each part, and the character after it turned into a space.
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     spaced = np.frombuffer(plain, np.uint8)[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)]

@@ -1,6 +1,7 @@
 """Small helpers for writing SQL."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import apsw
@@ -13,6 +14,7 @@ Ids = NDArray[np.int64]
 
 EACH = "(SELECT value FROM json_each(?))"
 """For `x IN {EACH}`, with `array(values)` as the parameter: any number of values in one statement."""
+ROWS_AT_ONCE = 25
 
 
 def array(values: Iterable[object]) -> str:
@@ -31,6 +33,17 @@ def rows(db: Db, sql: str, params: Any = ()) -> list[Any]:
 
 def column(db: Db, sql: str, params: Any = ()) -> list[Any]:
     return [row[0] for row in db.execute(sql, params)]
+
+
+def insert(db: Db, into: str, row: str, values: Sequence[Sequence[Any]]) -> None:
+    """Many rows to a statement, since each statement opens every index anew. `row` is SQL such as `(?, ?)`."""
+    grouped = len(values) - len(values) % ROWS_AT_ONCE
+    if grouped:
+        db.executemany(
+            f"INSERT INTO {into} VALUES {', '.join([row] * ROWS_AT_ONCE)}",
+            [[*chain(*values[at : at + ROWS_AT_ONCE])] for at in range(0, grouped, ROWS_AT_ONCE)],
+        )
+    db.executemany(f"INSERT INTO {into} VALUES {row}", values[grouped:])
 
 
 def integers(joined: str | None) -> Ids:

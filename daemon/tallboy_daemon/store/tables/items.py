@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tallboy.words import Role, Room, Scope
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column, next_id, one
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, insert, next_id, one
 from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.tables import texts
 
@@ -82,11 +82,11 @@ def add(db: Db, at: Placement, new: Sequence[NewItem]) -> list[int]:
         at.session,
         at.source,
     )
-    db.executemany(
-        """INSERT INTO items (
-               id, other_user, scope_code, wing, session, source, role_code, room_code,
-               time, text, message, number, start, embedded, size)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL), octet_length(?))""",
+    insert(
+        db,
+        """items (id, other_user, scope_code, wing, session, source, role_code, room_code,
+                  time, text, message, number, start, embedded, size)""",
+        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL), octet_length(?))",
         [
             (
                 *(id, *place, ROLE_CODES[n.role], ROOM_CODES[n.chunk.room]),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec import Struct
 
 from tallboy.words import Role
-from tallboy_daemon.store.engine.sql import EACH, Db, array, column, next_id, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, insert, next_id, one, rows
 from tallboy_daemon.store.tables import items, sessions
 from tallboy_daemon.store.tables.items import Chunk, NewItem, Placement
 
@@ -50,8 +50,10 @@ def known(db: Db, uids: Iterable[int]) -> dict[int, StoredMessage]:
 
 def add(db: Db, at: Placement, new: Sequence[NewMessage]) -> list[int]:
     first = next_id(db, "messages")
-    db.executemany(
-        "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    insert(
+        db,
+        "messages",
+        "(?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (id, m.uid, m.body.hash, m.body.length, len(m.body.chunks), m.inherited, m.subagent, m.digest)
             for id, m in enumerate(new, first)

@@ -10,17 +10,19 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from tallboy.words import Outcome
+from tallboy.words import Outcome, StepKind
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import EACH, Db, array, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, insert, rows
 from tallboy_daemon.store.tables import messages
 from tallboy_daemon.text import error_lines, gists, tool_calls, tool_results, trigrams
 
 FACTS = "call, result, outcome, exit_code, lines_after, guessed"
 BITS = "bits0, bits1, bits2, bits3"
+_COLUMNS = f"steps ({FACTS}, kind, gist, wing, time, archived, {BITS})"
+_ROW = "(?, ?, ?, ?, ?, ?, ?, (SELECT id FROM gists WHERE text = ?), ?, ?, ?, ?, ?, ?, ?)"
+_ADD_GIST = "INSERT OR IGNORE INTO gists (text) VALUES (?)"
 _PUT = f"""
-    INSERT INTO steps ({FACTS}, kind, gist, wing, time, archived, {BITS})
-    VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT id FROM gists WHERE text = ?), ?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO {_COLUMNS} VALUES {_ROW}
     ON CONFLICT DO UPDATE SET result = ?2, outcome = ?3, exit_code = ?4, lines_after = ?5, guessed = ?6, kind = ?7,
         gist = excluded.gist, wing = ?9, time = ?10, archived = ?11, ({BITS}) = (?12, ?13, ?14, ?15)"""
 _SAME_COMMIT = "message = ?1 AND substr(hash, 1, 7) = substr(?2, 1, 7)"
@@ -55,6 +57,40 @@ def bits(command: str | None) -> Sequence[int | None]:
     return trigrams.bits(command) if command else (None,) * 4
 
 
+class OfCall(Struct, gc=False):
+    kind: StepKind
+    command: str | None
+    gist: str | None
+    bits: Sequence[int | None]
+    terms: list[int]
+
+
+class Derivations(Struct):
+    """What follows from the texts of calls and results. It needs no store, and is kept by all that it depends on."""
+
+    calls: dict[tuple[str, str, int | None, bool], OfCall] = {}
+    results: dict[tuple[str, str, Outcome | None], tuple[list[int], list[str]]] = {}
+
+    def of_call(self, text: str, role: str, lines_after: int | None, changes_files: bool) -> OfCall:
+        if (key := (text, role, lines_after, changes_files)) not in self.calls:
+            call = tool_calls.read(text, role, lines_after, changes_files=changes_files)
+            gist, terms = call.command and gists.gist(call.command), [*map(file_term, call.read_paths)]
+            self.calls[key] = OfCall(call.kind, call.command, gist, bits(call.command), terms)
+        return self.calls[key]
+
+    def of_result(self, call: OfCall, output: str, outcome: Outcome | None) -> tuple[list[int], list[str]]:
+        """The terms of a command's errors, and its commits."""
+        assert call.command
+        if (key := (call.command, output, outcome)) not in self.results:
+            terms = []
+            if (failed := outcome == "failed") or call.gist:
+                is_harmless = outcome == "passed" and not gists.hides_status(call.command)
+                term = harmless_term if is_harmless else error_term
+                terms = [*map(term, error_lines.signatures(output, failed=failed))]
+            self.results[key] = terms, tool_results.commits(call.command, output) if call.gist else []
+        return self.results[key]
+
+
 def known(db: Db, calls: Iterable[int]) -> dict[int, Facts]:
     return {
         r[0]: Facts(*r) for r in rows(db, f"SELECT {FACTS} FROM steps WHERE call IN {EACH}", (array(calls),))
@@ -79,7 +115,9 @@ def name(db: Db, calls: Mapping[int, int | None]) -> None:
     )
 
 
-def put(db: Db, steps: Collection[Facts], texts: Mapping[int, str] | None = None) -> None:
+def put(
+    db: Db, steps: Collection[Facts], texts: Mapping[int, str] | None = None, ready: Derivations | None = None
+) -> None:
     """Add or replace steps. `texts` are stored texts that are at hand, by message."""
     if not steps:
         return
@@ -92,26 +130,26 @@ def put(db: Db, steps: Collection[Facts], texts: Mapping[int, str] | None = None
         f"SELECT message, role, wing, time, max(archived) FROM items WHERE message IN {EACH} GROUP BY message"
     )
     drawers, changed = {row[0]: row[1:] for row in rows(db, sql, (array(calls),))}, changed_paths(db, calls)
-    derived, terms, commits, read = [], [], [], list(calls)
+    stored, added, terms, commits, read = known(db, calls), [], [], [], list(calls)
     for step in steps:
         role, *place = drawers[step.call]
-        call = tool_calls.read(text(step.call), role, step.lines_after, changes_files=step.call in changed)
-        gist = call.command and gists.gist(call.command)
-        derived.append((gist, (*astuple(step), call.kind, gist, *place, *bits(call.command))))
-        terms += [(step.call, file_term(path)) for path in (*changed.get(step.call, ()), *call.read_paths)]
+        derive = ready or Derivations()
+        call = derive.of_call(text(step.call), role, step.lines_after, step.call in changed)
+        terms += [(step.call, term) for term in (*map(file_term, changed.get(step.call, ())), *call.terms)]
         if call.command and step.result:
-            output = text(step.result)
+            errors, made = derive.of_result(call, text(step.result), step.outcome)
             read.append(step.result)
-            if (failed := step.outcome == "failed") or gist:
-                is_harmless = step.outcome == "passed" and not gists.hides_status(call.command)
-                term = harmless_term if is_harmless else error_term
-                terms += [(step.result, term(each)) for each in error_lines.signatures(output, failed=failed)]
-            commits += [(step.result, hash) for hash in tool_results.commits(call.command, output) if gist]
+            terms += [(step.result, term) for term in errors]
+            commits += [(step.result, hash) for hash in made]
+        row = (*astuple(step), call.kind, call.gist, *place, *call.bits)
+        if step.call in stored:  # In turn, since replacing a step may drop a gist that a later one needs.
+            db.executemany(_ADD_GIST, [(call.gist,)] if call.gist else [])
+            db.execute(_PUT, row)
+        else:
+            added.append((call.gist, row))
     _drop_derived(db, read)
-    for gist, row in derived:  # In turn, since replacing a step may drop a gist that a later one needs.
-        if gist:
-            db.execute("INSERT OR IGNORE INTO gists (text) VALUES (?)", (gist,))
-        db.execute(_PUT, row)
+    db.executemany(_ADD_GIST, [(gist,) for gist, _ in added if gist])
+    insert(db, _COLUMNS, _ROW, [row for _, row in added])
     db.executemany("INSERT OR IGNORE INTO step_terms VALUES (?, ?)", terms)
     db.executemany(_ADD_COMMIT.format(logged=0), commits)
 

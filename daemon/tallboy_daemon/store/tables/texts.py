@@ -11,7 +11,7 @@ import apsw
 from tallboy.words import Role
 from tallboy_daemon.runtime.compiled import fnv1a_64
 from tallboy_daemon.store.engine import frames
-from tallboy_daemon.store.engine.sql import EACH, Db, array, next_id, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, insert, next_id, one, rows
 
 PACKED_ROLES: frozenset[Role] = frozenset({"tool_call", "tool_result", "thinking"})
 """A text that any other item has stays plain, where `grep` finds it."""
@@ -39,7 +39,7 @@ def intern(db: Db, user: str, texts: Sequence[tuple[str, int, Role | None]]) -> 
             new.append((id, hashed, text if text in plain else None))
             if text not in plain:
                 packed[id] = text.encode()
-    db.executemany("INSERT INTO stored_texts VALUES (?, ?, ?)", new)
+    insert(db, "stored_texts", "(?, ?, ?)", new)
     if packed:
         _pack(db, _take_unfilled(db) | packed)
     return [ids[text] for text, _, _ in texts]
