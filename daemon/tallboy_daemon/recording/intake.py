@@ -145,6 +145,6 @@ def _take_turns(db: Db, session: int, source: int | None, timed: list[tuple[int,
         else:
             previous = time * 1000 if previous is None else max(time * 1000, previous + 1)
             turns.append((previous, message, time))
-    sessions.add_turns(db, session, turns)
-    if source:
+    if source:  # First, so that a new message enters the feed once.
         sources.add_sightings(db, source, ids)
+    sessions.add_turns(db, session, turns)

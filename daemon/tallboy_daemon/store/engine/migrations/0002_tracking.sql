@@ -81,7 +81,11 @@ END;
 
 -- A message enters with its first turn, and a document with its first version.
 CREATE TRIGGER feed_turn AFTER INSERT ON turns BEGIN INSERT INTO feed_touch VALUES ('message', new.message); END;
-CREATE TRIGGER feed_sighting AFTER INSERT ON sightings BEGIN INSERT INTO feed_touch VALUES ('message', new.message); END;
+CREATE TRIGGER feed_sighting AFTER INSERT ON sightings
+WHEN EXISTS (SELECT 1 FROM turns WHERE message = new.message)
+    OR (SELECT role IS NULL FROM items WHERE message = new.message LIMIT 1) BEGIN
+    INSERT INTO feed_touch VALUES ('message', new.message);
+END;
 CREATE TRIGGER feed_message AFTER UPDATE OF hash, inherited ON messages
 WHEN (new.hash, new.inherited) <> (old.hash, old.inherited) BEGIN
     INSERT INTO feed_touch VALUES ('message', new.id);
