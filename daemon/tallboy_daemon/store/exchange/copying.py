@@ -15,7 +15,7 @@ from tallboy_daemon.store.access import reading
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.engine.sql import Db, one, rows
+from tallboy_daemon.store.engine.sql import Db, one
 from tallboy_daemon.store.erasure import by_text, plans
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import receiving, records, sharing
@@ -28,6 +28,7 @@ from tallboy_daemon.store.exchange.sharing import AUTHOR, Kind, Record, State
 from tallboy_daemon.store.index import vectors
 from tallboy_daemon.store.tables import memories, messages, sessions, teammates, tombstones, wings
 from tallboy_daemon.store.tables.messages import ChunkedText
+from tallboy_daemon.store.tables.texts import fnv1a
 from tallboy_daemon.text.json_values import values_in
 from tallboy_daemon.text.surrogates import storable
 
@@ -168,9 +169,10 @@ def drop_wing(db: Db, owner: str, hub_wing: str, erase: Erase) -> int:
 
 def adopt_vectors(db: Db, user: str, first_item: int, offered: dict[int, bytes]) -> None:
     """`offered` is by the hash of a text. The backfill indexes them."""
-    sql = """SELECT t.id, t.hash FROM items i NOT INDEXED JOIN texts t ON t.id = i.text
+    sql = """SELECT t.id, t.text FROM items i NOT INDEXED JOIN texts t ON t.id = i.text
              WHERE i.id >= ? AND i.user = ? AND embedded = 0"""
-    size, found = vectors.dimension(db), rows(db, sql, (first_item, user))
+    size = vectors.dimension(db)
+    found = [(id, fnv1a(text)) for id, text in db.execute(sql, (first_item, user))]
     vectors.save(
         db, (), {text: offered[hash] for text, hash in found if 0 < len(offered.get(hash, b"")) == size}
     )

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from tallboy.records import Receipt
-from tallboy_daemon.store.engine.sql import Db, column, rows
+from tallboy_daemon.store.engine.sql import Db, column
 from tallboy_daemon.store.erasure.plans import Plan
 from tallboy_daemon.store.exchange import (
     forgetting,
@@ -23,7 +23,7 @@ from tallboy_daemon.store.exchange.merge import Merge
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
 from tallboy_daemon.store.exchange.sending import Batch
 from tallboy_daemon.store.index import vectors
-from tallboy_daemon.store.tables import feed, peers
+from tallboy_daemon.store.tables import feed, peers, texts
 from tallboy_daemon.store.tables.peers import Who
 
 Ready = records.Content | CutMessage | CutMemory
@@ -101,8 +101,8 @@ def _adopt_vectors(db: Db, batch: Batch, first_item: int) -> None:
     """The backfill indexes them. A text that redaction has changed here has another hash, and gets its own."""
     if not batch.vectors or batch.space != vectors.space(db):
         return
-    sql = "SELECT t.id, t.hash FROM items i NOT INDEXED JOIN texts t ON t.id = i.text WHERE i.id >= ? AND embedded = 0"
-    offered = {text: batch.vectors.get(hashed, b"") for text, hashed in rows(db, sql, (first_item,))}
+    sql = "SELECT t.id, t.text FROM items i NOT INDEXED JOIN texts t ON t.id = i.text WHERE i.id >= ? AND embedded = 0"
+    offered = {id: batch.vectors.get(texts.fnv1a(text), b"") for id, text in db.execute(sql, (first_item,))}
     size = vectors.dimension(db)
     vectors.save(db, (), {text: vector for text, vector in offered.items() if len(vector) == size})
 

@@ -26,6 +26,7 @@ from tallboy_daemon.store.tables import (
     salience,
     stamps,
     teammates,
+    texts,
     tombstones,
     traces,
     versions,
@@ -128,9 +129,10 @@ def _fill(db: Db, made: Batch, owner: str, chosen: dict[Kind, list[int]], space:
             rules=rules,
         )
     if space and space == vectors.space(db):
-        sql = f"""SELECT t.hash, v.vector FROM items i JOIN vectors v ON v.text = i.text JOIN texts t ON t.id = i.text
+        sql = f"""SELECT t.text, v.vector FROM items i JOIN vectors v ON v.text = i.text JOIN texts t ON t.id = i.text
                   WHERE i.message IN {EACH} OR i.id IN {EACH}"""
-        made.vectors = dict(db.execute(sql, (array(shared.messages), array(shared.memories))))
+        embedded = db.execute(sql, (array(shared.messages), array(shared.memories)))
+        made.vectors = {texts.fnv1a(text): vector for text, vector in embedded}
         made.space = space if made.vectors else None
 
 

@@ -11,15 +11,17 @@ import apsw
 from tallboy.words import Role
 from tallboy_daemon.runtime.compiled import fnv1a_64
 from tallboy_daemon.store.engine import frames
-from tallboy_daemon.store.engine.sql import EACH, Db, array, insert, next_id, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, array, column, insert, next_id, one, rows
 
 PACKED_ROLES: frozenset[Role] = frozenset({"tool_call", "tool_result", "thinking"})
 """A text that any other item has stays plain, where `grep` finds it."""
 
-_OWN = """SELECT t.text, t.id FROM texts t WHERE t.hash >> 32 IN (SELECT value >> 32 FROM json_each(?))
+_OWN = """SELECT t.text, t.id FROM text_hashes h CROSS JOIN texts t ON t.id = h.text
+          WHERE h.hash IN (SELECT value >> 32 FROM json_each(?))
           AND (SELECT user FROM items WHERE text = t.id LIMIT 1) = ?"""
-WITH_HASH = "t.hash >> 32 = ? >> 32"
-"""The index has half of each hash. Compare the text too."""
+WITH_HASH = "t.id IN (SELECT text FROM text_hashes WHERE hash = ? >> 32)"
+"""Only half of each hash is kept. Compare the text too."""
+_ENTRY = "text_hashes WHERE hash = ? >> 32 AND text = ?"
 
 
 def fnv1a(text: str) -> int:
@@ -39,7 +41,9 @@ def intern(db: Db, user: str, texts: Sequence[tuple[str, int, Role | None]]) -> 
             new.append((id, hashed, text if text in plain else None))
             if text not in plain:
                 packed[id] = text.encode()
-    insert(db, "stored_texts", "(?, ?, ?)", new)
+    insert(db, "stored_texts", "(?, ?)", [(id, text) for id, _, text in new])
+    sql = "INSERT INTO text_hashes SELECT value >> 32, key + ? FROM json_each(?)"
+    db.execute(sql, (first, array(hashed for _, hashed, _ in new)))
     if packed:
         _pack(db, _take_unfilled(db) | packed)
     return [ids[text] for text, _, _ in texts]
@@ -47,9 +51,24 @@ def intern(db: Db, user: str, texts: Sequence[tuple[str, int, Role | None]]) -> 
 
 def release(db: Db, texts: Collection[int]) -> None:
     """Remove those that no item uses any more, with their vectors."""
-    sql = f"""DELETE FROM stored_texts WHERE id IN {EACH}
-              AND NOT EXISTS (SELECT 1 FROM items WHERE text = stored_texts.id) RETURNING id, text IS NULL"""
-    remove_from_frames(db, {id for id, packed in rows(db, sql, (array(texts),)) if packed})
+    sql = f"SELECT value FROM {EACH} WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = value)"
+    unused = column(db, sql, (array(texts),))
+    entries, before = _hashed(db, unused), db.total_changes()
+    db.executemany(f"DELETE FROM {_ENTRY}", entries)
+    if db.total_changes() - before < len(entries):  # A garbled text no longer gives its hash.
+        db.execute(f"DELETE FROM text_hashes WHERE text IN {EACH}", (array(unused),))
+    sql = f"DELETE FROM stored_texts WHERE id IN {EACH} RETURNING id, text IS NULL"
+    remove_from_frames(db, {id for id, packed in rows(db, sql, (array(unused),)) if packed})
+
+
+def garbled(db: Db, texts: Collection[int]) -> list[int]:
+    """Those that do not match their hashes."""
+    return [id for hashed, id in _hashed(db, texts) if not one(db, f"SELECT 1 FROM {_ENTRY}", (hashed, id))]
+
+
+def _hashed(db: Db, texts: Collection[int]) -> list[tuple[int, int]]:
+    sql = f"SELECT id, CAST(coalesce(text, '') AS BLOB) FROM texts WHERE id IN {EACH}"
+    return [(fnv1a(data.decode(errors="replace")), id) for id, data in db.execute(sql, (array(texts),))]
 
 
 def _make_plain(db: Db, texts: Collection[int]) -> None:

@@ -79,6 +79,7 @@ _DANGLING = {
     "messages in no session": """messages m WHERE NOT EXISTS (SELECT 1 FROM turns WHERE message = m.id)
                                  AND (SELECT role FROM items WHERE message = m.id) IS NOT NULL""",
     "gists that no step has": "gists g WHERE NOT EXISTS (SELECT 1 FROM steps WHERE gist = g.id)",
+    "hashes of no text": "text_hashes WHERE text NOT IN (SELECT id FROM stored_texts)",
     "texts that no item uses": "stored_texts t WHERE NOT EXISTS (SELECT 1 FROM items WHERE text = t.id)",
 }
 
@@ -154,12 +155,10 @@ def _messages(db: Db, report: Report) -> Iterator[str]:
 
 def _texts(db: Db, report: Report) -> Iterator[str]:
     """This covers memories, and the part of a drawer that the one before it also holds."""
-    sql = f"SELECT id, hash, CAST(coalesce(text, '') AS BLOB) FROM texts WHERE id IN {EACH}"
     damaged = (
         items.public_id(db, item)
         for batch in in_batches(db, "stored_texts", report)
-        for id, hashed, data in db.execute(sql, (array(batch),))
-        if texts.fnv1a(data.decode(errors="replace")) != hashed
+        for id in texts.garbled(db, batch)
         for item in column(db, "SELECT id FROM items WHERE text = ?", (id,))
     )
     return _named(damaged, "the text of {} does not match its hash")

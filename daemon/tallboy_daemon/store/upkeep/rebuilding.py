@@ -63,6 +63,7 @@ def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     db.execute("REINDEX")
     frame_checks.mend(db)
     texts.release(db, column(db, "SELECT id FROM stored_texts WHERE id NOT IN (SELECT text FROM items)"))
+    db.execute("DELETE FROM text_hashes WHERE text NOT IN (SELECT id FROM stored_texts)")
     _make_readable(db)
     _clear_vectors(db, embeddings)
     for batch in in_batches(db, "messages", lambda *_: None):

@@ -71,6 +71,9 @@ def test_frames_hold_exactly_the_packed_texts_whatever_comes_and_goes(db, monkey
     assert len(packed) > 50 and sorted(packed + plain) == sorted(set(stored.values()))
     assert not one(db, "SELECT count(*) FROM dbstat WHERE name = 'frames' AND pagetype = 'overflow'")
     assert list(frame_checks.problems(db)) == []
+    db.execute("UPDATE stored_texts SET text = text || 'garbled'")
+    items.remove(db, live)
+    assert one(db, "SELECT count(*) FROM text_hashes") == one(db, "SELECT count(*) FROM frames") == 0
 
 
 def test_texts_that_come_one_by_one_are_packed_as_tightly_as_a_batch(db):

@@ -10,13 +10,16 @@ AT_ONCE = 5000
 
 _TEXTS = """
 DROP TRIGGER item_rewritten;
-DROP INDEX texts_by_hash;
 ALTER TABLE texts RENAME TO first_texts;
 ALTER TABLE vectors RENAME TO first_vectors;
 
 -- Identical items of one user share a text and its vector. `text` is NULL if it is in a frame: see frames.py.
-CREATE TABLE stored_texts (id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER NOT NULL, text TEXT);
+CREATE TABLE stored_texts (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT);
 UPDATE sqlite_sequence SET name = 'stored_texts' WHERE name = 'first_texts';
+-- The upper half of each text's hash. As a column with an index it would take twice the room.
+CREATE TABLE text_hashes (hash INTEGER NOT NULL, text INTEGER NOT NULL, PRIMARY KEY (hash, text)) WITHOUT ROWID;
+INSERT INTO text_hashes SELECT hash >> 32, id FROM first_texts INDEXED BY texts_by_hash;
+DROP INDEX texts_by_hash;
 CREATE TABLE frames (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
 
 -- In the order of their making. In that of the texts, which are embedded newest first, pages stayed half empty.
@@ -27,7 +30,7 @@ INSERT INTO vectors SELECT text, vector FROM first_vectors WHERE text <= :last;
 DELETE FROM first_vectors WHERE text <= :last"""
 
 _WITH_PACKING = """
-SELECT id, hash, CAST(text AS BLOB), NOT EXISTS (
+SELECT id, CAST(text AS BLOB), NOT EXISTS (
     SELECT 1 FROM items INDEXED BY items_by_text
     WHERE text = t.id AND coalesce(role, '') NOT IN ('tool_call', 'tool_result', 'thinking'))
 FROM first_texts t ORDER BY id LIMIT ?"""
@@ -77,8 +80,7 @@ FROM first_items;
 DROP TABLE first_items"""
 
 _READING = """
-CREATE INDEX texts_by_hash ON stored_texts (hash >> 32);
-CREATE VIEW texts AS SELECT id, hash, coalesce(text, (
+CREATE VIEW texts AS SELECT id, coalesce(text, (
     SELECT unpacked(f.id, f.data, t.id) FROM frames f WHERE f.id <= t.id ORDER BY f.id DESC LIMIT 1)) AS text
 FROM stored_texts t;
 CREATE TRIGGER item_rewritten AFTER UPDATE OF text ON items BEGIN
@@ -96,15 +98,15 @@ def run(db: Db, report: Report) -> None:
 def _move_texts(db: Db, report: Report) -> None:
     last = one(db, "SELECT max(id) FROM first_texts")
     while batch := rows(db, _WITH_PACKING, (AT_ONCE,)):
-        packed = {id: text for id, _, text, may in batch if may and text and _is_sound(text)}
+        packed = {id: text for id, text, may in batch if may and text and _is_sound(text)}
         made, too_large = frames.pack(packed)
         for id in too_large:
             del packed[id]
         db.execute("DELETE FROM first_texts WHERE id <= ?", (batch[-1][0],))  # Its pages are used again.
         db.executemany("INSERT INTO frames VALUES (?, ?)", made.items())
         db.executemany(
-            "INSERT INTO stored_texts VALUES (?, ?, CAST(? AS TEXT))",
-            [(id, hashed, None if id in packed else text) for id, hashed, text, _ in batch],
+            "INSERT INTO stored_texts VALUES (?, CAST(? AS TEXT))",
+            [(id, None if id in packed else text) for id, text, _ in batch],
         )
         db.execute(_MOVE_VECTORS, {"last": batch[-1][0]})
         report(batch[-1][0], last)
