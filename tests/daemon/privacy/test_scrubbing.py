@@ -20,7 +20,7 @@ from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.opening import PAGE_BYTES
 from tests.support.daemon import eventually
 from tests.support.embedding_server import EmbeddingServer
-from tests.support.remnants import opened, planted, words_left
+from tests.support.remnants import decoded, opened, planted, words_left
 
 
 def test_many_erasures_leave_no_term_or_page_key_and_a_sound_index(on_each_route):
@@ -71,11 +71,11 @@ async def test_the_middle_of_a_page_is_zeroed_and_not_written_back_from_the_cach
     store = Store(str(file))
     try:
         await store.write(lambda db: db.execute("INSERT INTO identities VALUES ('al', 'first')"))
-        assert remnant in (home / "store.db-wal").read_bytes()
+        assert remnant in decoded((home / "store.db-wal").read_bytes())
         assert await store.maintain(lambda db: scrub.attempt(db, 1000))
         await store.write(lambda db: db.execute("INSERT INTO identities VALUES ('alice', 'second')"))
         assert await store.read(lambda db: db.pragma("integrity_check")) == "ok"
-        assert remnant not in file.read_bytes() + (home / "store.db-wal").read_bytes()
+        assert remnant not in decoded(file.read_bytes()) + decoded((home / "store.db-wal").read_bytes())
     finally:
         store.close()
 
@@ -114,7 +114,7 @@ async def test_a_page_that_was_written_long_before_an_erasure_is_scrubbed(home, 
         if then == "a blocked checkpoint":
             other.execute("BEGIN; SELECT count(*) FROM meta").fetchall()
         await write("identities", "al", "first")
-        assert b"zq-identities" in (home / "store.db-wal").read_bytes()
+        assert b"zq-identities" in decoded((home / "store.db-wal").read_bytes())
         if then == "another program":
             other.pragma("wal_checkpoint", "truncate")
     if then == "a kill":
@@ -129,8 +129,8 @@ async def test_a_page_that_was_written_long_before_an_erasure_is_scrubbed(home, 
     assert await store.maintain(lambda db: scrub.attempt(db, 1000))
     assert await store.read(lambda db: db.pragma("integrity_check")) == "ok"
     store.close()
-    assert b"zq-identities" not in file.read_bytes()
-    assert (b"zq-copies" in file.read_bytes()) == (then != "another program")
+    assert b"zq-identities" not in decoded(file.read_bytes())
+    assert (b"zq-copies" in decoded(file.read_bytes())) == (then != "another program")
 
 
 def test_a_crash_before_the_scrub_is_finished_at_the_next_start(daemon):
@@ -147,7 +147,9 @@ def test_a_crash_before_the_scrub_is_finished_at_the_next_start(daemon):
             daemon.process.kill()
             client.join()
         daemon.stop()
-        assert b"".join(file.read_bytes() for file in daemon.data.glob("*.db*")).count(words[0].encode())
+        assert b"".join(decoded(file.read_bytes()) for file in daemon.data.glob("*.db*")).count(
+            words[0].encode()
+        )
         daemon.start()
         eventually(lambda: not scrub.is_pending(watching))
     assert words_left(daemon, words) == set()

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from typing import Any, cast
 
 import apsw
 import zstandard
@@ -74,7 +75,7 @@ def unpack(id: int, frame: bytes) -> dict[int, bytes]:
 
 def add_function(db: Db) -> None:
     """For the view `texts`."""
-    db.create_scalar_function("unpacked", _text, 3, deterministic=True)
+    db.create_scalar_function("unpacked", cast("Any", _text), 3, deterministic=True)
 
 
 def _text(id: int, frame: bytes, text: int) -> str | None:
