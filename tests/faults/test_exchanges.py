@@ -238,7 +238,7 @@ def check(simulation, monkeypatch, seed):
         raise
 
 
-@pytest.mark.parametrize("seed", [0, 92, 136, 545])
+@pytest.mark.parametrize("seed", [0, 92, 136, 543, 545])
 def test_they_end_equal_with_nothing_lost_leaked_or_back(simulation, monkeypatch, seed):
     check(simulation, monkeypatch, seed)
 

@@ -93,18 +93,29 @@ def test_a_session_that_expired_at_home_can_be_withheld_or_forgotten(team):
     assert ana.found("kiln", team=True) == ["kiln sloe"]
 
 
-def test_a_session_that_serves_a_private_one_is_withdrawn(team):
+def test_a_session_that_serves_another_wings_or_moves_to_a_private_one_is_withdrawn(team):
     ana = team.join("ana")
-    codex_session(ana.home, "work", "marmalade", "/src/diary")
     codex_session(ana.home, "review", "Judge this: marmalade", "/src/shop", parent="work")
+    codex_session(ana.home, "check", "Judge this: quince", "/src/shop", parent="secret")
     ana("sync")
     ana("exchange")
-    assert "marmalade" in team.held()
-    ana("set_wing", wing="diary", private=True)
-    codex_session(ana.home, "later", "Judge this too: marmalade", "/src/shop", parent="work")
-    ana("sync")
-    ana("exchange")
+    assert "marmalade" in team.held() and "quince" in team.held()
+    ana("set_wing", path="/src/diary", private=True)
+    for parent, folder, word in (("secret", "/src/diary", "quince"), ("work", "/src/pay", "marmalade")):
+        codex_session(ana.home, parent, word, folder)
+        ana("sync")
+        ana("exchange")
+        assert word not in team.held()
     assert team.sql("owner", "SELECT DISTINCT state FROM tallboy.entries") == [("withdrawn",)]
+
+
+def test_a_receipt_waits_for_a_hub_that_was_taken_out_of_the_settings(team):
+    ana = team.join("ana")
+    ana.say("s1", "marmalade", wing="shop")
+    ana.say("s2", "quince", wing="pay")
+    ana("exchange")
+    (ana.data / "config.toml").write_text(ana.base)
+    assert [ana("forget", session=name)["waiting"] for name in ("s1", "s2")] == [["hub"], []]
 
 
 def test_making_a_wing_private_withdraws_it(team):

@@ -9,7 +9,7 @@ from tallboy.errors import Forbidden, InvalidParams, NotFound, Unavailable
 from tallboy_daemon.hub import connecting
 from tallboy_daemon.hub.connecting import MIGRATIONS, Connection, connect, one, rows
 from tallboy_daemon.store.engine import keys
-from tallboy_daemon.store.exchange import records, sharing
+from tallboy_daemon.store.exchange import only_on_hub, records
 from tallboy_daemon.store.exchange.copying import Row
 
 OLDEST_POSTGRES, OLDEST_PGVECTOR = 14, (0, 8)
@@ -132,4 +132,4 @@ def _matches(row: Row, ids: set[str], session: str | None) -> bool:
     record = row.decoded()
     if ids and ids.isdisjoint([row.id, record.id if record else keys.message_id(row.key)]):
         return False
-    return not session or (record is not None and session in sharing.sessions_of(record))
+    return not session or (record is not None and session in only_on_hub.sessions_of(record))

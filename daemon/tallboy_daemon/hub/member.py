@@ -23,6 +23,7 @@ from tallboy_daemon.runtime import failures, times
 from tallboy_daemon.runtime.progress import Progress
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.erasure.receipts import ON_HUB
 from tallboy_daemon.store.exchange.sharing import Sharing
 from tallboy_daemon.store.index import vectors
 from tallboy_daemon.store.index.vectors import Vectors
@@ -155,9 +156,9 @@ class Member:
             if texts and not (attempt.done() and attempt.result()):
                 receipt.unsearched.append(NAME)
         confirmed = Cursor(complete=self._confirmed)
-        if chosen and (
-            receipt.dry_run or not await self._store.read(lambda db: feed.covers_erasures(db, confirmed))
-        ):
+        is_due = receipt.dry_run or not await self._store.read(lambda db: feed.covers_erasures(db, confirmed))
+        # A hub that was taken out of the settings keeps what it had.
+        if is_due if chosen else ON_HUB in receipt.remaining:
             receipt.waiting.append(NAME)
 
     async def status(self) -> HubStatus:

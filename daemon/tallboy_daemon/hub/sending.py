@@ -11,7 +11,7 @@ from tallboy_daemon.hub.connecting import Connection
 from tallboy_daemon.hub.remote import Mark, Parcel
 from tallboy_daemon.peers.local import Parts
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.exchange import sharing
+from tallboy_daemon.store.exchange import only_on_hub
 from tallboy_daemon.store.exchange.sharing import Outgoing, Record, Sharing
 from tallboy_daemon.store.tables import feed, teammates
 from tallboy_daemon.store.tables.feed import Cursor
@@ -77,29 +77,29 @@ class Sender:
 
     async def _withhold(self, name: str, sessions: set[str]) -> None:
         async for found in self._only_there(name):
-            keys = [key for key, record in found.items() if sessions & sharing.sessions_of(record)]
+            keys = [key for key, record in found.items() if sessions & only_on_hub.sessions_of(record)]
             self._result.erased += await remote.take_back(self._hub, name, dict.fromkeys(keys, "withdrawn"))
 
     async def _apply_rules(self, wing: int, name: str) -> None:
         async for found in self._only_there(name):
-            selected = partial(sharing.ruled_out, owner=self._owner, wing=wing, found=found)
+            selected = partial(only_on_hub.ruled_out, owner=self._owner, wing=wing, found=found)
             await self._erase(name, await self._parts.store.read(selected), found)
 
     async def forget_text(self, name: str, text: str, *, any_spelling: bool) -> None:
         """The text never goes to the server, whose log might keep it."""
         async for found in self._only_there(name):
             await self._erase(
-                name, await asyncio.to_thread(sharing.holding, found, text, any_spelling), found
+                name, await asyncio.to_thread(only_on_hub.holding, found, text, any_spelling), found
             )
 
     async def _erase(self, name: str, keys: list[int], found: dict[int, Record]) -> None:
-        gone = {key: sharing.state_once_forgotten(found[key]) for key in keys}
+        gone = {key: only_on_hub.state_once_forgotten(found[key]) for key in keys}
         self._result.erased += await remote.take_back(self._hub, name, gone)
 
     async def _only_there(self, name: str) -> AsyncIterator[dict[int, Record]]:
         """The member's records that this store lacks, as after its turns have expired. No tombstone names them."""
         held = await remote.own_keys(self._hub, name)
-        keys = list(await self._parts.store.read(lambda db: sharing.not_here(db, self._owner, held)))
+        keys = list(await self._parts.store.read(lambda db: only_on_hub.not_here(db, self._owner, held)))
         for start in range(0, len(keys), AT_ONCE):
             found = await remote.own_rows(self._hub, name, keys[start : start + AT_ONCE])
             yield {row.key: record for row in found if (record := row.decoded())}

@@ -1,7 +1,7 @@
 """Turns the feed into what the team may have of one wing. Whatever is not chosen here never reaches the hub."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Literal, TypeVar
 
 import msgspec
@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tallboy.settings import Hub
-from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import automatic
 from tallboy_daemon.store.access.story import SUMMARY_PREFIX
 from tallboy_daemon.store.access.visibility import Visibility
@@ -20,9 +19,7 @@ from tallboy_daemon.store.exchange.loading import Loader
 from tallboy_daemon.store.exchange.scope import ExportScope
 from tallboy_daemon.store.tables import feed, salience, steps, teammates, tombstones, wings
 from tallboy_daemon.store.tables.feed import Cursor
-from tallboy_daemon.store.tables.rules import Rules
-from tallboy_daemon.text import blanking, error_lines
-from tallboy_daemon.text.spellings import Spellings
+from tallboy_daemon.text import error_lines
 
 AUTHOR = "author"
 """The user of every record on the hub. Who wrote it is the database's to say."""
@@ -88,6 +85,10 @@ class Sharing:
         )
         sql = f"SELECT id FROM sessions WHERE user = ? AND name IN {EACH}"
         withheld = column(db, sql, (owner, array(settings.withhold)))
+        # One that serves another wing's session quotes it.
+        sql = """SELECT c.id FROM sessions c CROSS JOIN sessions p ON p.name = c.parent AND p.user = c.user
+                 WHERE c.wing = ? AND c.automatic AND p.wing <> c.wing"""
+        withheld += column(db, sql, (wing,))
         self._withheld = automatic.with_descendants(db, withheld) if withheld else set()
 
     def terms(self) -> str:
@@ -306,63 +307,3 @@ def as_shared(record: R, wing: str) -> R:
         began=None,
         blanked=record.is_blanked,
     )
-
-
-def not_here(db: Db, owner: str, held: Collection[int]) -> set[int]:
-    """Those of the keys that name nothing in this store, as after its turns have expired."""
-    messages = column(db, f"SELECT uid FROM messages WHERE uid IN {EACH}", (array(held),))
-    memories = column(db, "SELECT uid FROM memories JOIN items ON id = item WHERE +user = ?", (owner,))
-    sessions = column(db, "SELECT name FROM sessions WHERE user = ? AND messages > 0", (owner,))
-    return set(held).difference(
-        messages,
-        (keys.uid(owner, keys.MEMORY, id) for id in memories),
-        (keys.uid(owner, keys.TITLE, name) for name in sessions),
-    )
-
-
-def ruled_out(db: Db, owner: str, wing: int, found: dict[int, Record]) -> list[int]:
-    """The keys of the records that one of the owner's rules erases."""
-    rules, name = Rules(db, owner, shared=True), wings.name_of(db, wing)
-
-    def is_selected(record: Record) -> bool:
-        if isinstance(record, records.Session):  # It goes with its last message.
-            record = records.Message(
-                user=AUTHOR,
-                id="",
-                wing=name,
-                session=record.id,
-                agent=record.agent,
-                role="user",
-                time=record.ended,
-                text="",
-            )
-        made = selecting.latest_rule(rules, record, name)
-        return made is not None and times.from_datetime(record.born or record.time) <= made
-
-    return [key for key, record in found.items() if is_selected(record)]
-
-
-def holding(found: dict[int, Record], text: str, any_spelling: bool) -> list[int]:
-    """The keys of the records in which a `forget` would blank something."""
-    sought = Spellings(text) if any_spelling else text
-
-    def said(record: Record) -> list[object]:
-        if isinstance(record, records.Session):
-            return [name for _, name in record.branches]
-        if isinstance(record, records.Memory):
-            return [record.text, record.summary, record.tags, record.metadata]
-        return [record.text, *record.commits, *(change.path for change in record.changes)]
-
-    return [key for key, record in found.items() if blanking.without(said(record), sought) != said(record)]
-
-
-def sessions_of(record: Record) -> set[str | None]:
-    if isinstance(record, records.Session):
-        return {record.id}
-    turns = record.turns if isinstance(record, records.Message) else ()
-    return {record.session, *(turn.session for turn in turns)}
-
-
-def state_once_forgotten(record: Record) -> State:
-    """A session may go on."""
-    return "withdrawn" if isinstance(record, records.Session) else "erased"
