@@ -13,8 +13,9 @@ from pathlib import Path
 from tests.benchmarks.corpus import Corpus
 from tests.benchmarks.harness import cpu_seconds, peak_megabytes, percentiles, report, scratch, seconds
 from tests.support.claude import claude_log, said, tool_result
-from tests.support.daemon import KEYWORDS_ONLY
+from tests.support.daemon import KEYWORDS_ONLY, eventually
 from tests.support.logs import append, jsonl
+from tests.support.processes import children
 
 AGENTS = (".claude", ".codex")
 
@@ -49,7 +50,7 @@ def backfill(real, corpus):
         aside = home.with_name("aside")
         files = lay_logs(aside, real, corpus)
         size = sum(file.stat().st_size for file in files)
-        bare, took = [], []
+        bare, took, used, with_start = [], [], [], []
         for config in [KEYWORDS_ONLY] * 5 + [""]:
             shutil.rmtree(daemon.data, ignore_errors=True)
             daemon.start(config)("sync", embeddings=True)
@@ -58,15 +59,24 @@ def backfill(real, corpus):
             )  # Beside each run, since a shared machine's speed drifts.
             home.rmdir()
             aside.rename(home)
+            before = cpu_seconds(daemon)
             took.append(seconds(lambda: daemon("sync", embeddings=True)))
+            eventually(lambda: not children(daemon.process.pid))
+            used.append(cpu_seconds(daemon) - before)
             peak = peak_megabytes(daemon)
             daemon.stop()
+            if config:
+                shutil.rmtree(daemon.data)
+                with_start.append(seconds(lambda: daemon.start(KEYWORDS_ONLY)("sync")))
+                daemon.stop()
             home.rename(aside)
             home.mkdir()
-        best = min(took[:-1])
-        report(
-            f"backfill of {size / 1e6:.1f} MB", f"{best:.2f} s, {best / min(bare[:-1]):.1f} times json.loads"
-        )
+        for name, times in [
+            (f"backfill of {size / 1e6:.1f} MB", took[:-1]),
+            ("its CPU time, workers included", used[:-1]),
+            ("with the daemon's start", with_start),
+        ]:
+            report(name, f"{min(times):.2f} s, {min(times) / min(bare[:-1]):.1f} times json.loads")
         report("until every vector is in", f"{took[-1] / size * 1e6:.2f} s per MB, peak {peak} MB")
         report("store size", f"{(daemon.data / 'tallboy.db').stat().st_size / size:.0%} of the logs")
 

@@ -31,8 +31,7 @@ def open_files(daemon):
 def children(pid):
     """The ids of the processes that it started. Linux only."""
     found = []
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            if int(status.read_text().rpartition(")")[2].split()[1]) == pid:
-                found.append(int(status.parent.name))
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # A thread has ended.
+            found += map(int, listing.read_text().split())
     return found

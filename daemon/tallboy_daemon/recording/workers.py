@@ -37,7 +37,7 @@ class Worker:
             try:
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-c", _PROGRAM, worker.BUILD],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,  # A traceback may quote a log.
                 )
