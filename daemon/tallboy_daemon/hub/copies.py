@@ -11,7 +11,7 @@ from tallboy.methods.peers import Exchanged
 from tallboy_daemon.peers.local import Parts
 from tallboy_daemon.runtime import failures
 from tallboy_daemon.store.engine.sql import Db, next_id
-from tallboy_daemon.store.exchange import copying, records
+from tallboy_daemon.store.exchange import copying, receiving, records
 from tallboy_daemon.store.exchange.copying import Page, Row
 from tallboy_daemon.store.exchange.receiving import Erase, Ready
 from tallboy_daemon.store.tables import teammates, texts, wings
@@ -53,7 +53,7 @@ class Copies:
                 user = teammates.ensure(db, hub_wing, author, name)
                 merge = partial(copying.merge, db, self._owner, user, cut=parts.chunker.body, erase=erase)
                 tally = merge(changes.gone, changes.ready)
-                copying.adopt_vectors(db, user, first_item, changes.vectors)
+                receiving.adopt_vectors(db, changes.vectors, first_item, user)
                 made.received += tally.messages + tally.memories + tally.erased
                 made.erased += tally.erased
             teammates.note_copied(db, hub_wing, page.reached)

@@ -25,10 +25,8 @@ from tallboy_daemon.store.exchange.merge import Merge
 from tallboy_daemon.store.exchange.merge_memories import CutMemory
 from tallboy_daemon.store.exchange.receiving import Erase, Ready
 from tallboy_daemon.store.exchange.sharing import AUTHOR, Kind, Record, State
-from tallboy_daemon.store.index import vectors
 from tallboy_daemon.store.tables import memories, messages, sessions, teammates, tombstones, wings
 from tallboy_daemon.store.tables.messages import ChunkedText
-from tallboy_daemon.store.tables.texts import fnv1a
 from tallboy_daemon.text.json_values import values_in
 from tallboy_daemon.text.surrogates import storable
 
@@ -165,17 +163,6 @@ def drop_wing(db: Db, owner: str, hub_wing: str, erase: Erase) -> int:
         db.execute("DELETE FROM wings WHERE user = ?", (user,))
     db.execute("DELETE FROM hub_copies WHERE wing = ?", (hub_wing,))
     return dropped
-
-
-def adopt_vectors(db: Db, user: str, first_item: int, offered: dict[int, bytes]) -> None:
-    """`offered` is by the hash of a text. The backfill indexes them."""
-    sql = """SELECT t.id, t.text FROM items i NOT INDEXED JOIN texts t ON t.id = i.text
-             WHERE i.id >= ? AND i.user = ? AND embedded = 0"""
-    size = vectors.dimension(db)
-    found = [(id, fnv1a(text)) for id, text in db.execute(sql, (first_item, user))]
-    vectors.save(
-        db, (), {text: offered[hash] for text, hash in found if 0 < len(offered.get(hash, b"")) == size}
-    )
 
 
 def is_forgotten(db: Db, row: Row, *, is_own: bool) -> bool:

@@ -83,7 +83,8 @@ def note_batch(db: Db, who: Who, batch: Batch, merge: Merge | None) -> None:
     peer = peers.ensure(db, who)
     if merge:
         feed.note_sent(db, sending.uids(batch.contents, merge.translation.user))
-        _adopt_vectors(db, batch, merge.first_item)
+        if batch.space == vectors.space(db):
+            adopt_vectors(db, batch.vectors, merge.first_item)
     if peers.received(db, who) != batch.since:  # Another exchange with that peer has gone ahead.
         return
     if batch.restarted:
@@ -97,14 +98,15 @@ def note_batch(db: Db, who: Who, batch: Batch, merge: Merge | None) -> None:
 _NEW_MESSAGES = "SELECT id FROM messages WHERE id >= ?"
 
 
-def _adopt_vectors(db: Db, batch: Batch, first_item: int) -> None:
-    """The backfill indexes them. A text that redaction has changed here has another hash, and gets its own."""
-    if not batch.vectors or batch.space != vectors.space(db):
+def adopt_vectors(db: Db, offered: dict[int, bytes], first_item: int, user: str | None = None) -> None:
+    """By the hash of a text, so one that redaction has changed here gets its own. The backfill indexes them."""
+    if not offered:
         return
-    sql = "SELECT t.id, t.text FROM items i NOT INDEXED JOIN texts t ON t.id = i.text WHERE i.id >= ? AND embedded = 0"
-    offered = {id: batch.vectors.get(texts.fnv1a(text), b"") for id, text in db.execute(sql, (first_item,))}
+    sql = """SELECT t.id, t.text FROM items i NOT INDEXED JOIN texts t ON t.id = i.text
+             WHERE i.id >= ? AND coalesce(i.user = ?, 1) AND embedded = 0"""
+    found = {id: offered.get(texts.fnv1a(text), b"") for id, text in db.execute(sql, (first_item, user))}
     size = vectors.dimension(db)
-    vectors.save(db, (), {text: vector for text, vector in offered.items() if len(vector) == size})
+    vectors.save(db, (), {text: vector for text, vector in found.items() if 0 < len(vector) == size})
 
 
 def weigh(db: Db, merge: Merge, contents: Sequence[records.Shared]) -> tuple[set[int], set[int]]:
