@@ -3,9 +3,11 @@
 import random
 import re
 import sysconfig
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
+from string import ascii_lowercase
 
 WINGS = 50
 SENTENCES = 6000
@@ -124,6 +126,23 @@ class Corpus:
             else:
                 step("Read", output, file_path=path)
         return records
+
+    def lone_words(self, number):
+        """For exact searches, by kind."""
+        chance, said = random.Random(0), Counter(re.findall(r"\w{4,30}", "\n".join(self.lines)))
+        ranked = [word for word, _ in said.most_common() if word.isalpha()]
+        plain = [word for word in ranked if word.isascii() and word.islower()]
+        kinds = {
+            "absent": ["".join(chance.choices(ascii_lowercase, k=8)) for _ in range(number)],
+            "rare": plain[-5000:],
+            "usual": plain[100:2000],
+            "common": plain[:100],
+            "part of a word": [word[1:-1] for word in plain[-5000:] if len(word) > 6],
+            "identifier": [word for word in said if re.fullmatch("[a-z]+(_[a-z]+|[A-Z][a-z]+)+", word)],
+            "not ASCII": [word for word in ranked if not word.isascii()],
+            "usual, in a case that none has": [word.title().swapcase() for word in plain[100:2000]],
+        }
+        return {kind: chance.sample(words, min(number, len(words))) for kind, words in kinds.items()}
 
     def queries(self, number, seed=1):
         """Whole questions, a few keywords, and lines of code, in equal shares."""

@@ -62,7 +62,15 @@ def grow(daemon, corpus, drawers):
     daemon.stop()
 
 
-def measure(daemon, corpus):
+def timed(daemon, name, method, calls):
+    before, taken = cpu_seconds(daemon), [seconds(partial(daemon, method, **params)) for params in calls]
+    cpu = (cpu_seconds(daemon) - before) / len(calls)
+    report(
+        name, f"{percentiles(taken)}, at most {max(taken) * 1000:.0f}, and {cpu * 1000:.0f} ms of CPU a call"
+    )
+
+
+def measure_search(daemon, corpus):
     report("start until the first answer", f"{seconds(lambda: daemon.start('')('status')):.2f} s")
     report("and then until the first search's", f"{seconds(lambda: daemon('search', query='zebra')):.2f} s")
     daemon("sync", embeddings=True)
@@ -70,10 +78,7 @@ def measure(daemon, corpus):
     report("size of a drawer, all included", f"{stats['bytes'] / stats['drawers']:.0f} bytes")
     queries = corpus.queries(CALLS)
 
-    def timed(name, method, calls):
-        report(
-            name, percentiles([seconds(lambda params=params: daemon(method, **params)) for params in calls])
-        )
+    searches = partial(timed, daemon, method="search")
 
     def wing():
         return f"w{chance.randrange(WINGS)}"
@@ -86,16 +91,26 @@ def measure(daemon, corpus):
         "embedding a query, alone", percentiles([seconds(partial(embedder.embed_query, q)) for q in queries])
     )
     # No query comes twice, since the daemon keeps what it has looked up.
-    timed("search, all wings", "search", [{"query": query} for query in queries])
-    timed("search, one wing", "search", [{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 3)])
-    timed("search, one role", "search", [{"query": q, "role": "user"} for q in corpus.queries(CALLS, 4)])
-    timed("context, one wing", "context", [{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 5)])
+    searches("search, all wings", calls=[{"query": query} for query in queries])
+    searches("search, one wing", calls=[{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 3)])
+    searches("search, one role", calls=[{"query": q, "role": "user"} for q in corpus.queries(CALLS, 4)])
+    timed(
+        daemon,
+        "context, one wing",
+        "context",
+        [{"query": q, "wing": wing()} for q in corpus.queries(CALLS, 5)],
+    )
     phrases = [" ".join(query.split()[:5]) for query in queries if len(query.split()) > 5]
-    timed("exact search with a whole word", "search", [{"query": p, "exact": True} for p in phrases])
-    timed("exact search without one, no match", "search", [{"query": "zq7xj", "exact": True}] * 3)
+    exact = {"the first, which reads the index's terms": ["zq7xj"], "five words": phrases}
+    for kind, texts in (exact | corpus.lone_words(40)).items():
+        searches(f"exact, {kind}", calls=[{"query": text, "exact": True} for text in texts])
+
+
+def measure_browsing(daemon, corpus):
+    sessions = daemon("stats")["sessions"]
     for method in ("status", "stats", "sessions", "wings", "tunnels", "audit"):
-        timed(method, method, [{}] * 40)
-    timed("transcript", "transcript", [{"session": f"s{n % stats['sessions']}"} for n in range(40)])
+        timed(daemon, method, method, [{}] * 40)
+    timed(daemon, "transcript", "transcript", [{"session": f"s{n % sessions}"} for n in range(40)])
     filters = [
         {},
         {"wing": "w7"},
@@ -129,9 +144,8 @@ def measure(daemon, corpus):
     def command(*words):
         return min(seconds(lambda: subprocess.run(words, capture_output=True, check=True)) for _ in range(9))
 
-    over = command(TALLBOY, "search", queries[1]) - command(sys.executable, "-c", "pass")
+    over = command(TALLBOY, "search", corpus.queries(2)[1]) - command(sys.executable, "-c", "pass")
     report("`tallboy search` over a bare Python start", f"{over * 1000:.0f} ms")
-    report("peak memory while serving", f"{peak_megabytes(daemon)} MB")
 
 
 def measure_work(daemon, corpus):
@@ -163,33 +177,35 @@ def measure_work(daemon, corpus):
         "digest, one wing": [week | {"wing": wing} for week, wing in zip(weeks, wings, strict=True)],
         "leaks": [{}] * 20 + [{"wing": wing} for wing in wings],
     }.items():
-        method = partial(daemon, name.partition(",")[0])
-        answers = [method(**params) for params in calls[:8]]
+        method = name.partition(",")[0]
+        answers = [daemon(method, **params) for params in calls[:8]]
         assert "not found" in name or any(next(iter(answer.values())) for answer in answers), name
-        before, taken = cpu_seconds(daemon), [seconds(partial(method, **params)) for params in calls]
-        cpu = (cpu_seconds(daemon) - before) / len(calls)
-        report(name, f"{percentiles(taken)}, and {cpu * 1000:.0f} ms of CPU a call")
+        timed(daemon, name, method, calls)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000, 1_000_000], help="in drawers")
     parser.add_argument("--keep", help="a folder in which the store stays for the next run")
-    parser.add_argument(
-        "--work", action="store_true", help="time only the methods about work, without vectors"
-    )
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--work", action="store_true", help="time only the methods about work, without vectors")
+    only.add_argument("--search", action="store_true", help="time only searches and contexts")
     arguments, corpus, derived = parser.parse_args(), Corpus(), None
     with scratch(arguments.keep) as (daemon, _):
         for size in arguments.sizes:
             print(f"\n{size:,} drawers (p50 / p95)")
             grow(daemon, corpus, size)
-            measure_work(daemon.start(), corpus)
-            daemon.stop()
+            if not arguments.search:
+                measure_work(daemon.start(), corpus)
+                daemon.stop()
             if not arguments.work:
                 derived, store = derived or DerivedVectors(corpus), Store(paths.store_file())
                 asyncio.run(store.write(derived.fill))
                 store.close()
-                measure(daemon, corpus)
+                measure_search(daemon, corpus)
+                if not arguments.search:
+                    measure_browsing(daemon, corpus)
+                report("peak memory while serving", f"{peak_megabytes(daemon)} MB")
 
 
 if __name__ == "__main__":

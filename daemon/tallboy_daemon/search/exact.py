@@ -10,20 +10,19 @@ from tallboy_daemon.store.access import evidence, literal
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.access.literal import Match
 from tallboy_daemon.store.cache import SearchCache, columns
+from tallboy_daemon.store.engine.revisions import Version
 from tallboy_daemon.store.engine.sql import Db, Ids
 from tallboy_daemon.text import stems
 
 FEW = 20_000
 """So many places in the index are read before any text is."""
-RECENT = 1000
-"""If it has more, the text is common, and so many of the newest items usually give enough."""
-ENOUGH = 100
+RECENT = 300
+"""If they leave more items, the text may be common, and then so many of the newest give enough."""
+ENOUGH = 30
 """So few items are sooner read than narrowed down further."""
-PER_TERM = 200
-"""Looking a term up takes as long as reading about so many of its places."""
-PER_ITEM = 20
-"""And reading an item's text as long as reading so many places, at least."""
-MOST = 1_000_000
+PER_TERM, PER_ITEM = 300, 100
+"""Looking a term up, and reading an item's text, take about as long as reading so many places."""
+MOST = 2_000_000
 """More places would take too much memory, and tell little."""
 
 _WORD = re.compile(r"[^\W_]+")
@@ -43,33 +42,65 @@ def _probe(text: str) -> str:
 
 
 def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) -> Iterator[Ids]:
-    """Every selected item that holds the probe, among others, newest first. Later stages are seldom needed."""
+    """Every selected item that holds the probe, among others, newest first. Later stages are often not needed."""
     held = cache.columns.at(db)
-    if (items := _holders(db, cache, selection, probe, held, FEW)) is None:
-        yield (recent := literal.newest(db, selection.where, RECENT))
-        if len(recent) < RECENT:
-            return
-        mask = columns.filter_mask(db, held, selection)
-        mask[recent] = False
-        most = min(PER_ITEM * int(np.count_nonzero(mask)), MOST)
-        items = _holders(db, cache, selection, probe, held, most)
-        items = np.flatnonzero(mask) if items is None else items[mask[items]]
-    yield items[np.argsort(held.time.take(items), kind="stable")[::-1]]
+    clues = _Clues(db, cache, held.version, selection, probe)
+
+    def newest_first(items: Ids) -> Ids:
+        return items[np.argsort(held.time.take(items), kind="stable")[::-1]]
+
+    if (items := clues.follow(FEW)) is None:
+        recent = literal.newest(db, selection.where, RECENT)
+    else:
+        recent = newest_first(items)[:RECENT]
+    yield recent
+    if len(recent) == RECENT:
+        left = columns.filter_mask(db, held, selection)
+        left[recent] = False
+        count = np.count_nonzero(left if items is None else left[items])
+        items = clues.follow(min(PER_ITEM * int(count), MOST))
+        yield newest_first(np.flatnonzero(left) if items is None else items[left[items]])
 
 
-def _holders(
-    db: Db, cache: SearchCache, selection: Selection, probe: str, held: columns.Columns, most: int
-) -> Ids | None:
-    """The items that may hold the probe, in rising order. None if telling takes more than `most` places."""
-    whole, parts = literal.words_of(db, probe)
-    sought = evidence.in_wings(evidence.phrase(whole), selection)
-    found = literal.matching(db, sought, most) if whole else None
-    for part in sorted(parts, key=len, reverse=True):
-        if found is not None and len(found) <= ENOUGH:
-            break
-        vocabulary, changed = cache.vocabulary.at(db, held.version)
-        terms = vocabulary.holding(stems.traces(part), most // PER_TERM)
-        if terms is not None and (items := literal.with_terms(db, terms, most)) is not None:
-            items = np.union1d(items, changed)
-            found = items if found is None else np.intersect1d(found, items, assume_unique=True)
-    return found
+class _Clues:
+    """What the index can tell of a probe: its whole words as a phrase, and each end as a part of a word."""
+
+    def __init__(
+        self, db: Db, cache: SearchCache, version: Version, selection: Selection, probe: str
+    ) -> None:
+        self._db, self._vocabulary, self._version = db, cache.vocabulary, version
+        whole, self._parts = literal.words_of(db, probe)
+        self._phrase = evidence.in_wings(evidence.phrase(whole), selection) if whole else None
+        self._items: Ids | None = None
+        self._places: Ids | None = None
+        self._changed = np.empty(0, np.int64)
+
+    def follow(self, most: int) -> Ids | None:
+        """Follows those with at most so many places. Returns the items that may hold the probe, in rising order."""
+        if self._phrase and (items := literal.matching(self._db, self._phrase, most)) is not None:
+            self._phrase = None
+            self._keep(items)
+        for position, part in sorted(self._parts.items(), key=lambda each: -len(each[1])):
+            if self._items is not None and len(self._items) <= ENOUGH:
+                break
+            vocabulary, changed = self._vocabulary.at(self._db, self._version)
+            terms = vocabulary.holding(stems.traces(part), most // PER_TERM)
+            if terms is not None and (places := literal.places(self._db, terms, position, most)) is not None:
+                del self._parts[position]
+                self._places = _both(self._places, _distinct(places))
+                self._changed = np.concatenate([self._changed, changed])
+                self._keep(_distinct(np.concatenate([self._places // literal.POSITIONS, self._changed])))
+        return self._items
+
+    def _keep(self, items: Ids) -> None:
+        self._items = _both(self._items, items)
+
+
+def _both(these: Ids | None, those: Ids) -> Ids:
+    return those if these is None else np.intersect1d(these, those, assume_unique=True)
+
+
+def _distinct(numbers: Ids) -> Ids:
+    """In rising order. `np.unique` is many times slower."""
+    numbers.sort()
+    return numbers[np.diff(numbers, prepend=-1) > 0]

@@ -9,6 +9,7 @@ from os.path import commonprefix
 EDGE = b"\n"
 """Stands for where a word or a stem begins or ends."""
 
+_ANY = b"?"
 _VERBS = ("ed", "ing")
 # SQLite's stemmer takes any byte but a vowel for a consonant.
 _DOUBLED = string.ascii_lowercase + string.digits + "".join(map(chr, range(0x80, 0xC0)))
@@ -17,8 +18,8 @@ _STEPS = (
     "s: sses:ss ies:i",
     "eed:ee ed: ing: ed:e ing:e " + " ".join(f"{c}{c}{verb}:{c}" for c in _DOUBLED for verb in _VERBS),
     "y:i",
-    """ational:ate tional:tion enci:ence anci:ance izer:ize logi:log bli:ble alli:al entli:ent eli:e ousli:ous \
-ization:ize ation:ate ator:ate alism:al iveness:ive fulness:ful ousness:ous aliti:al iviti:ive biliti:ble""",
+    """ational:ate tional:tion enci:ence anci:ance izer:ize logi:log bli:ble alli:al entli:ent eli:e ousli:ous
+    ization:ize ation:ate ator:ate alism:al iveness:ive fulness:ful ousness:ous aliti:al iviti:ive biliti:ble""",
     "icate:ic ative: alize:al iciti:ic ical:ic ful: ness:",
     "al: ance: ence: er: ic: able: ible: ant: ement: ment: ent: ion: ou: ism: ate: iti: ous: ive: ize:",
     "e:",
@@ -29,35 +30,46 @@ ization:ize ation:ate ator:ate alism:al iveness:ive fulness:ful ousness:ous alit
 def traces(part: bytes) -> set[bytes]:
     """If a word holds `part`, its stem holds one of these. All are in lower case, and may have an `EDGE`."""
     found = {part}
-    for left, endings in _endings().items():
+    for left, (endings, joined) in _endings().items():
         for cut in range(1, len(part)):
-            at = bisect_left(endings, part[cut:])
-            if at < len(endings) and endings[at].startswith(part[cut:]):
+            if _any_begins(endings, part[cut - 1 :]) or _any_begins(endings, _ANY + part[cut:]):
                 found.add(part[:cut] + left + EDGE)
-        if part in _joined(left):
-            found.add(left + EDGE)
+        if part in joined:
+            found |= {each[:1].strip(_ANY) + left + EDGE for each in endings if part in each[1:]}
     return found
 
 
+def _any_begins(ordered: list[bytes], start: bytes) -> bool:
+    at = bisect_left(ordered, start)
+    return at < len(ordered) and ordered[at].startswith(start)
+
+
 @cache
-def _endings() -> dict[bytes, list[bytes]]:
-    """By what it leaves in their place, all that the stemmer can take off a word. The steps are undone in turn."""
-    pairs = {("", "")}
+def _endings() -> dict[bytes, tuple[list[bytes], bytes]]:
+    """By what it leaves in their place, all that the stemmer can take off a word: in order, and joined.
+
+    Each begins with the letter that must stand before it, or `_ANY`.
+    """
+    endings = defaultdict(set)
+    for stem, word in _changes():
+        kept = commonprefix([stem, word])  # noqa: RUF071 - these are no paths
+        endings[stem.removeprefix(kept)].add((kept[-1:] or _ANY) + word.removeprefix(kept) + EDGE)
+    return {left: (sorted(taken), b"".join(taken)) for left, taken in endings.items()}
+
+
+def _changes() -> set[tuple[bytes, bytes]]:
+    """Each end of a stem, with an end of a word that it can come from. The steps are undone in turn."""
+    pairs = {(b"", b"")}
     for step in reversed(_STEPS):
-        rules = [rule.split(":") for rule in step.split(" ")]
-        for stem, word in list(pairs):
-            for old, new in rules:
+        ending_in = defaultdict(list)
+        for pair in pairs:
+            ending_in[pair[1][-1:]].append(pair)
+        before = list(pairs)
+        for rule in step.encode("latin-1").split():
+            old, new = rule.split(b":")
+            for stem, word in ending_in[new[-1:]] + ending_in[b""] if new else before:
                 if word.endswith(new):
                     pairs.add((stem, word.removesuffix(new) + old))
                 elif new.endswith(word):
                     pairs.add((new.removesuffix(word) + stem, old))
-    endings = defaultdict(set)
-    for stem, word in pairs:
-        kept = len(commonprefix([stem, word]))  # noqa: RUF071 - these are no paths
-        endings[stem[kept:].encode("latin-1")].add(word[kept:].encode("latin-1") + EDGE)
-    return {left: sorted(taken) for left, taken in endings.items()}
-
-
-@cache
-def _joined(left: bytes) -> bytes:
-    return b" ".join(_endings()[left])
+    return pairs

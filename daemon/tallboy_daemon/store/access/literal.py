@@ -11,6 +11,8 @@ from tallboy_daemon.store.tables import messages
 from tallboy_daemon.text import words
 from tallboy_daemon.text.stems import EDGE
 
+POSITIONS = 64
+"""Positions are counted round, which now and then lets one more item be read."""
 FIRST_READ, MOST_READ = 16, 8192
 """Items whose texts are read at once. In the order of their ids, many cost less each."""
 
@@ -22,14 +24,14 @@ class Match(Struct):
     session: int | None
 
 
-def words_of(db: Db, literal: str) -> tuple[str, list[bytes]]:
-    """What an item with the literal has in the index: these words in a row, and words that hold these parts."""
-    text, whole, parts = words.surely_indexed(literal).encode(), [], []
-    for start, end, token in keywords.unstemmed(db, text):
+def words_of(db: Db, literal: str) -> tuple[str, dict[int, bytes]]:
+    """What an item with the literal has in the index: whole words in a row, and by position, parts of words."""
+    text, whole, parts = words.surely_indexed(literal).encode(), [], {}
+    for position, (start, end, token) in enumerate(keywords.unstemmed(db, text)):
         if start > 0 and end < len(text):
             whole.append(text[start:end].decode())
         else:
-            parts.append(EDGE * (start > 0) + token.encode() + EDGE * (end < len(text)))
+            parts[position] = EDGE * (start > 0) + token.encode() + EDGE * (end < len(text))
     return " ".join(whole), parts
 
 
@@ -38,9 +40,10 @@ def matching(db: Db, sought: str, most: int) -> Ids | None:
     return _at_most(db, "SELECT rowid AS id FROM keywords WHERE keywords MATCH ?", sought, most)
 
 
-def with_terms(db: Db, terms: Collection[bytes], most: int) -> Ids | None:
-    """The item at each place that has one of them. A stem may end in the middle of a character."""
-    sql = f"""SELECT p.doc AS id FROM json_each(?) j
+def places(db: Db, terms: Collection[bytes], before: int, most: int) -> Ids | None:
+    """The places so many words `before` each of the terms, as item * POSITIONS + position; None if over `most`."""
+    # A stem may end in the middle of a character.
+    sql = f"""SELECT p.doc * {POSITIONS} + (p.offset - {before:d} & {POSITIONS - 1}) AS id FROM json_each(?) j
               CROSS JOIN {keywords.places(db)} p ON p.term = CAST(unhex(j.value) AS TEXT)"""
     return _at_most(db, sql, array(term.hex() for term in sorted(terms)), most)
 
