@@ -32,6 +32,7 @@ TOPIC = 0.7
 SHORT_HASHES = range(7, 13)
 """The lengths to which git and Docker cut a hash."""
 
+_AT_ONCE = 4096
 _HEXADECIMAL = re.compile("[0-9a-f]{7,}")
 
 
@@ -118,7 +119,7 @@ class Lookup:
 
     def _read(self, db: Db, sought: list[str]) -> list[Posted]:
         """The selected items that match each."""
-        found = self.cache.postings.holding(db, self.columns.version, sought)
+        found = self.cache.postings.holding(db, self.columns.version, sought, self._population)
         return [items if (kept := self.selected.take(items)).all() else items[kept] for items in found]
 
     def _weighed(self, items: Posted, weight: float, *, is_phrase: bool = False) -> Match:
@@ -132,15 +133,22 @@ class Lookup:
 
 
 def _with_parts(phrase: str, known: dict[str, Match]) -> Posted:
-    """The items that have all the known parts of a new phrase, which is far cheaper to tell than who has it."""
+    """The items that have all the known parts of a new phrase, which is far cheaper to tell than who has it.
+
+    If they are more than `FEW_ITEMS`, some may be left out.
+    """
     parts = [each for text, each in known.items() if f" {text} " in f" {phrase} "]
     if phrase in known or not parts:
         return np.empty(0, np.int32)
     rarest, *others = sorted(parts, key=lambda part: len(part.items))
-    items = rarest.items
-    for part in others:
-        items = items[part.holds(items)]
-    return items
+    found = rarest.items[:0]
+    for start in range(0, len(rarest.items), _AT_ONCE):
+        items = rarest.items[start : start + _AT_ONCE]
+        for part in others:
+            items = items[part.holds(items)]
+        if len(found := np.concatenate([found, items])) > FEW_ITEMS:
+            break
+    return found
 
 
 def idf(holding: float, total: float) -> float:

@@ -4,6 +4,7 @@ FTS5 hands over some ten ids a microsecond. The long lists are those of common w
 and again, so the latest lists are kept.
 """
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -16,18 +17,21 @@ from numpy.typing import NDArray
 
 from tallboy_daemon.store.engine.revisions import Version
 from tallboy_daemon.store.engine.sql import Db, integers, one
+from tallboy_daemon.store.index import keywords
 
 KEPT_BYTES = 32 << 20
 KEPT_FROM = 5000
 """A shorter list is read again in half a millisecond, and there are thousands of them."""
 MAX_SPANS = 8
 """Of changed ids. Each costs a search of the index, so more are read as one."""
+HALVED_FROM = 200_000
+"""Among so many items, one common word may take longer than all the others. So two cores share each list."""
 
 Posted = NDArray[np.int32]
 Share = Callable[[Db, Sequence[Callable[[Db], Posted]]], list[Posted]]
 """`Store.share`."""
 
-_READ = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ? AND rowid >= ? AND rowid < ?"
+_WORD = re.compile('(?<=[" ])[a-z0-9]+(?=[" ])')
 
 
 class _Kept(Struct, frozen=True):
@@ -56,30 +60,54 @@ class Postings:
     def __init__(self, share: Share) -> None:
         self._share, self._lock, self._size = share, threading.Lock(), 0
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
-        """The most recently used last."""
+        """By stems, the most recently used last."""
 
-    def holding(self, db: Db, version: Version, sought: Sequence[str]) -> list[Posted]:
-        """For each expression in FTS5's syntax, the items in rising order."""
-        return self._share(db, [partial(self._holding, version, each) for each in sought])
+    def holding(self, db: Db, version: Version, sought: Sequence[str], among: int = 0) -> list[Posted]:
+        """For each expression in FTS5's syntax, the items in rising order. They lie `among` about so many."""
+        keys = [_WORD.sub(lambda word: keywords.tokens(db, word[0])[0], each) for each in sought]
+        kept = {key: self._kept.get(key, _NOTHING) for key in keys}
+        spans = {key: _to_read(each, version, among) for key, each in kept.items()}
+        spelt, end = dict(zip(keys, sought, strict=True)), version.newest + 1
+        reads = [partial(_read, spelt[key], span, end) for key in spans for span in spans[key]]
+        read = iter(self._share(db, reads))
+        found = {
+            key: self._renewed(key, each, version, [(span, next(read)) for span in spans[key]])
+            for key, each in kept.items()
+        }
+        return [found[key] for key in keys]
 
-    def _holding(self, version: Version, sought: str, db: Db) -> Posted:
-        kept = self._kept.get(sought, _NOTHING)
+    def _renewed(self, key: str, kept: _Kept, version: Version, read: list[tuple[range, Posted]]) -> Posted:
         items = kept.items()
-        if version.is_after(kept.version):
-            spans = [range(version.newest + 1)] if kept is _NOTHING else version.since(kept.version)
-            for span in spans if len(spans) <= MAX_SPANS else [range(spans[0].start, spans[-1].stop)]:
-                start, stop = items.searchsorted(np.array((span.start, span.stop), np.int32))
-                fresh = integers(one(db, _READ, (sought, span.start, span.stop)))
-                items = np.concatenate((items[:start], fresh, items[stop:]), dtype=np.int32)
-            if kept is not _NOTHING or len(items) >= KEPT_FROM:
-                kept = _Kept.of(items, version)
+        for span, fresh in read:
+            start, stop = items.searchsorted(np.array((span.start, span.stop), np.int32))
+            items = np.concatenate((items[:start], fresh, items[stop:]))
+        if read and (kept is not _NOTHING or len(items) >= KEPT_FROM):
+            kept = _Kept.of(items, version)
         if kept is not _NOTHING:
-            self._keep(sought, kept)
+            self._keep(key, kept)
         return items[: items.searchsorted(np.int32(version.newest), "right")]
 
-    def _keep(self, sought: str, kept: _Kept) -> None:
+    def _keep(self, key: str, kept: _Kept) -> None:
         with self._lock:
-            self._size += kept.packed.nbytes - self._kept.pop(sought, _NOTHING).packed.nbytes
-            self._kept[sought] = kept
+            self._size += kept.packed.nbytes - self._kept.pop(key, _NOTHING).packed.nbytes
+            self._kept[key] = kept
             while self._size > KEPT_BYTES:
                 self._size -= self._kept.popitem(last=False)[1].packed.nbytes
+
+
+def _to_read(kept: _Kept, version: Version, among: int) -> list[range]:
+    if not version.is_after(kept.version):
+        return []
+    if kept is _NOTHING:
+        end = version.newest + 1
+        return [range(end // 2), range(end // 2, end)] if among >= HALVED_FROM else [range(end)]
+    spans = version.since(kept.version)
+    return spans if len(spans) <= MAX_SPANS else [range(spans[0].start, spans[-1].stop)]
+
+
+def _read(sought: str, span: range, end: int, db: Db) -> Posted:
+    """SQLite checks each bound again for every row, so one that bounds nothing is left out."""
+    bounds = " AND rowid >= :start" * (span.start > 0) + " AND rowid < :stop" * (span.stop < end)
+    sql = f"SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH :sought{bounds}"
+    items = integers(one(db, sql, {"sought": sought, "start": span.start, "stop": span.stop}))
+    return items[: items.searchsorted(end)].astype(np.int32)  # A later snapshot has more.
