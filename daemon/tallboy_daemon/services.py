@@ -25,6 +25,7 @@ from tallboy_daemon.runtime import edits
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.runtime.failures import Supervisor
 from tallboy_daemon.runtime.progress import Progress
+from tallboy_daemon.search import warming
 from tallboy_daemon.store.cache import SearchCache
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.sql import Db
@@ -98,7 +99,7 @@ class Services:
         keep("erasing old turns", partial(eraser.keep_expiring, self.store, self.eraser, recording))
         if self.settings.compaction.automatic:
             keep("summarising quiet sessions", self.compactor.keep_compacting)
-        keep("loading the search cache", partial(self.store.read, self.cache.load))
+        keep("loading the search cache", partial(warming.warm, self.store, self.cache))
         keep("embedding", self.embeddings.run)
         keep("reading logs", self.recorder.keep_reading)
         keep("scanning for logs", self.recorder.keep_scanning)

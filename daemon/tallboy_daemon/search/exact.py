@@ -1,5 +1,6 @@
 """Finds a literal text. The keyword index says which items may hold it, and only those are read."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -14,16 +15,17 @@ from tallboy_daemon.store.engine.revisions import Version
 from tallboy_daemon.store.engine.sql import Db, Ids
 from tallboy_daemon.text import stems
 
-FEW = 20_000
-"""So many places in the index are read before any text is."""
-RECENT = 300
-"""If they leave more items, the text may be common, and then so many of the newest give enough."""
+STAGES = ((20_000, 1000), (200_000, 4000), (1_000_000, 20_000))
+"""How many places in the index may be read, and then how many of the newest items that they leave.
+
+A rare text has few places, and a common one is soon found among the newest items.
+"""
 ENOUGH = 30
 """So few items are sooner read than narrowed down further."""
 PER_TERM, PER_ITEM = 300, 100
 """Looking a term up, and reading an item's text, take about as long as reading so many places."""
-MOST = 2_000_000
-"""More places would take too much memory, and tell little."""
+SCANNED = 8
+"""If more than one item in so many is left, all texts are sooner read in the file's order."""
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -45,21 +47,30 @@ def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) ->
     """Every selected item that holds the probe, among others, newest first. Later stages are often not needed."""
     held = cache.columns.at(db)
     clues = _Clues(db, cache, held.version, selection, probe)
+    selected = functools.cache(lambda: columns.filter_mask(db, held, selection))
+    read, left = np.empty(0, np.int64), held.version.newest
 
-    def newest_first(items: Ids) -> Ids:
+    def unread(items: Ids) -> Ids:
+        items = items[~np.isin(items, read)]
+        if len(items) > ENOUGH:
+            items = items[selected().take(items)]
         return items[np.argsort(held.time.take(items), kind="stable")[::-1]]
 
-    if (items := clues.follow(FEW)) is None:
-        recent = literal.newest(db, selection.where, RECENT)
-    else:
-        recent = newest_first(items)[:RECENT]
-    yield recent
-    if len(recent) == RECENT:
-        left = columns.filter_mask(db, held, selection)
-        left[recent] = False
-        count = np.count_nonzero(left if items is None else left[items])
-        items = clues.follow(min(PER_ITEM * int(count), MOST))
-        yield newest_first(np.flatnonzero(left) if items is None else items[left[items]])
+    for places, count in STAGES:
+        if (items := clues.follow(places if not len(read) else min(places, PER_ITEM * left))) is None:
+            fresh = literal.newest(db, selection.where, len(read) + count)[len(read) :]
+        else:
+            left = len(fresh := unread(items)) - count
+        yield fresh[:count]
+        if len(fresh) < count:
+            return
+        read = np.concatenate([read, fresh[:count]])
+    fresh = unread(np.flatnonzero(selected()) if items is None else items)
+    yield (
+        fresh
+        if len(fresh) * SCANNED < held.version.newest
+        else fresh[np.isin(fresh, literal.scanned(db, probe))]
+    )
 
 
 class _Clues:

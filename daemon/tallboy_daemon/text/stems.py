@@ -30,13 +30,11 @@ _STEPS = (
 def traces(part: bytes) -> set[bytes]:
     """If a word holds `part`, its stem holds one of these. All are in lower case, and may have an `EDGE`."""
     found = {part}
-    for left, (endings, joined) in _endings().items():
+    for left, endings in _endings().items():
         for cut in range(1, len(part)):
             if _any_begins(endings, part[cut - 1 :]) or _any_begins(endings, _ANY + part[cut:]):
                 found.add(part[:cut] + left + EDGE)
-        if part in joined:
-            found |= {each[:1].strip(_ANY) + left + EDGE for each in endings if part in each[1:]}
-    return found
+    return found | {end for end, taken in _by_stem_end().items() if part in taken}
 
 
 def _any_begins(ordered: list[bytes], start: bytes) -> bool:
@@ -45,8 +43,8 @@ def _any_begins(ordered: list[bytes], start: bytes) -> bool:
 
 
 @cache
-def _endings() -> dict[bytes, tuple[list[bytes], bytes]]:
-    """By what it leaves in their place, all that the stemmer can take off a word: in order, and joined.
+def _endings() -> dict[bytes, list[bytes]]:
+    """By what it leaves in their place, all that the stemmer can take off a word, in order.
 
     Each begins with the letter that must stand before it, or `_ANY`.
     """
@@ -54,7 +52,17 @@ def _endings() -> dict[bytes, tuple[list[bytes], bytes]]:
     for stem, word in _changes():
         kept = commonprefix([stem, word])  # noqa: RUF071 - these are no paths
         endings[stem.removeprefix(kept)].add((kept[-1:] or _ANY) + word.removeprefix(kept) + EDGE)
-    return {left: (sorted(taken), b"".join(taken)) for left, taken in endings.items()}
+    return {left: sorted(taken) for left, taken in endings.items()}
+
+
+@cache
+def _by_stem_end() -> dict[bytes, bytes]:
+    """The same, joined, for a part that lies wholly within one."""
+    taken = defaultdict(list)
+    for left, endings in _endings().items():
+        for each in endings:
+            taken[each[:1].strip(_ANY) + left + EDGE].append(each[1:])
+    return {end: b" ".join(endings) for end, endings in taken.items()}
 
 
 def _changes() -> set[tuple[bytes, bytes]]:

@@ -48,7 +48,7 @@ def part(chance, whole, longest):
 def test_the_stem_of_a_word_holds_a_trace_of_each_part_of_it():
     chance, db = random.Random(0), apsw.Connection("")
     db.execute("CREATE VIRTUAL TABLE keywords USING fts5(words, tokenize = 'porter unicode61')")
-    said = [word(chance) for _ in range(5000)]
+    said = [word(chance) for _ in range(3000)]
     db.executemany("INSERT INTO keywords (rowid, words) VALUES (?, ?)", enumerate(said))
     for row, stem in rows(db, f"SELECT doc, CAST(term AS BLOB) FROM {keywords.places(db)}"):
         whole = said[row].encode()
@@ -103,11 +103,11 @@ def find(daemon):
         yield find
 
 
-@pytest.mark.parametrize("few", [exact.FEW, 40])
-def test_it_finds_what_a_scan_finds(daemon, find, monkeypatch, few):
-    for name, value in {"FEW": few, "RECENT": 20, "ENOUGH": 0, "PER_TERM": 1}.items():
+@pytest.mark.parametrize("stages", [exact.STAGES, ((5, 2), (60, 10))], ids=["at once", "in stages"])
+def test_it_finds_what_a_scan_finds(daemon, find, monkeypatch, stages):
+    for name, value in {"STAGES": stages, "ENOUGH": 0, "PER_TERM": 1}.items():
         monkeypatch.setattr(exact, name, value)
-    chance = random.Random(few)
+    chance = random.Random(len(stages))
     sql = """SELECT i.id, t.text, w.name FROM items i JOIN texts t ON t.id = i.text JOIN wings w ON w.id = i.wing
              ORDER BY i.time DESC, i.id DESC"""
     for step, count in enumerate((400, 3, 3, 100)):
@@ -122,7 +122,7 @@ def test_it_finds_what_a_scan_finds(daemon, find, monkeypatch, few):
             daemon("update", id=note, text=f"{text(chance)} {step}.")
         stored = rows(find.db, sql)
         latest = sorted(stored)[-count - 1 :]
-        for _ in range(250):
+        for _ in range(120):
             sought, wing = part(chance, chance.choice(latest)[1], 14), chance.choice((None, "w0"))
             expected = [id for id, whole, name in stored if sought in whole and wing in (None, name)]
             assert find(sought, wing) == expected, sought

@@ -82,7 +82,7 @@ def test_without_a_model_it_searches_by_keyword_and_catches_up_later(unstarted):
 
 def test_an_exact_search_goes_on_past_the_recent_items_in_order(unstarted):
     daemon = unstarted.patched(
-        "from tallboy_daemon.search import exact; exact.RECENT = exact.FEW = 3"
+        "from tallboy_daemon.search import exact; exact.STAGES = ((2, 3), (20, 2))"
     ).start()
     days = [5, 1, 8, 3, 7, 2, 6, 4]
     said = [{"role": "user", "text": f"needle{day}", "time": f"2025-01-0{day}T00:00:00Z"} for day in days]

@@ -96,6 +96,12 @@ def held(
     return {item: [term in text for term in wanted] for item, text in texts.items()}
 
 
+def words_in(db: Db, items: Collection[int]) -> list[set[str]]:
+    """The beginning of each item, as words in lower case."""
+    texts = (words[:STRETCH].encode() for _, words, _ in keywords.entries(db, items))
+    return [{word for _, _, word in keywords.unstemmed(db, text)} for text in texts]
+
+
 def _best_stretch(text: str, terms: Sequence[str]) -> str:
     start = matches.focus(" ".join(terms), text, STRETCH // 2) if len(text) > STRETCH else 0
     return text[max(start - STRETCH // 4, 0) :][:STRETCH]

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 from msgspec import Struct
 
-from tallboy_daemon.store.engine.sql import Db, Ids, Where, array, column, integers, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Ids, Where, array, column, integers, one, rows
 from tallboy_daemon.store.index import keywords
-from tallboy_daemon.store.tables import messages
+from tallboy_daemon.store.tables import messages, texts
 from tallboy_daemon.text import words
 from tallboy_daemon.text.stems import EDGE
 
@@ -43,8 +43,9 @@ def matching(db: Db, sought: str, most: int) -> Ids | None:
 def places(db: Db, terms: Collection[bytes], before: int, most: int) -> Ids | None:
     """The places so many words `before` each of the terms, as item * POSITIONS + position; None if over `most`."""
     # A stem may end in the middle of a character.
-    sql = f"""SELECT p.doc * {POSITIONS} + (p.offset - {before:d} & {POSITIONS - 1}) AS id FROM json_each(?) j
-              CROSS JOIN {keywords.places(db)} p ON p.term = CAST(unhex(j.value) AS TEXT)"""
+    sql = f"""WITH t (term) AS MATERIALIZED (SELECT CAST(unhex(value) AS TEXT) FROM json_each(?))
+              SELECT p.doc * {POSITIONS} + (p.offset - {before:d} & {POSITIONS - 1}) AS id
+              FROM t CROSS JOIN {keywords.places(db)} p ON p.term = t.term"""
     return _at_most(db, sql, array(term.hex() for term in sorted(terms)), most)
 
 
@@ -56,6 +57,12 @@ def _at_most(db: Db, sql: str, value: str, most: int) -> Ids | None:
 def newest(db: Db, where: Where, count: int) -> Ids:
     sql = f"SELECT i.id FROM items i WHERE {where.sql} ORDER BY i.time DESC, i.id DESC LIMIT ?"
     return np.array(column(db, sql, (*where.params, count)), np.int64)
+
+
+def scanned(db: Db, probe: str) -> Ids:
+    """All items that hold it, whoever's they are. For each text, this is far faster than `among`."""
+    sql = f"SELECT group_concat(id) FROM items WHERE text IN {EACH}"
+    return integers(one(db, sql, (array(texts.holding(db, probe)),)))
 
 
 def among(db: Db, where: Where, stages: Iterable[Ids], literal: str, probe: str) -> Iterator[Match]:

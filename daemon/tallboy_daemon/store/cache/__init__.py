@@ -18,5 +18,4 @@ class SearchCache:
         self.vocabulary = Vocabulary()
 
     def load(self, db: Db) -> None:
-        """Spares the first search the wait."""
         self.signs.load(db, self.columns.at(db).version)

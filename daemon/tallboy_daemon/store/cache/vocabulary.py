@@ -1,4 +1,4 @@
-"""The terms of the keyword index, for finding those that hold a part of a word. It is read when first needed."""
+"""The terms of the keyword index, for finding those that hold a part of a word."""
 
 import threading
 from collections.abc import Collection

@@ -71,6 +71,14 @@ def _hashed(db: Db, texts: Collection[int]) -> list[tuple[int, int]]:
     return [(fnv1a(data.decode(errors="replace")), id) for id, data in db.execute(sql, (array(texts),))]
 
 
+def holding(db: Db, part: str) -> list[int]:
+    """Reads them all, each frame once."""
+    found, sought = column(db, "SELECT id FROM stored_texts WHERE instr(text, ?)", (part,)), part.encode()
+    for frame, data in db.execute("SELECT id, data FROM frames"):
+        found += [id for id, text in frames.unpack(frame, data).items() if sought in text]
+    return found
+
+
 def _make_plain(db: Db, texts: Collection[int]) -> None:
     sql = f"""UPDATE stored_texts SET text = (SELECT text FROM texts WHERE id = stored_texts.id)
               WHERE id IN {EACH} AND text IS NULL RETURNING id"""
