@@ -107,10 +107,11 @@ def _parts(texts: Sequence[str]) -> list[str]:
     word = word[np.diff(word, prepend=0) > 0]
     starts = np.sort(np.concatenate([gaps[word - 1] + 1, humps]), kind="stable")
     sizes = np.sort(np.concatenate([humps, gaps[word]]), kind="stable") - starts + 1
-    # Each part, and the character after it turned into a space.
+    # Each part, and the character after it turned into a space, or a line break where the word ends.
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     spaced = np.frombuffer(plain, np.uint8)[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)]
-    spaced[offsets[1:] - 1] = ord(" ")
+    spaced[offsets[1:] - 1] = np.where(kinds[starts + sizes - 1] == _OTHER, ord("\n"), ord(" "))
     joined = spaced.tobytes().decode()
     borders = np.searchsorted(starts, list(accumulate((len(text) + 1 for text in texts), initial=0)))
-    return [joined[start:end][:-1] for start, end in pairwise(offsets[borders].tolist())]
+    of_texts = (joined[start:end].splitlines() for start, end in pairwise(offsets[borders].tolist()))
+    return [" ".join(dict.fromkeys(lines)) for lines in of_texts]  # A word that recurs adds nothing.
