@@ -22,6 +22,8 @@ from tallboy_daemon.runtime.failures import log, report
 LOG_BYTES = 1_000_000
 THREADS = 12
 M_ARENA_MAX = -8
+YOUNG_OBJECTS = 20_000
+"""Between collections. A batch is many objects, and no cycle."""
 SWITCH_SECONDS = 0.0005
 """SQLite gives up the GIL at every row; at the default of 5 ms, a backfill would make each search crawl."""
 
@@ -84,10 +86,14 @@ async def _serve(chosen: Settings, note_upgrade: Callable[[int | None], None]) -
             loop.add_signal_handler(number, stopping.set)
 
     # Imported under the lock, so that a second daemon is turned away at once.
+    gc.disable()
     from tallboy_daemon.api import server
     from tallboy_daemon.services import Services
     from tallboy_daemon.starting import Start
 
+    gc.freeze()  # What is imported stays, and is not worth searching for garbage, now or later.
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.enable()
     async with contextlib.AsyncExitStack() as closing:
         start = Start(stopping, note_upgrade)
         closing.callback(start.close)
@@ -98,7 +104,6 @@ async def _serve(chosen: Settings, note_upgrade: Callable[[int | None], None]) -
         services = await Services.start(chosen, store)
         closing.push_async_callback(services.audit.try_flush)
         closing.push_async_callback(services.supervisor.stop)
-        gc.freeze()  # What is imported stays, and a backfill would search it for garbage again and again.
         log.info("Tallboy %s listens at %s", __version__, paths.socket_file())
         await server.Server(services).serve(listener, stopping)
     log.info("stopped")
