@@ -66,11 +66,9 @@ def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) ->
             return
         read = np.concatenate([read, fresh[:count]])
     fresh = unread(np.flatnonzero(selected()) if items is None else items)
-    yield (
-        fresh
-        if len(fresh) * SCANNED < held.version.newest
-        else fresh[np.isin(fresh, literal.scanned(db, probe))]
-    )
+    if len(fresh) * SCANNED > held.version.newest:
+        fresh = fresh[np.isin(fresh, literal.scanned(db, probe))]
+    yield fresh
 
 
 class _Clues:
