@@ -1,109 +1,131 @@
-"""How long forgetting and flushing take in a large store with a full audit log.
+"""How long forgetting takes as a store grows. Run: python -m tests.benchmarks.erasure [DRAWERS ...]
 
-Run: python -m tests.benchmarks.erasure [DRAWERS]
-
-The text is invented: words drawn by Zipf's law from 300,000. Half of the messages get random vectors, since
-the model would need an hour, and erasing does not look at them.
+Each store is recorded from watched Claude Code logs. Sessions from all over it are forgotten at once, and others
+after a restart with random vectors, which erasing does not look at, and then with a full audit log.
 """
 
+import argparse
 import asyncio
-import os
-import sys
+import json
+import random
+import statistics
 import time
-
-import numpy as np
+from itertools import count, pairwise
 
 from tallboy import paths
 from tallboy.settings import Audit
 from tallboy_daemon.store.access import audit
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.index import vectors
+from tests.benchmarks.corpus import Corpus
 from tests.benchmarks.harness import cpu_seconds, peak_megabytes, report, scratch
 
-SESSIONS = {"short": 48, "typical": 200, "large": 2000}
-"""Sizes in drawers of the sessions that are forgotten. All others are typical."""
-VOCABULARY = 300_000
-CHARACTERS = 1300  # Two drawers.
+TYPICAL_DRAWERS = 276
+SHORT_RECORDS = 22
+"""So many of a log's first records give about 50 drawers."""
+PLACES = (0.5, 0.1, 1, 0.3, 0.7)
+"""Where in the store the forgotten sessions lie."""
+KINDS = ("without vectors", "with vectors", "with a full audit log")
 
 
-class Speaker:
-    def __init__(self):
-        self.chance = np.random.default_rng(4)
-        letters = np.array(list("etaoinshrdlucmfwypvbgk"))
-        lengths = 2 + np.log(np.arange(1, VOCABULARY + 1)).astype(int) * 2 // 3
-        self.words = ["".join(letters[self.chance.integers(0, len(letters), size)]) for size in lengths]
-
-    def say(self, characters):
-        ranks = np.exp(self.chance.random(characters // 3) * np.log(VOCABULARY)).astype(int) - 1
-        return " ".join(map(self.words.__getitem__, ranks.tolist()))[:characters]
-
-
-def record(daemon, speaker, drawers):
-    """Two wings, their sessions alternating, so that a flush touches every part of the store."""
-    sizes = {
-        f"s{n}": SESSIONS["typical"]
-        for n in range((drawers - sum(SESSIONS.values())) // SESSIONS["typical"] + 1)
-    }
-    order = list(sizes.items())
-    order[len(order) // 2 : len(order) // 2] = SESSIONS.items()
-    for number, (session, size) in enumerate(order):
-        messages = [
-            {"role": ("user", "tool_result")[n % 2], "text": speaker.say(CHARACTERS)}
-            for n in range(size // 2)
-        ]
-        daemon(
-            "record",
-            session=session,
-            wing="even" if number % 2 or session in SESSIONS else "odd",
-            messages=messages,
-        )
-    daemon.say("pasted", "the password is xyzzyplugh, I think", wing="even")
+def record(daemon, home, corpus, drawers):
+    """Returns the long sessions and the short ones that are to be forgotten, for each of the `KINDS`."""
+    (folder := home / ".claude" / "projects" / "bench").mkdir(parents=True)
+    numbers, extra, chosen = list(range(drawers // TYPICAL_DRAWERS)), count(10**5), []
+    for _ in KINDS:
+        long = [numbers.pop(int(place * (len(numbers) - 1))) for place in PLACES]
+        chosen.append((long, [next(extra) for _ in long]))
+    short = {after: each for pair in chosen for after, each in zip(*pair, strict=True)}
+    for number in range(drawers // TYPICAL_DRAWERS):
+        logs = {number: corpus.log(number)}
+        if number in short:
+            logs[short[number]] = corpus.log(short[number])[:SHORT_RECORDS]
+        for name, records in logs.items():
+            (folder / f"s{name}.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in records))
+    daemon.start()("sync")
+    return chosen
 
 
-async def add_vectors_and_calls(speaker):
-    def fill(db):
-        vectors.use_space(db, "random", 384)
-        while waiting := vectors.waiting(db, 5000):
-            made = {entry.text_id: speaker.chance.bytes(384) for entry in waiting}
-            vectors.save(db, [entry.item for entry in waiting], made)
-        most = Audit().max_entries
-        served = [f"{speaker.chance.bytes(8).hex()}.0" for _ in range(most + 5)]
-        calls = (
-            audit.NewEntry(
-                time=n, method="context", user="default", query=speaker.say(100), ids=served[n : n + 5]
-            )
-            for n in range(most)
-        )
-        audit.add(db, calls, most)
+def add_vectors(db, _corpus):
+    chance = random.Random(0)
+    vectors.use_space(db, "random", 384)
+    while waiting := vectors.waiting(db, 5000):
+        made = {entry.text_id: chance.randbytes(384) for entry in waiting}
+        vectors.save(db, [entry.item for entry in waiting], made)
 
+
+def add_calls(db, corpus):
+    chance, most = random.Random(0), Audit().max_entries
+    served = [f"{chance.randbytes(8).hex()}.0" for _ in range(most + 5)]
+    calls = (
+        audit.NewEntry(time=n, method="context", user="default", query=query, ids=served[n : n + 5])
+        for n, query in enumerate(corpus.queries(most))
+    )
+    audit.add(db, calls, most)
+
+
+async def change(work, corpus):
     store = Store(paths.store_file())
     try:
-        await store.write(fill)
+        await store.write(lambda db: work(db, corpus))
     finally:
         store.close()
 
 
-def measure(daemon):
-    stats = daemon("stats")
-    report("store", f"{stats['drawers']:,} drawers, {stats['bytes'] / 1e6:.0f} MB")
-    calls = [("forget", {"session": name}) for name in SESSIONS]
-    for method, selector in [*calls, ("forget", {"text": "xyzzyplugh"}), ("flush", {"wing": "odd"})]:
-        started, used = time.perf_counter(), cpu_seconds(daemon)
-        drawers = daemon(method, **selector)["drawers"]
-        wall, cpu = time.perf_counter() - started, cpu_seconds(daemon) - used
-        figures = f"{wall:.2f} s, {cpu:.2f} s of CPU, at load {os.getloadavg()[0]:.1f}"
-        report(f"{method} {selector}, {drawers:,} drawers", figures)
-    report("peak memory", f"{peak_megabytes(daemon)} MB")
+def erase(daemon, method, **selector):
+    """The drawers that went, the seconds that it took, and the daemon's CPU seconds."""
+    started, used = time.perf_counter(), cpu_seconds(daemon)
+    drawers = daemon(method, **selector)["drawers"]
+    return drawers, time.perf_counter() - started, cpu_seconds(daemon) - used
 
 
-def main(drawers=100_000):
-    with scratch() as (daemon, _):
-        speaker = Speaker()
-        record(daemon.start(), speaker, drawers)
-        daemon.stop()
-        asyncio.run(add_vectors_and_calls(speaker))
-        measure(daemon.start())
+def measure(corpus, drawers):
+    """Returns the median seconds and CPU seconds of each case."""
+    medians = {}
+
+    def note(case, runs):
+        sizes, walls, cpus = zip(*runs, strict=True)
+        size, wall, cpu = map(statistics.median, (sizes, walls, cpus))
+        medians[case] = wall, cpu
+        report(case, f"{size:,} drawers in {wall:.2f} s, at most {max(walls):.2f}; CPU {cpu:.2f} s")
+
+    with scratch() as (daemon, home):
+        chosen = record(daemon, home, corpus, drawers)
+        stats = daemon("stats")
+        report("\nstore", f"{stats['drawers']:,} drawers, {stats['bytes'] / 1e6:.0f} MB")
+        for kind, prepare, (long, short) in zip(KINDS, (None, add_vectors, add_calls), chosen, strict=True):
+            if prepare:
+                daemon.stop()
+                asyncio.run(change(prepare, corpus))
+                daemon.start()("search", query="zebra")  # Its caches are then loaded.
+            runs = [erase(daemon, "forget", session=f"s{number}") for number in long]
+            if not prepare:
+                note("the first forget after recording", runs[:1])
+            note(f"a session, {kind}", runs)
+            note(
+                f"a short session, {kind}",
+                [erase(daemon, "forget", session=f"s{number}") for number in short],
+            )
+        daemon.say("pasted", "the password is xyzzyplugh, I think")
+        note("a text", [erase(daemon, "forget", text="xyzzyplugh")])
+        note(
+            "a wing",
+            [erase(daemon, "flush", wing=daemon("list", role="tool_result", limit=1)["items"][0]["wing"])],
+        )
+        report("peak memory", f"{peak_megabytes(daemon)} MB")
+    return medians
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("drawers", nargs="*", type=int, default=[10_000, 100_000])
+    corpus, sizes = Corpus(), parser.parse_args().drawers
+    for (small, before), (large, after) in pairwise((size, measure(corpus, size)) for size in sizes):
+        print(f"\n{large:,} drawers against {small:,}")
+        for case in before:
+            wall, cpu = (now / max(then, 0.01) for then, now in zip(before[case], after[case], strict=True))
+            report(case, f"{wall:.1f} times as long; CPU {cpu:.1f} times")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -41,9 +41,10 @@ def test_many_erasures_leave_no_term_or_page_key_and_a_sound_index(on_each_route
             assert all(db.execute(find, (kept[-1],)).get == 1 for kept in said.values())
 
 
-def test_a_merge_that_would_keep_deleted_terms_is_noticed(daemon):
+def test_a_merge_that_would_keep_deleted_terms_is_noticed(unstarted):
     """Once the deletions are as large as the index, FTS5 merges the two on a level where it keeps their terms."""
-    words = planted("merge", 3000)
+    always = "from tallboy_daemon.store.index import purging\npurging.MERGED_BEYOND = 0"
+    daemon, words = unstarted.patched(always).start(), planted("merge", 3000)
     daemon.say("s", *words)
     said = [(item["id"], item["text"]) for item in daemon.all("list", limit=1000)]
     for size in (1500, 600, 300, 300, 290):

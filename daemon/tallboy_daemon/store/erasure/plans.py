@@ -126,7 +126,8 @@ def by_agent(db: Db, visibility: Visibility, agent: str, wing: str | None) -> Pl
 def _of_sessions(db: Db, visibility: Visibility, ids: set[int], wing: str | None) -> Plan:
     where = erasable(db, visibility, wing)
     turns = where.also(f"i.message IN (SELECT message FROM turns WHERE session IN {EACH})", array(ids))
-    notes = where.also(f"i.message IS NULL AND i.session IN {EACH}", array(ids))
+    noted = f"SELECT id FROM items INDEXED BY memories_by_session WHERE message IS NULL AND session IN {EACH}"
+    notes = where.also(f"i.id IN ({noted})", array(ids))
     return with_derived(db, _of(db, visibility, turns, notes))
 
 
@@ -229,7 +230,7 @@ def _of(db: Db, visibility: Visibility, *choices: Where) -> Plan:
 
 
 def _sessions(db: Db, where: Where) -> set[int]:
-    return set(column(db, f"SELECT s.id FROM sessions s WHERE {where.sql}", where.params))
+    return set(column(db, f"SELECT s.id FROM sessions s NOT INDEXED WHERE {where.sql}", where.params))
 
 
 def _with_rules(

@@ -46,9 +46,8 @@ def _observed(db: Db, allowed: Where, losing: set[int], rewritten: Mapping[int, 
 
 
 def _parents(db: Db, losing: set[int]) -> list[int]:
-    parents = """SELECT p.id FROM sessions c INDEXED BY sessions_by_parent
-                 JOIN sessions p ON p.name = c.parent AND p.user = c.user WHERE c.parent IS NOT NULL"""
-    sql = f"SELECT DISTINCT session FROM turns WHERE message IN {EACH} AND +session IN ({parents})"
+    sql = f"""SELECT id FROM sessions p WHERE id IN (SELECT session FROM turns WHERE message IN {EACH})
+              AND EXISTS (SELECT 1 FROM sessions c WHERE c.parent = p.name AND c.user = p.user)"""
     return column(db, sql, (array(losing),))
 
 

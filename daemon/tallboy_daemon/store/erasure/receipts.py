@@ -116,7 +116,8 @@ def _forks(db: Db, plan: Plan, affected: Affected) -> set[int]:
 
 def _names(db: Db, plan: Plan, sessions: set[int]) -> list[str]:
     where = plan.visibility.sessions().also(f"s.id IN {EACH}", array(sessions))
-    return column(db, f"SELECT s.name FROM sessions s WHERE {where.sql} ORDER BY s.name", where.params)
+    sql = f"SELECT s.name FROM sessions s NOT INDEXED WHERE {where.sql} ORDER BY s.name"
+    return column(db, sql, where.params)
 
 
 def _remaining(db: Db, plan: Plan, affected: Affected) -> list[str]:

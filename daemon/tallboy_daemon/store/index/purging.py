@@ -7,8 +7,8 @@ from tallboy_daemon.store.engine import scrub
 from tallboy_daemon.store.engine.sql import Db, column, get_meta, one, set_meta
 from tallboy_daemon.store.index import fts_pages, keywords, segments
 
-MERGE_FROM = 0.04
-"""From this share of the items on, the index is rewritten once rather than edited term by term."""
+MERGED_SHARE, MERGED_BEYOND = 0.01, 300
+"""When this share of the items goes, and so many more, rewriting the index is faster than editing it."""
 
 _REBUILT_AT_ONCE = 5000
 
@@ -20,7 +20,7 @@ def erasing(db: Db, items: int) -> Iterator[None]:
         with _plain_deletes(db):
             yield
             _rebuild(db)
-    elif items > MERGE_FROM * one(db, "SELECT total(drawers + memories) FROM tallies"):
+    elif items > MERGED_BEYOND + MERGED_SHARE * one(db, "SELECT total(drawers + memories) FROM tallies"):
         with _plain_deletes(db):
             yield
             db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
