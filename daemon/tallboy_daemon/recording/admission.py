@@ -22,6 +22,8 @@ WORST_CLOCK = times.DAY
 """In a log that has just appeared, an older message is taken for a copy, and not for the work of a slow clock."""
 COARSEST_FILE_TIME = 5000
 """Milliseconds. Some file systems round a file's time."""
+WITH_OBSERVERS = ("claude-code",)
+"""The agents whose automatic sessions, if they name no parent, are observers of some other session."""
 UNTITLED = "untitled"
 """The key is the name of a session with a gap. An agent's later titles may tell of what was left out."""
 
@@ -41,6 +43,7 @@ def admit(
     """
     _mark_briefs(db, prepared, session)
     tombstoned |= _leave_out_quotations(db, prepared, known.keys() | tombstoned)
+    tombstoned |= _leave_out_observations(db, prepared, known.keys() | tombstoned)
     user, reading = prepared.user, prepared.reading
     project = prepared.project or (prepared.place if isinstance(prepared.place, Project) else None)
     prepared.place = place(db, prepared)
@@ -191,4 +194,16 @@ def _leave_out_quotations(db: Db, prepared: Prepared, met: set[int]) -> set[int]
     }
     if left_out:
         tombstones.add_now(db, user, [*left_out, keys.uid(user, keys.TITLE, prepared.session)], "skipped")
+    return left_out
+
+
+def _leave_out_observations(db: Db, prepared: Prepared, met: set[int]) -> set[int]:
+    """Likewise for an observer: its briefs from the hour after anything that is erased."""
+    if not prepared.automatic or prepared.parent or prepared.agent not in WITH_OBSERVERS:
+        return set()
+    briefs = [a for a in prepared.messages if a.uid not in met and a.message.role == "brief"]
+    left_out = {a.uid for a in briefs if tombstones.follows_erased(db, prepared.user, a.message.time)}
+    if left_out:
+        title = keys.uid(prepared.user, keys.TITLE, prepared.session)
+        tombstones.add_now(db, prepared.user, [*left_out, title], "skipped")
     return left_out

@@ -35,6 +35,8 @@ def promote(db: Db, at: Placement, ids: dict[int, int], new: list[PreparedMessag
             )
             if _was_promoted(db, at, memory.uid) or derived.is_remembered(db, at, memory.chunk):
                 continue
+            if each.message.lineage and _is_forgotten_in_a_copy(db, at, ids[each.uid], statement):
+                continue
             if statement.is_order and not _is_due(db, at, ids[each.uid], statement):
                 continue
             memories.add(db, replace(at, scope="user", source=None), memory)
@@ -48,6 +50,12 @@ def _memory_id(message: int, statement: Statement) -> str:
 
 def _was_promoted(db: Db, at: Placement, id: str) -> bool:
     return bool(memories.named(db, id)) or tombstones.is_tombstoned(db, at.user, keys.MEMORY, id)
+
+
+def _is_forgotten_in_a_copy(db: Db, at: Placement, message: int, statement: Statement) -> bool:
+    """A log of one undated message says too little to be taken for a copy, so its message has a uid of its own."""
+    ids = [_memory_id(uid, statement) for uid in tombstones.with_same_lineage(db, message)]
+    return any(tombstones.is_tombstoned(db, at.user, keys.MEMORY, id) for id in ids)
 
 
 def _is_due(db: Db, at: Placement, message: int, order: Statement) -> bool:

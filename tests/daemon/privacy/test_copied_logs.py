@@ -56,3 +56,12 @@ def test_the_same_words_in_another_conversation_are_recorded(daemon, home):
     imported(daemon, home / "a.txt", f"User: hello\nAssistant: {ANSWERED}\nUser: {ASKED}\n".encode())
     daemon("forget", source=str(home / "a.txt"))
     assert imported(daemon, home / "b.txt", f"User: hello\nAssistant: Yes?\nUser: {ASKED}\n".encode()) == 3
+
+
+def test_a_copy_of_one_undated_message_does_not_promote_a_forgotten_memory_again(daemon, home):
+    content = jsonl({"role": "user", "content": "We decided to use PostgreSQL for the ledger."})
+    imported(daemon, home / "first" / "chat.jsonl", content)
+    (memory,) = daemon.all("list", kind="memory")
+    daemon("forget", ids=[memory["id"]])
+    assert imported(daemon, home / "second" / "chat.jsonl", content) == 1
+    assert daemon.all("list", kind="memory") == []

@@ -89,6 +89,17 @@ def test_an_observers_quotations_go_with_the_session_that_ran_meanwhile(daemon, 
     }
 
 
+def test_an_observer_that_is_read_after_the_erasure_brings_no_quotation(daemon, home):
+    secret, program = "Hallorann owes us a great deal of money", {"entrypoint": "sdk-cli"}
+    claude_log(home, "work", said(secret))
+    daemon("forget", session=session_id("work"))
+    told = said(f"You are an observer. Take notes.\n{secret}", second=3000) | program
+    later = said("The kiln is hot.") | {"timestamp": "2026-05-01T11:10:00Z"}
+    claude_log(home, "observer", told, said("Noted.", role="assistant", second=3001), later)
+    claude_log(home, "person", said("Where is the glaze?", second=5))
+    assert stored(daemon) == {"Noted.", "The kiln is hot.", "Where is the glaze?"}
+
+
 def test_a_log_may_count_anew_after_a_prefix_and_keep_its_own_books(unstarted, home):
     daemon = unstarted.start(watching("jsonl"))
     log = write_log(home / "logs" / "chat.jsonl")

@@ -4,15 +4,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 from tallboy_daemon.store.access import automatic
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
-from tallboy_daemon.store.tables import messages
+from tallboy_daemon.store.tables import messages, tombstones
 from tallboy_daemon.text import blanking
 
 RUN = 6
 """So many words in a row are a quotation, however the rest was shortened or escaped."""
 FEWEST = 3
 """Fewer words than this may stand in an unrelated session by chance."""
-OBSERVED_WITHIN = 3_600_000
-"""Milliseconds after a session's end in which an observer may still begin."""
 
 
 def of(db: Db, allowed: Where, erased: Collection[int], rewritten: Mapping[int, str]) -> set[int]:
@@ -40,7 +38,7 @@ def _observed(db: Db, allowed: Where, losing: set[int], rewritten: Mapping[int, 
                   AND id IN (SELECT session FROM turns WHERE message IN {EACH}))
               SELECT id FROM sessions o WHERE automatic AND parent IS NULL AND EXISTS (
                   SELECT 1 FROM p WHERE p.user = o.user AND o.ended >= p.started AND o.started <= p.ended + ?)"""
-    observers = column(db, sql, (array(losing), OBSERVED_WITHIN))
+    observers = column(db, sql, (array(losing), tombstones.OBSERVED_WITHIN))
     said = [each for each in _said_in(db, allowed, observers) if each[0] not in losing]
     return _quoting(db, said, losing, rewritten, fewest=FEWEST) if said else set()
 

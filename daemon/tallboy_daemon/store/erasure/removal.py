@@ -150,6 +150,8 @@ def _add_tombstones(db: Db, plan: Plan, affected: Affected) -> None:
     tombstones.add(db, user, new_tombstones)
     if not plan.keeps_derived:  # What only expired may be said again, word for word.
         tombstones.add_lineages(db, user, affected.messages)
+    if plan.kind == "erased" and not plan.everything:
+        tombstones.add_periods(db, user, affected.items)
     for wing, until in plan.cutoffs:
         tombstones.cut_off(db, user, wing, until, turns_only=plan.turns_only)
     if plan.rules:

@@ -16,6 +16,12 @@ Kind = Literal["erased", "compacted", "blanked", "skipped", "skipped_elsewhere",
 past its retention, and `unsure` is from format 1, which did not say why.
 """
 
+OBSERVED_WITHIN = 3_600_000
+"""Milliseconds after something was said in which an observer may still be told of it."""
+_PERIOD = 600_000
+_OBSERVED = "observed"
+"""The key is the number of a `_PERIOD` in which something was said that is erased now."""
+
 
 class Tombstone(Struct):
     uid: int
@@ -113,6 +119,27 @@ def add_lineages(db: Db, user: str, messages: Collection[int]) -> None:
     if found := rows(db, sql, (array(messages),)):
         moment = stamps.tick(db)
         add(db, user, [Tombstone(uid, "erased", moment, wing) for uid, wing in found])
+
+
+def with_same_lineage(db: Db, message: int) -> list[int]:
+    """The uids of the message in other copies of its log."""
+    sql = "SELECT uid FROM messages WHERE digest = (SELECT digest FROM messages WHERE id = ?1) AND id <> ?1"
+    return column(db, sql, (message,))
+
+
+def add_periods(db: Db, user: str, items: Collection[int]) -> None:
+    """For an observer's log that is read only after the erasure of these. It does not name what it watched."""
+    sql = f"""SELECT DISTINCT i.time / {_PERIOD} FROM items i CROSS JOIN sessions s ON s.id = i.session
+              WHERE i.id IN {EACH} AND +i.message IS NOT NULL AND s.automatic IS NOT 1"""
+    add_now(
+        db, user, [keys.uid(user, _OBSERVED, str(n)) for n in column(db, sql, (array(items),))], "skipped"
+    )
+
+
+def follows_erased(db: Db, user: str, time: int) -> bool:
+    """Whether an observer may have been told then of something that is erased now."""
+    periods = range((time - OBSERVED_WITHIN) // _PERIOD, time // _PERIOD + 1)
+    return bool(tombstoned(db, [uid for n in periods for uid in keys.uids(db, user, _OBSERVED, str(n))]))
 
 
 def tombstoned_lineages(db: Db, user: str, lineages: Collection[str]) -> set[str]:
