@@ -26,6 +26,8 @@ BACKFILL_BYTES = 8 << 20
 AHEAD_LOGS = 32
 AHEAD_WEIGHT = 3 << 20
 """About the characters that may wait for the writer."""
+TOGETHER_WEIGHT = 800_000
+"""Of parts that share a transaction, for which a live log may have to wait."""
 MESSAGE_WEIGHT = 500
 MOST_BEGUN = 4
 """How many logs the daemon keeps open, such as those that a newer one overtook."""
@@ -118,6 +120,19 @@ class ReadAhead:
                 await self._fetch(queued, None)
             else:
                 await self._changed.wait()
+
+    def ready(self) -> Iterator[Queued]:
+        """After `first`: each log once for every part that may be stored with that one. `take` it in between."""
+        total = 0
+        for queued in self._queue[:AHEAD_LOGS]:
+            while queued.parts:
+                part, weight = queued.parts[0]
+                if total and (total + weight > TOGETHER_WEIGHT or isinstance(part, Exception)):
+                    return
+                total += weight
+                yield queued
+            if not queued.has_ended:
+                return
 
     async def stop_workers(self) -> None:
         helping, self._helping = self._helping or [], None

@@ -1,6 +1,6 @@
 """Takes prepared conversations into the store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tallboy.settings import Settings
 from tallboy_daemon.recording import identity, intake
@@ -10,6 +10,8 @@ from tallboy_daemon.recording.preparing import Prepared
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.sql import Db
+
+Also = Callable[[Db, list[Outcome]], None]
 
 
 class Reader:
@@ -23,19 +25,22 @@ class Reader:
         """A log that yields nothing may still have changed its source's health."""
         self._events.publish("activity", self._settings.user, [])
 
-    async def commit(
-        self, prepared: list[Prepared], also: Callable[[Db, list[Outcome]], None] | None = None
-    ) -> list[Outcome]:
+    async def commit(self, prepared: list[Prepared], also: Also | None = None) -> list[Outcome]:
         """Write conversations in one transaction with `also`, which saves a log's cursor."""
+        return await self.commit_all([(prepared, also)])
 
+    async def commit_all(self, batches: Sequence[tuple[list[Prepared], Also | None]]) -> list[Outcome]:
         def write(db: Db) -> list[Outcome]:
-            outcomes = [intake.write(db, self._settings, each) for each in identity.identified(db, prepared)]
-            if also:
-                also(db, outcomes)
+            outcomes = []
+            for prepared, also in batches:
+                made = [intake.write(db, self._settings, each) for each in identity.identified(db, prepared)]
+                if also:
+                    also(db, made)
+                outcomes += made
             return outcomes
 
         # With a cursor, what a power cut takes is read again.
-        outcomes = await self._store.write(write, durable=also is None)
+        outcomes = await self._store.write(write, durable=not all(also for _, also in batches))
         for o in outcomes:
             if o.ids and o.wing:
                 self._events.publish(

@@ -8,15 +8,16 @@ from collections.abc import Iterable
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tallboy.errors import StoreError
 from tallboy.settings import Settings
 from tallboy_daemon.recording import former_formats, late_folders, roots
 from tallboy_daemon.recording.ahead import Queued, ReadAhead
-from tallboy_daemon.recording.batches import Order, head_of
+from tallboy_daemon.recording.batches import Order, Part, head_of
 from tallboy_daemon.recording.intake import Outcome
 from tallboy_daemon.recording.preparing import Prepared, Reading
-from tallboy_daemon.recording.reader import Reader
+from tallboy_daemon.recording.reader import Also, Reader
 from tallboy_daemon.recording.roots import Root, Stamp
 from tallboy_daemon.recording.scanner import Log, Scanner
 from tallboy_daemon.recording.watcher import Watcher
@@ -44,6 +45,12 @@ class Job(Struct):
     """Once no other job for its log is before it."""
     afresh: bool = False
     """It reads the log from its start, and has stored nothing yet."""
+    failed_together: bool = False
+
+    @property
+    def goes_alone(self) -> bool:
+        """Each of its batches has a transaction of its own."""
+        return self.failed_together or self.log.source.names_folder_late
 
     @property
     def saved(self) -> logs.Log:
@@ -138,16 +145,8 @@ class Recorder:
     async def keep_reading(self) -> None:
         try:
             while True:
-                queued = await self._ahead.first()
-                jobs = self._jobs[queued.path]
-                if await self._step(jobs[0], queued):
-                    self._ahead.remove(queued)
-                    jobs.pop(0)
-                    if jobs:
-                        self._queue(jobs[0])
-                    else:
-                        del self._jobs[queued.path]
-                    self._reader.announce_reading()
+                await self._ahead.first()
+                await self._store_ready()
         finally:
             await self._ahead.stop_workers()
 
@@ -203,36 +202,66 @@ class Recorder:
         job.queued = Queued(path, (-job.stamp.modified, path), unread, partial(self._begin, job))
         self._ahead.add(job.queued)
 
-    async def _step(self, job: Job, queued: Queued) -> bool:
-        """Take one step, and say whether the job has ended. A failed log is tried again at the next scan."""
-        path = job.log.path
+    async def _store_ready(self) -> None:
+        """In one transaction. If that fails, its logs are read again, to see which of them is at fault."""
+        jobs: list[Job] = []
+        parts: list[Part | None] = []
         try:
-            if part := queued.take():
-                await self._commit(job, *part)
-                return False
-            await self._store.write(partial(_finish, job), durable=False)
-            job.log.read = job.stamp.text
+            for queued in self._ahead.ready():
+                job = self._jobs[queued.path][0]
+                if jobs and (job.goes_alone or jobs[0].goes_alone):
+                    break
+                jobs.append(job)
+                parts.append(queued.take())
+            await self._reader.commit_all(
+                [await self._to_commit(*each) for each in zip(jobs, parts, strict=True)]
+            )
         except Exception as error:  # noqa: BLE001 - reported; one log must not stop the rest
-            if isinstance(error, Unreadable | OSError):
-                why = cause(error)
-            else:
-                why = failures.report(f"recording {path}", error)
-            self._failures[path] = (job.log.root, why)
-            job.done.set_result(error if isinstance(error, StoreError) else None)
+            if len(jobs) == 1:
+                self._end(jobs[0], error)
+                return
+            for job in {job.log.path: job for job in jobs}.values():
+                self._unqueue(job)
+                job.failed_together = True
+                self._queue(job)
         else:
-            self._failures.pop(path, None)
-            job.done.set_result(None)
-        return True
+            for job, part in zip(jobs, parts, strict=True):
+                if not part:
+                    self._end(job, None)
 
-    async def _commit(self, job: Job, batch: Batch, prepared: list[Prepared]) -> None:
+    async def _to_commit(self, job: Job, part: Part | None) -> tuple[list[Prepared], Also]:
+        if not part:
+            return [], lambda db, _: _finish(job, db)
+        batch, prepared = part
         if job.log.source.names_folder_late:
             await self._await_folders(prepared)
         batch.restarted, job.afresh = batch.restarted or job.afresh, False
         if batch.restarted and job.reading:
-            job.reading.appended = False
+            job.reading = replace(job.reading, appended=False)
         for conversation in prepared:
             conversation.reading = job.reading
-        await self._reader.commit(prepared, partial(_save_cursor, job.saved, batch))
+        return prepared, partial(_save_cursor, job.saved, batch)
+
+    def _end(self, job: Job, error: Exception | None) -> None:
+        """A failed log is tried again at the next scan."""
+        path = job.log.path
+        if error is None:
+            job.log.read = job.stamp.text
+            self._failures.pop(path, None)
+        elif isinstance(error, Unreadable | OSError):
+            self._failures[path] = (job.log.root, cause(error))
+        else:
+            self._failures[path] = (job.log.root, failures.report(f"recording {path}", error))
+        job.done.set_result(error if isinstance(error, StoreError) else None)
+        self._unqueue(job)
+        if later := self._jobs.pop(path)[1:]:
+            self._jobs[path] = later
+            self._queue(later[0])
+        self._reader.announce_reading()
+
+    def _unqueue(self, job: Job) -> None:
+        assert job.queued
+        self._ahead.remove(job.queued)
 
     async def _begin(self, job: Job) -> Order:
         log = job.log

@@ -130,3 +130,31 @@ def test_a_log_that_a_worker_cannot_read_is_named_with_its_cause(unstarted, home
     daemon("sync")
     assert daemon("stats")["drawers"] == 3 * STEPS * LOGS
     assert f"{damaged}: its zstd compression is damaged" in str(daemon("status"))
+
+
+ONE_FAILS_IN_COMPANY = """
+import asyncio
+from tallboy_daemon.recording import ahead, intake, workers
+ahead.BACKFILL_BYTES, workers.wanted = 100_000, lambda: 1
+first, write, waited = ahead.ReadAhead.first, intake.write, []
+async def with_company(self):
+    await first(self)
+    while not waited and not all(queued.has_ended for queued in self._queue[1:]):
+        await asyncio.sleep(0.01)
+    waited.append(1)
+def failing(db, settings, prepared):
+    outcome = write(db, settings, prepared)
+    assert prepared.session != "%s"
+    return outcome
+ahead.ReadAhead.first, intake.write = with_company, failing
+"""
+"""Nothing is stored until the worker has prepared all the later logs."""
+
+
+def test_a_log_that_cannot_be_stored_fails_none_that_shared_its_transaction(unstarted, home):
+    lay(home)
+    daemon = unstarted.patched(ONE_FAILS_IN_COMPANY % session_id(3)).start()
+    daemon("sync")
+    assert daemon("stats")["drawers"] == 3 * STEPS * (LOGS - 1)
+    status = str(daemon("status"))
+    assert status.count("an internal error") == 1 and f"{session_id(3)}.jsonl: an internal error" in status
