@@ -117,6 +117,13 @@ def test_an_upgrade_that_is_cut_off_leaves_the_old_store_and_no_copy_of_it(held,
     ]
 
 
+def test_a_peer_that_is_added_during_an_upgrade_is_known_after_it(held, home):
+    peer = "[[peers]]\nname = 'desk'\ncommand = ['false']\nautomatic = false\n"
+    (held.data / "config.toml").write_text(f"{KEYWORDS_ONLY}\n{peer}")
+    (home / "go").touch()
+    assert [each["name"] for each in held.all("peers")] == ["desk"]
+
+
 def test_an_upgrade_keeps_an_owed_scrub_and_no_erased_remains(old_store, unstarted):
     (unstarted.data / upgrading.FOLDER).mkdir()
     (unstarted.data / upgrading.FOLDER / "new.db").write_bytes(REMAINS)

@@ -57,7 +57,7 @@ class Network:
         self._parts, self._store, self._progress, self._connect = parts, parts.store, progress, connect
         self._links = {peer.name: _Link(peer) for peer in parts.settings.peers}
         self._settings_file, self._errors = paths.config_file(), dict[str, str]()
-        self._settings_read = edits.stamp(self._settings_file)
+        self._settings_read: tuple[int, int] | None = None  # It may have been edited during the start.
         self._stirred, self._callers = asyncio.Event(), 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._store.on_write(self._stir)
