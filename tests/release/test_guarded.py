@@ -3,8 +3,8 @@ import lzma
 import apsw
 import pytest
 
-from tests.release import guarded, logs
-from tests.support.claude import claude_log, said
+from tests.release import guarded, logs, stores
+from tests.support.claude import claude_log, said, session_id
 from tests.support.logs import append, jsonl, write_log
 
 
@@ -37,3 +37,15 @@ def test_pauses_marks_erasures_and_rotated_logs_outlast_an_upgrade(unstarted, ho
     assert daemon.found("biopsy", exact=True)
     assert daemon("status")["paused_agents"] == ["pi"]
     assert daemon("verify")["problems"] == []
+
+
+def test_a_differing_copy_of_a_log_that_had_lost_to_it_changes_nothing_when_read_again(unstarted, home):
+    db = apsw.Connection(str(stores.unpack(1, unstarted.data)))
+    copy = home / ".claude" / "projects" / "-elsewhere" / f"{session_id('fork')}.jsonl"
+    db.execute("UPDATE logs SET path = ? WHERE path LIKE ?", (str(copy), f"%/{copy.name}"))
+    db.close()
+    glaze = "Try the celadon glaze instead. 青磁"
+    write_log(copy, said("Try the tenmoku.", glaze, second=4))
+    daemon = unstarted.start()
+    daemon("sync")
+    assert (daemon.found("celadon", exact=True), daemon.found("tenmoku", exact=True)) == ([glaze], [])

@@ -9,7 +9,7 @@ from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access.automatic import make_briefs, mark
 from tallboy_daemon.store.engine import keys
 from tallboy_daemon.store.engine.sql import Db
-from tallboy_daemon.store.tables import messages, moving, sessions, sources, stamps, tombstones, wings
+from tallboy_daemon.store.tables import logs, messages, moving, sessions, sources, stamps, tombstones, wings
 from tallboy_daemon.store.tables.items import Placement
 from tallboy_daemon.store.tables.messages import NewMessage, StoredMessage
 from tallboy_daemon.store.tables.steps import follow_texts
@@ -44,7 +44,11 @@ def write(db: Db, settings: Settings, prepared: Prepared) -> Outcome:
     new = [each for each in admitted if each.uid not in known]
     again = [each for each in admitted if each.uid in known]
     ids = {each.uid: known[each.uid].id for each in again} | _add(db, settings, prepared, at, new)
-    updated = _revisit(db, at, again, known, tombstoned) if at.source else []
+    updated = (
+        _revisit(db, at, _not_outvoted(db, prepared, at, again, known), known, tombstoned)
+        if at.source
+        else []
+    )
     make_briefs(db, session, [ids[each.uid] for each in again if each.message.role == "brief"])
     messages.set_changes(db, {ids[each.uid]: each.changes for each in new + updated if each.changes})
     follow_texts(db, [ids[each.uid] for each in updated])
@@ -104,6 +108,21 @@ def _add(
         for id in (id for each, id in added if each.message.time < reading.after - 1000):
             stamps.put(db, "message", id, stamps.BORN, reading.after * 1000)
     return {each.uid: id for each, id in added}
+
+
+def _not_outvoted(
+    db: Db, prepared: Prepared, at: Placement, again: list[PreparedMessage], known: dict[int, StoredMessage]
+) -> list[PreparedMessage]:
+    """Of two logs of one session, the one that format 1 read last stays the source when both are read again."""
+    if prepared.reading or not (prepared.source and (until := logs.read_by_format_1(db, prepared.source))):
+        return again
+    return [
+        each
+        for each in again
+        if each.message.time > until
+        or (stored := known[each.uid]).session != at.session
+        or stored.source == at.source
+    ]
 
 
 def _revisit(
