@@ -222,7 +222,7 @@ def _agreed(first, second):
     return first if first == second else "<varies>"
 
 
-def _save(name, value):
+def save(name, value):
     (stores.FOLDER / name).write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n")
 
 
@@ -232,11 +232,11 @@ if __name__ == "__main__":
         for _ in range(2):
             with scratch() as (daemon, home), contextlib.chdir(home):
                 runs.append(answers(part, daemon, home))
-        _save(f"{part.__name__}-1.json", _agreed(*runs))
+        save(f"{part.__name__}-1.json", _agreed(*runs))
     with scratch() as (daemon, home), fixed_folder() as folder:
         os.environ["TZ"] = "UTC"
         stores.unpack(1, daemon.data)
-        _save("formats-1.json", formats(daemon.start(SETTINGS), folder))
+        save("formats-1.json", formats(daemon.start(SETTINGS), folder))
         EXPORT.unlink(missing_ok=True)
         daemon("export", path=str(EXPORT), all_users=True)
-        _save("export-1.json", {user: stores.contents(daemon, user) for user in stores.USERS})
+        save("export-1.json", {user: stores.contents(daemon, user) for user in stores.USERS})

@@ -1,4 +1,4 @@
-"""The names that programs rely on. At a release, `python -m tests.release.names` adds today's to released.txt."""
+"""The names that programs rely on. Each release has a file of those that it added."""
 
 import inspect
 from pathlib import Path
@@ -13,7 +13,7 @@ from tallboy.settings import Settings
 from tallboy_agents.mcp_server.server import TOOLS
 from tallboy_cli.app import tallboy
 
-RELEASED = Path(__file__).with_name("released.txt")
+FILES = {1: Path(__file__).with_name("released.txt"), 2: Path(__file__).with_name("released-2.txt")}
 
 
 def shape(prefix, found, given):
@@ -61,9 +61,6 @@ def current():
     return names | set(commands("tallboy", tallboy))
 
 
-def released():
-    return set(RELEASED.read_text().splitlines())
-
-
-if __name__ == "__main__":
-    RELEASED.write_text("".join(f"{name}\n" for name in sorted(current() | released())))
+def released(*numbers):
+    """By these releases, or by any."""
+    return {name for number in numbers or FILES for name in FILES[number].read_text().splitlines()}

@@ -1,12 +1,8 @@
-"""A small store of each released format. `python -m tests.release.stores` saves one of today's format."""
+"""A small store of each released format. second.py saves that of format 2."""
 
-import json
 import lzma
-import shutil
 from pathlib import Path
 
-from tallboy_daemon.store.engine import schema
-from tests.benchmarks.harness import scratch
 from tests.support.claude import claude_log, said, session_id, tool_result
 
 FOLDER = Path(__file__).parent
@@ -65,16 +61,3 @@ def contents(daemon, user):
         "identity": [daemon("identity", user=user)],
         **{method: daemon.all(method, user=user) for method in ("wings", "tunnels", "file_changes")},
     }
-
-
-if __name__ == "__main__":
-    root, name = Path("/tmp/tallboy-release"), f"format-{len(schema.migrations())}"
-    root.mkdir()
-    with scratch(root) as (daemon, home):
-        lay_logs(home)
-        fill(daemon.start(SETTINGS))
-        held = {user: contents(daemon, user) for user in USERS}
-        daemon.stop()
-        (FOLDER / f"{name}.db.xz").write_bytes(lzma.compress((daemon.data / "tallboy.db").read_bytes()))
-        (FOLDER / f"{name}.json").write_text(json.dumps(held, ensure_ascii=False, indent=1) + "\n")
-    shutil.rmtree(root)

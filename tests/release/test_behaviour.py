@@ -41,7 +41,7 @@ def test_every_released_answer_is_still_given(unstarted, home, monkeypatch, part
 
 def test_the_saved_answers_cover_the_release():
     def named(pattern):
-        return {found[1] for name in names.released() if (found := re.fullmatch(pattern, name))}
+        return {found[1] for name in names.released(1) if (found := re.fullmatch(pattern, name))}
 
     assert set(released("methods-1.json")) == named(r"method (\w+)\.user\?")
     assert set(released("tools-1.json")) == named(r"tool (\w+)")
