@@ -70,8 +70,9 @@ def _write(descriptor: int, text: str) -> None:
 def _answer(argv: list[str], reply: hook_events.Reply) -> None:
     """Fills `reply` step by step, so that what is there when time runs out is still sent."""
     named, user = _arguments(argv)
+    text = sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", "replace")
     try:
-        sent = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", "replace"))
+        sent = json.loads(text, object_hook=hook_events.Fields)
     except json.JSONDecodeError as error:
         raise ValueError(f"standard input is not JSON: {error}") from error
     agent, event = hook_events.read(named, sent)
@@ -123,7 +124,9 @@ def _arguments(argv: list[str]) -> tuple[str, str | None]:
     raise ValueError(USAGE)
 
 
-def _query(prompt: str) -> str:
+def _query(prompt: object) -> str:
+    if not isinstance(prompt, str):
+        raise TypeError("the event's prompt is not text")
     # Headless Gemini CLI puts what the session-start hooks said in front of the prompt.
     if prompt.startswith("<hook_context>"):
         prompt = prompt.partition("</hook_context>")[2]

@@ -10,11 +10,18 @@ from tallboy_agents.instructions import personal_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
 HOOKS = {agent.name: agent.hooks for agent in AGENTS if agent.hooks}
 OWNERS_PLATFORMS = ("cli", "tui", "desktop", "acp")
 """On Hermes' other platforms, which are chat services, a prompt may be anyone's."""
+
+
+class Fields(dict[str, "Any"]):
+    """An event or a part of it, which says what it lacks."""
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise ValueError(f"the event has no {name}")
 
 
 def hook_file(agent: str) -> str:
@@ -34,7 +41,7 @@ def read(named: str, sent: object) -> tuple[str, dict[str, Any]]:
         raise ValueError("standard input is not an event: it has no hook_event_name")
     sender = _sender(sent)
     agent = sender if sender and named in HOOKS[sender].borrows else named
-    event = dict(sent)
+    event = Fields(sent)
     event["session_id"] = _first(sent, "conversation_id", "session_id", "sessionId", "conversationId")
     if folders := _first(sent, "workspace_roots", "workspacePaths"):
         event["cwd"] = sent.get("cwd") or folders[0]

@@ -161,6 +161,20 @@ def test_bad_arguments_and_input_are_harmless(arguments, event):
     assert hook(*arguments, event=event) == {}
 
 
+@pytest.mark.parametrize(
+    ("sent", "cause"),
+    [
+        ("{bad", "standard input is not JSON"),
+        ('{"hook_event_name": "UserPromptSubmit"}', "the event has no prompt"),
+        (json.dumps(prompt(text=5)), "the event's prompt is not text"),
+        ('{"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {}}', "has no command"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(sent, cause):
+    done = subprocess.run([*PATIENT_HOOK, "codex"], input=sent, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout) == (0, "") and cause in done.stderr
+
+
 def test_input_that_never_ends_and_output_that_is_closed():
     with subprocess.Popen(
         [TALLBOY, "hook", "codex"], stdin=subprocess.PIPE, stderr=subprocess.PIPE
