@@ -31,7 +31,9 @@ _IDIOM = (
     r"(?:worry|forget|know|think|care|see|get|understand|mind|bother|hesitate|have|need|want|like|stop)\b"
 )
 _FORBIDS = rf"{_NOT}(?!{_IDIOM})[a-z-]+ "
-_WORK = r"(?:use|run|write|add|do|make|keep|put|prefer|avoid|follow|include|ask|read|update|commit|check)"
+_KEEP = r"keep(?! (?:on )?(?!\w+thing)\w+ing (?:after|before|when|where|every|each))"
+"""Not "keep reviewing after each phase", which ends with the work that is under way."""
+_WORK = rf"(?:use|run|write|add|do|make|{_KEEP}|put|prefer|avoid|follow|include|ask|read|update|commit|check)"
 _ASKED = r"(?:(?:make sure|be sure|remember|don't forget) (?:to|you) )"
 _EVERY_TIME = (
     r"\b(?:(?:where|wherever|when|whenever) (?:possible|necessary|you can)|whenever|every time|each time|in general"

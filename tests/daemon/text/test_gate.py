@@ -75,6 +75,7 @@ def test_questions_passing_remarks_and_pasted_text_are_not(text):
         ("Migrations must never drop a column.", ...),
         ("I don't like nested ternaries.", ...),
         ("No more print statements!", ...),
+        ("Keep logging quiet in this repo.", ...),
         ("ok, do that, and use type hints where possible", "use type hints where possible"),
     ],
 )
@@ -99,6 +100,7 @@ def test_one_that_may_be_about_the_task_must_recur(typed):
 @pytest.mark.parametrize(
     "typed",
     [
+        "Yes, start implementing and keep reviewing after each phase, keep going until the end.",
         "Don't commit it.",
         "don't worry about warnings",
         "Don't write tests yet.",
