@@ -30,6 +30,7 @@ OTHER_NAMES = {
 """The commonest purposes, which programs do not always have in their names."""
 
 _ENDING = re.compile(r"(?<=\w\w)(?:([mnpt])\1(?:ing|ed|er)|(?<=\w{4})(?:ing|ed|er|ments?|ions?|e?s|e))$")
+_TAKES_BRANCH = re.compile(r"git (?:push|pull|fetch|checkout|switch|merge|rebase|branch) ")
 
 Family = tuple[tuple[str, ...], ...]
 """The actions that variants share."""
@@ -78,7 +79,7 @@ def _serving(gist: str, words: list[tuple[str, ...]], *, is_described: bool) -> 
     def has(text: str) -> list[bool]:
         return [any(spelling in text for spelling in spellings) for spellings in words]
 
-    actions = dict.fromkeys(gists.action(part) for part in gists.parts(gist) if not gists.looks(part))
+    actions = dict.fromkeys(_action(part) for part in gists.parts(gist) if not gists.looks(part))
     own = tuple(action for action in actions if any(has(" ".join(action).lower())))
     has_all = all(has(gist.lower()))
     if own and has_all:
@@ -87,6 +88,12 @@ def _serving(gist: str, words: list[tuple[str, ...]], *, is_described: bool) -> 
         return Fit.BY_DESCRIPTION, tuple(actions)[-1:]
     is_plain = len(gist) <= SHORT and not re.search("['\"]", gist)
     return (Fit.BY_FILE, tuple(actions)) if has_all and is_plain else None
+
+
+def _action(part: str) -> tuple[str, ...]:
+    """Without the name of a branch or a remote, which may have any word in it."""
+    action = gists.action(part)
+    return action[:2] if _TAKES_BRANCH.match(" ".join(action)) else action
 
 
 def _folded(db: Db, variants: list[Runs]) -> KnownCommand:

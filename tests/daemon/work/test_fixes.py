@@ -155,6 +155,7 @@ def test_how_folds_variants_and_puts_first_what_worked(daemon, tmp_path, monkeyp
     )
     work.run("npm test", "no", 1).run("npm test", "no", 1).run("cat test.txt").run("ruff format a_test.py")
     work.run("./ship.sh deploy staging").run("./ship.sh deploy production").run("./ship.sh deploy production")
+    work.run("git push origin deploy-notes").run("git push origin deploy-notes")
     work.result(work.call("Bash", command="make up", description="Start the database"), "")
     recorded(daemon, work, ClaudeWork("b", cwd=str(tmp_path)).run("cargo test"))
 
@@ -165,6 +166,10 @@ def test_how_folds_variants_and_puts_first_what_worked(daemon, tmp_path, monkeyp
     assert how("How do I run the tests?") == [("pytest -q", 3, 1), ("npm test", 2, 2)]
     assert how("run the tests", limit=1) == [("pytest -q", 3, 1)]
     assert how("deploying to staging") == [("./ship.sh deploy staging", 1, 0)]
+    assert [command for command, *_ in how("deploy")] == [
+        "./ship.sh deploy production",
+        "./ship.sh deploy staging",
+    ]
     assert how("start the database") == [("make up", 1, 0)]
     assert how("start the database", until="2001-01-01") == how("make the database up", agent="pi") == []
     assert how("feed the cat") == how("%") == how("tests", session=session_id("b")) == []
