@@ -98,7 +98,8 @@ class _Finder:
             earlier = [] if self.params.text else [edit for edit in edits[1:] if edit.time < request.time]
             followed.append((len(edits) - len(earlier), request))
             edits = earlier
-        return max(followed, key=lambda each: each[0])[1] if followed else None
+        typed = [each for each in followed if not outline.opens_with_paste(each[1].text)]
+        return max(typed or followed, key=lambda each: each[0])[1] if followed else None
 
     def _writing(self, edits: Sequence[Edit]) -> list[Edit]:
         line = str(self.params.text).strip()

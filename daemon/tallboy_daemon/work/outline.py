@@ -15,7 +15,10 @@ LOOKED_BACK, PROMPTS = 3000, 12
 LATE_PROMPTS = 4
 OPENING = 300
 """So many characters tell what kind of prompt it is."""
+TYPED_SIGNS = 0.15
+"""The most of a typed prompt that is digits and signs."""
 
+_SIGN = re.compile(r"[!-@[-`{-~]")
 _CORRECTS = re.compile(
     r"(?:^|[.!?]\s+)(?:no|nope|wait|stop|actually|but)\b(?! (?:problem|worries))"
     r"|\b(?:do ?n['’o]?t|never|always|instead|rather|wrong|must(?:n['’]t)?|should ?n['’o]?t|revert|undo|prefer"
@@ -88,6 +91,12 @@ def is_routine(prompt: str) -> bool:
     """Such as "commit and push"."""
     opening = prompt[:OPENING]
     return not is_request(prompt) or (not has_subjects(opening, 3) and is_chore(opening))
+
+
+def opens_with_paste(prompt: str) -> bool:
+    """Such as a log."""
+    opening = prompt[:OPENING]
+    return prompt.count("\n") > 1 and len(_SIGN.findall(opening)) > TYPED_SIGNS * len(opening)
 
 
 def _stands_alone(prompt: str) -> bool:

@@ -61,8 +61,13 @@ def test_an_aside_or_an_afterthought_is_not_the_request(daemon, home):
     work.say("can you make meaningful commits?").edit("/src/kiln/ramp.py").edit("/src/kiln/soak.py")
     work.say("Fix the typo.").edit("/src/kiln/ramp.py", "tpyo", "typo").edit("/src/kiln/soak.py").write(home)
     ClaudeWork("second", second=100).say("Rename it.").edit("/src/kiln/cone.py").write(home)
+    log = '12:04:07 level=WARN msg="damper stuck" angle=17.5\n' * 3 + "damper jammed"
+    work = ClaudeWork("third", second=200).say(RAMP).edit("/src/kiln/damper.py").say(log)
+    work.edit("/src/kiln/damper.py").edit("/src/kiln/damper.py").edit("/src/kiln/fan.py").write(home)
     daemon("sync")
     for params, expected in [
+        ({"path": "damper.py"}, RAMP),
+        ({"path": "fan.py"}, log),
         ({"path": "ramp.py"}, RAMP),
         ({"path": "ramp.py", "text": "typo"}, "Fix the typo."),
         ({"path": "soak.py"}, "Fix the typo."),
