@@ -8,7 +8,7 @@ from tallboy.wording import count
 
 MET_BEFORE = "this error was met before"
 FIX_CHARACTERS = 2200
-BRIEF_CHARACTERS = 1150
+BRIEF_CHARACTERS = 900
 """For a fix that nobody asked for."""
 COMMAND_WIDTH, LINE_WIDTH = 200, 140
 
