@@ -27,8 +27,10 @@ MEMORIES, SUMMARIES, DRAWERS, TUNNELLED = 5, 1, 3, 3
 ENOUGH_MEMORIES = 3
 """With so many memories that answer, a drawer must match strongly."""
 JUDGED = 20
-CONVERSATION, SHORTEST, FIRST = 730, 180, 1.6
-"""The characters that the passages of conversations share, the least of one, and the share of the first."""
+FOR_QUESTION, FOR_TASK = 1500, 660
+"""The characters that the passages of conversations share. A question needs its answer, a task only where to look."""
+SHORTEST, FIRST = 180, 2
+"""The least of one passage, and the share of the first."""
 
 ROUTINE = "The prompt is routine, so no conversation is recalled for it."
 
@@ -68,9 +70,8 @@ def choose(
             [m for m in drawers if m.verdict.evidence < STRONG], "Memories answer the prompt already."
         )
         drawers = [match for match in drawers if match.verdict.evidence >= STRONG]
-    _share_room(
-        [pick for match in drawers[: round(DRAWERS * scale)] if match.is_said for pick in match.picks]
-    )
+    said = [match.picks for match in drawers[: round(DRAWERS * scale)] if match.is_said]
+    _share_room(db, said, FOR_QUESTION if query.asks else FOR_TASK)
 
     answers, groups = Answers(), []
     for found, most in (
@@ -94,7 +95,7 @@ def choose(
 class _Chooser:
     def __init__(self, db: Db, cache: SearchCache, recipient: Recipient, query: Query) -> None:
         self._db, self._cache, self._recipient, self._query = db, cache, recipient, query
-        self._judge, self._is_routine = Judge(db, query), query.is_chore
+        self._judge, self._is_everyday = Judge(db, query), query.is_chore
         self._counts = {kind: evidence.count(db, recipient.selection.wings, kind) for kind in KINDS}
         self.left_out: list[Pick] = []
 
@@ -105,17 +106,16 @@ class _Chooser:
         db, recipient = self._db, self._recipient
         lookup, ranked, slots = self._search("drawer")
         sessions = exchanges.count_sessions(db, recipient.visibility, recipient.selection)
-        habits = Habits(lookup, sessions, self._query) if sessions >= FEWEST_SESSIONS else None
+        habits = Habits(lookup, sessions, self._query, ranked) if sessions >= FEWEST_SESSIONS else None
         if habits:
-            self._is_routine = habits.is_routine
+            self._is_everyday = habits.is_everyday
+        is_routine = habits.is_routine if habits else self._is_everyday
         finder = conclusions.Finder(db, recipient, self._query, habits or self._judge, self._counts["drawer"])
         found = finder.find([best for best, *_ in slots if best.role], ranked)
-        told = conclusions.worth_telling(found) if habits or not self._is_routine else []
+        told = conclusions.worth_telling(found) if habits or not is_routine else []
         if missed := next((each for each in found if each not in told), None):
             behind = f"It is too far behind the best match: {missed.verdict}."
-            why = (
-                ROUTINE if self._is_routine else behind if missed.verdict.lead >= 0 else _weak(missed.verdict)
-            )
+            why = ROUTINE if is_routine else behind if missed.verdict.lead >= 0 else _weak(missed.verdict)
             self.left_out.append(Pick(missed.shown.id, "L3", why=why))
         twins = {slot[0].id: slot for slot in slots}
         said = [
@@ -127,7 +127,7 @@ class _Chooser:
             )
             for each in told
         ]
-        if said and not self._is_routine:
+        if said and not self._is_everyday:
             self._add_earlier_work(said, [each.span.session for each in told])
         documents = self._kept(
             [s for s in slots if not s[0].role], "L3", relevance.bar(self._counts["drawer"])
@@ -147,19 +147,19 @@ class _Chooser:
             said.insert(DRAWERS - 1, Match([pick], above.verdict, {item: above.score}, is_said=True))
 
     def memories(self) -> list[Match]:
-        """After `drawers`, which tells whether the prompt is routine."""
+        """After `drawers`, which tells whether the prompt has only everyday words."""
         if not story.has_memories(self._db, self._recipient.select("memory").where):
             return []
         *_, slots = self._search("memory")
         items = [slot[0].id for slot in slots]
         summaries = story.summaries_among(self._db, items)
         # What nobody chose to keep must match well to interrupt routine.
-        unreviewed = story.unreviewed_among(self._db, items) if self._is_routine else set()
+        unreviewed = story.unreviewed_among(self._db, items) if self._is_everyday else set()
         high = relevance.bar(self._counts["drawer"])
         low = relevance.bar(self._counts["memory"]) - MEMORY_LEEWAY
         kept = self._kept([slot for slot in slots if slot[0].id not in summaries | unreviewed], "L2", low)
         promoted = self._kept([slot for slot in slots if slot[0].id in unreviewed], "L2", high)
-        said = [] if self._is_routine else [slot for slot in slots if slot[0].id in summaries]
+        said = [] if self._is_everyday else [slot for slot in slots if slot[0].id in summaries]
         return kept + promoted + self._kept(said, "L2", high)[:SUMMARIES]
 
     def _search(self, kind: Kind) -> tuple[Lookup, list[Candidate], list[Slot]]:
@@ -193,11 +193,16 @@ def _weak(verdict: Verdict) -> str:
     return f"It matches too weakly: {verdict}."
 
 
-def _share_room(picks: list[Pick]) -> None:
-    """A single passage is told whole, and each of several in part."""
-    for pick in picks:
-        share = (FIRST if pick is picks[0] else 1) / (FIRST + len(picks) - 1)
-        pick.length = max(round(CONVERSATION * share), SHORTEST) if len(picks) > 1 else pick.length
+def _share_room(db: Db, said: list[list[Pick]], room: int) -> None:
+    """A single passage is told whole. Of several the best gets most, and what a short one leaves goes to the rest."""
+    if len(picks := list(chain(*said))) < 2:
+        return
+    sizes = exchanges.sizes(db, [pick.item for pick in picks])
+    shares = dict.fromkeys(sizes, 1) | {said[0][-1].item: FIRST}
+    unshared = sum(shares[pick.item] for pick in picks)
+    for pick in sorted(picks, key=lambda pick: sizes[pick.item] / shares[pick.item]):
+        pick.length = min(max(room * shares[pick.item] // unshared, SHORTEST), pick.length)
+        room, unshared = room - min(pick.length, sizes[pick.item]), unshared - shares[pick.item]
 
 
 def _tunnelled(db: Db, recipient: Recipient, matches: list[Match]) -> list[Pick]:

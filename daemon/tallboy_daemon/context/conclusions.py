@@ -1,6 +1,6 @@
 """Finds the exchanges that bear on a prompt, and gives how each ended rather than the question or the narration."""
 
-from collections.abc import Sequence
+from itertools import chain
 
 from msgspec import Struct
 
@@ -17,14 +17,16 @@ from tallboy_daemon.store.engine.sql import Db
 
 EXCHANGES = 8
 """So many are weighed."""
-SECOND, EVIDENCE = 0.5, 10
-"""What an exchange's second hit and its evidence count for, beside the points of its best hit and its conclusion."""
+OPENING = 2
+"""The points that a conclusion's first drawer is ahead of its others. An agent states the result first."""
+HITS = (0.2, 0.1)
+"""What an exchange's two best hits count for, beside the passage that would be told."""
 LEEWAY, MARGIN = 0.05, 0.25
 """Of evidence. Once one exchange passes, others may fall so far short of the bar, and so far behind it."""
 CLOSE = 0.9
 """The share of the best exchange's points that a later one needs to be taken for the last word on the subject."""
 APART = 0.2
-"""A hit with so much more evidence than the conclusion's beginning says something that it does not."""
+"""A hit with so much more evidence than the conclusion says something that it does not."""
 READ = 800
 """Characters of a drawer."""
 
@@ -32,16 +34,16 @@ READ = 800
 class Exchange(Struct, kw_only=True):
     span: Span
     hit: Candidate
-    opening: Candidate | None
-    """The first drawer of its conclusion. An agent states the result first."""
+    answer: Candidate | None
+    """The drawer of its conclusion that bears most on the prompt."""
     hit_adds: bool
-    """The hit says something that the opening does not."""
+    """The hit says something that the answer does not."""
     points: float
     verdict: Verdict
 
     @property
     def shown(self) -> Candidate:
-        return self.opening or self.hit
+        return self.answer or self.hit
 
 
 class Finder(Struct):
@@ -60,8 +62,7 @@ class Finder(Struct):
             if (span := spans.get(each.id)) and (span in groups or len(groups) < EXCHANGES):
                 groups.setdefault(span, []).append(each)
         conclusions = self._conclusions(list(groups), {each.id: each for each in ranked})
-        judged = [*(each for group in groups.values() for each in group)]
-        weights = self.judge.weigh(judged + [drawers[0] for drawers in conclusions.values() if drawers])
+        weights = self.judge.weigh(list(chain(*groups.values(), *conclusions.values())))
         found = [self._weighed(span, group, conclusions[span], weights) for span, group in groups.items()]
         return sorted(found, key=lambda each: -each.points)
 
@@ -79,34 +80,30 @@ class Finder(Struct):
         if conclusion:
             weight = self.judge.weigh_conclusion(conclusion, hits)
             verdicts.append(Verdict(weight, self.judge.conclusions_bar(self.items)))
-        verdict = max(verdicts, key=lambda each: each.lead)
-        opening = conclusion[0] if conclusion else None
+        worth = [(_points(each) + OPENING * (each is conclusion[0]), each) for each in conclusion]
+        points, answer = max(worth, key=lambda pair: pair[0], default=(_points(hits[0]), None))
         return Exchange(
             span=span,
             hit=hits[0],
-            opening=opening,
-            hit_adds=bool(opening and verdicts[0].lead >= 0 and self._adds(hits[0], conclusion, weights)),
-            points=_points(hits) + SECOND * _points(hits[1:]) + _points(conclusion) + EVIDENCE * verdict.lead,
-            verdict=verdict,
+            answer=answer,
+            hit_adds=bool(answer and verdicts[0].lead >= 0 and self._adds(hits[0], answer, weights)),
+            points=points + sum(share * _points(each) for share, each in zip(HITS, hits, strict=False)),
+            verdict=max(verdicts, key=lambda each: each.lead),
         )
 
-    def _adds(self, hit: Candidate, conclusion: list[Candidate], weights: dict[int, float]) -> bool:
+    def _adds(self, hit: Candidate, answer: Candidate, weights: dict[int, float]) -> bool:
         """A user's statement, such as a correction, is told readily; a question or narration only at need."""
-        opening = conclusion[0]
-        gap = weights[hit.id] - weights[opening.id]
+        gap = weights[hit.id] - weights[answer.id]
         if hit.role == "user" and not evidence.text_start(self.db, hit.text, READ).rstrip().endswith(
             ("?", "？")
         ):
             return gap > 0
-        return gap > APART and (
-            hit in conclusion or weights[opening.id] < self.judge.conclusions_bar(self.items)
-        )
+        return gap > APART and weights[answer.id] < self.judge.conclusions_bar(self.items)
 
 
-def _points(drawers: Sequence[Candidate]) -> float:
-    """Those that the search gave to the best."""
-    score = max((each.score for each in drawers), default=0)
-    return HALF_SCORE * score / (1 - score)
+def _points(drawer: Candidate) -> float:
+    """Those that the search gave it."""
+    return HALF_SCORE * drawer.score / (1 - drawer.score)
 
 
 def worth_telling(found: list[Exchange]) -> list[Exchange]:
@@ -122,12 +119,12 @@ def worth_telling(found: list[Exchange]) -> list[Exchange]:
 
 
 def picks(db: Db, exchange: Exchange) -> list[Pick]:
-    verdict, opening = exchange.verdict, exchange.opening
+    verdict, answer = exchange.verdict, exchange.answer
     matching = Pick(exchange.hit.id, "L3", why=f"It matches the prompt: {verdict}.")
-    if not opening:
+    if not answer:
         return [matching]
-    concluding = Pick(opening.id, "L3", opens=True, why=f"It concludes an exchange that matches: {verdict}.")
+    concluding = Pick(answer.id, "L3", opens=True, why=f"It concludes an exchange that matches: {verdict}.")
     if not exchange.hit_adds:
         return [concluding]
-    is_empty = not has_subjects(evidence.text_start(db, opening.text, READ), 1)  # Such as "Understood."
+    is_empty = not has_subjects(evidence.text_start(db, answer.text, READ), 1)  # Such as "Understood."
     return [matching] if is_empty else [matching, concluding]

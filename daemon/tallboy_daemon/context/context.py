@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from tallboy import framing, tokens
+from tallboy import framing, matches, tokens
 from tallboy.display import shorten
 from tallboy.methods.memories import Context, ContextBlock, ContextLayer, Reason
 from tallboy.records import Item
@@ -155,6 +155,8 @@ def _reasons(
 def _entry(pick: Pick, item: Item, query: Query | None, home: str | None, scale: float) -> Entry:
     focus = query.text if query and pick.layer != "L1" and not pick.opens else ""
     made = blocks.entry(as_hit(item, pick.score, via=pick.via), focus, home=home, details=pick.layer == "L2")
+    if pick.opens and item.starts_inside:
+        made.text = matches.passage("", made.text, starts_inside=True, ends_inside=False)
     return msgspec.structs.replace(
         made,
         session=item.session,

@@ -5,6 +5,7 @@ its rarity. docs/benchmarks.md says how the figures were calibrated.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
@@ -30,7 +31,11 @@ WORDS_ALONE, WORKINGS = 0.1, 0.3
 """Taken from the share when it must stand against a low cosine, and when it is of tool traffic or thinking."""
 IMAGINED_ITEMS = 100
 """Added to the store's, so that a word is not taken for common because a store of three notes has it twice."""
+QUESTION = 500
+"""Characters. A longer prompt sets out a task, whatever it asks on the way."""
 
+_QUESTION_MARK = re.compile(r"\?(?!\w)|[？؟]")
+_REQUEST = re.compile(r"\b(?:can|could|would|will) you (?!remind|tell|explain|recall)", re.IGNORECASE)
 _CONVERSATION = (None, "user", "assistant")
 
 
@@ -41,6 +46,12 @@ class Query(Struct, frozen=True):
     baseline: float
     """The cosine that the embedder gives to unrelated texts."""
     is_chore: bool
+
+    @property
+    def asks(self) -> bool:
+        """For an answer, and not politely for work."""
+        text = self.text
+        return len(text) <= QUESTION and bool(_QUESTION_MARK.search(text)) and not _REQUEST.search(text)
 
     def above_chance(self, cosine: float) -> float:
         return (cosine - self.baseline) / (1 - self.baseline)

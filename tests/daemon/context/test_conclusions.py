@@ -82,6 +82,41 @@ def test_what_every_session_says_is_routine_in_any_language(daemon):
         assert "viivästyy" in asked(daemon, prompt, wing="kiln")["text"], prompt
 
 
+def test_a_question_gets_the_part_of_a_long_answer_that_bears_on_it(daemon):
+    talk(daemon, "s", "Look the studio over.", f"{'The shelves are tidy. ' * 80}\n\n{CAUSE}")
+    assert CAUSE in asked(daemon)["text"]
+
+
+def test_a_question_gets_more_of_each_passage_than_a_task(daemon):
+    for day, part in enumerate(("damper", "relay", "door"), 1):
+        talk(daemon, part, "Look.", f"{CAUSE} {f'The {part} is sound. ' * 15}So spare the {part}.", day=day)
+    assert asked(daemon)["text"].count("So spare the") == 3
+    for prompt in ("Make the kiln controller keep to its ramp.", "Can you tune the kiln controller's ramp?"):
+        task = asked(daemon, prompt)["text"]
+        assert task.count(CAUSE) == 3 and "So spare the" not in task, prompt
+
+
+def test_a_question_in_everyday_words_is_routine_only_if_vague_or_asked_again(embedding_daemon):
+    daemon, chore = embedding_daemon, "Is the kiln firing logged?"
+    talk(daemon, "old", "The ramp is off.", CAUSE)
+    for number in range(FEWEST_SESSIONS):
+        talk(daemon, f"s{number}", chore, f"Logged kiln firing {number}: controller, ramp and overshoot.")
+    daemon("sync", embeddings=True)
+    assert CAUSE in asked(daemon, wing="kiln")["text"]
+    for prompt in ("is this kiln firing logged?", "Why did that overshoot?"):
+        assert asked(daemon, prompt, wing="kiln")["text"] == "", prompt
+
+
+def test_tool_output_does_not_answer_a_question_by_its_everyday_words(embedding_daemon, home):
+    daemon = embedding_daemon
+    for number in range(FEWEST_SESSIONS):
+        talk(daemon, f"s{number}", "Go on.", f"Shelf {number} is safe. I can delete the glaze order later.")
+    ClaudeWork("listing", cwd="/src/kiln").run("man rm", "It is safe to delete a link.").write(home)
+    daemon("sync", embeddings=True)
+    assert "a link" in asked(daemon, "Is it safe to delete a link?")["text"]
+    assert "a link" not in asked(daemon, "Is it safe to delete?")["text"]
+
+
 def test_each_item_and_the_best_miss_have_a_reason(daemon):
     def reasons(query=QUESTION, **params):
         return [(each["served"], each["why"]) for each in asked(daemon, query, **params)["reasons"]]

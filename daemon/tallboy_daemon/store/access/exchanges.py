@@ -61,6 +61,11 @@ def conclusion(db: Db, span: Span) -> list[int]:
     return column(db, sql, (message, DRAWERS))
 
 
+def sizes(db: Db, items: Collection[int]) -> dict[int, int]:
+    """In bytes."""
+    return dict(db.execute(f"SELECT id, size FROM items WHERE id IN {EACH}", (array(items),)))
+
+
 def start(db: Db, span: Span) -> int:
     """The position of its prompt, or of the earliest turn that is read."""
     backward = (span.session, span.end, LONGEST)
