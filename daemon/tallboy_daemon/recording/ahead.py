@@ -48,7 +48,7 @@ class Queued:
         self.parts: deque[tuple[Part | Exception | None, int]] = deque()
         """Each with its weight. None or an exception is the last."""
         self.weight = 0
-        self.is_busy = self.has_ended = self.stays_here = False
+        self.is_busy = self.has_ended = self.stays_here = self.had_a_turn = False
 
     @property
     def is_begun(self) -> bool:
@@ -58,6 +58,7 @@ class Queued:
         """None at the end. Raises what reading it has raised."""
         part, weight = self.parts.popleft()
         self.weight -= weight
+        self.had_a_turn = True
         if isinstance(part, Exception):
             raise part
         if part and self.order:
@@ -105,6 +106,14 @@ class ReadAhead:
         self._begun.discard(queued)
         queued.drop()
         self._announce()
+
+    def bring_forward(self, queued: Queued, rank: Any) -> None:
+        """Only before its first turn: a long log that keeps growing would hold up all others."""
+        if rank < queued.rank and not queued.had_a_turn:
+            del self._queue[bisect_left(self._queue, queued.rank, key=_rank)]
+            queued.rank = rank
+            insort(self._queue, queued, key=_rank)
+            self._announce()
 
     async def first(self) -> Queued:
         """The log whose turn it is, once it has something to `take`."""
@@ -176,7 +185,8 @@ class ReadAhead:
         try:
             worker = Worker()
             await worker.greet(self._settings)
-            await asyncio.gather(*(self._keep_busy(worker) for _ in range(REQUESTS)))
+            asked: list[Queued] = []
+            await asyncio.gather(*(self._keep_busy(worker, asked) for _ in range(REQUESTS)))
         except (OSError, Lost) as error:
             log.warning("reading logs without a worker, which could not start: %s", error)
         finally:
@@ -187,13 +197,18 @@ class ReadAhead:
                         queued.drop()
             asyncio.get_running_loop().call_soon(self._announce)
 
-    async def _keep_busy(self, worker: Worker) -> None:
+    async def _keep_busy(self, worker: Worker, asked: list[Queued]) -> None:
         def is_its(queued: Queued) -> bool:
-            return queued.reader is worker if queued.reader else self._is_for_workers(queued)
+            if queued.reader:
+                return queued.reader is worker
+            # It answers in order, so a live log would wait for an older one.
+            return self._is_for_workers(queued) and all(other.rank < queued.rank for other in asked)
 
         while worker.is_alive:
             if queued := next(filter(is_its, self._near()), None):
+                asked.append(queued)
                 await self._fetch(queued, worker)
+                asked.remove(queued)
             else:
                 await self._changed.wait()
 

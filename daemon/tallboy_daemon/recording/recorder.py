@@ -194,11 +194,15 @@ class Recorder:
                 jobs[-1].stamp = stamp
             elif not jobs or jobs[-1].stamp != stamp:
                 jobs.append(Job(log, stamp, asyncio.get_running_loop().create_future(), self._last_scan))
-            if not jobs[0].queued:
+            if jobs[0].queued:  # An old session may be taken up during a backfill.
+                self._ahead.bring_forward(jobs[0].queued, (-stamp.modified, log.path))
+            else:
                 self._queue(jobs[0])
 
     def _queue(self, job: Job) -> None:
-        path, unread = job.log.path, max(job.stamp.size - roots.size_in(job.log.read), 0)
+        path = job.log.path
+        # A large log that stays damaged would start the workers at every scan.
+        unread = 0 if path in self._failures else max(job.stamp.size - roots.size_in(job.log.read), 0)
         job.queued = Queued(path, (-job.stamp.modified, path), unread, partial(self._begin, job))
         self._ahead.add(job.queued)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.support.claude import claude_log, said, session_id, tool_result
 from tests.support.daemon import eventually
+from tests.support.logs import append, jsonl, write_log
 from tests.support.processes import children, on_linux
 
 pytestmark = on_linux
@@ -113,6 +114,23 @@ def test_a_stalled_worker_holds_up_no_live_log_and_its_death_loses_nothing(unsta
     assert "without its worker: it ended with status -9" in (daemon.data / "tallboy.log").read_text()
 
 
+def test_live_logs_wait_neither_for_a_busy_worker_nor_in_the_place_that_they_had(unstarted, home):
+    lay(home, padding=60_000)
+    os.utime(oldest := claude_log(home, "oldest", said("long ago")), (1e8, 1e8))
+    daemon = unstarted.patched(ONLY_WORKERS.replace("BYTES = 1", "BYTES = 1000") + STALLING).start()
+    worker = stalled_worker(daemon)
+    try:
+        append(oldest, jsonl(said("the wombat is back")))
+        eventually(lambda: daemon.found("wombat"))
+
+        for name in ("one", "two", "three"):
+            write_log(home / "new" / f"{session_id(name)}.jsonl", said(f"quokka {name}"))
+        (home / "new").rename(oldest.parent.with_name("-src-new"))
+        eventually(lambda: len(daemon.found("quokka")) == 3)
+    finally:
+        os.kill(worker, signal.SIGCONT)
+
+
 def test_a_worker_ends_with_a_daemon_that_is_killed(unstarted, home):
     lay(home, padding=60_000)
     daemon = unstarted.patched(ONLY_WORKERS + STALLING).start()
@@ -130,30 +148,55 @@ def test_a_log_that_a_worker_cannot_read_is_named_with_its_cause(unstarted, home
     daemon("sync")
     assert daemon("stats")["drawers"] == 3 * STEPS * LOGS
     assert f"{damaged}: its zstd compression is damaged" in str(daemon("status"))
+    daemon("sync")
+    assert (daemon.data / "tallboy.log").read_text().count("without its worker") == 1
 
 
-ONE_FAILS_IN_COMPANY = """
-import asyncio
-from tallboy_daemon.recording import ahead, intake, workers
+HELD_BACK = """
+import asyncio, pathlib
+from tallboy_daemon.recording import ahead, workers
 ahead.BACKFILL_BYTES, workers.wanted = 100_000, lambda: 1
-first, write, waited = ahead.ReadAhead.first, intake.write, []
-async def with_company(self):
+first, held = ahead.ReadAhead.first, pathlib.Path.home() / "held"
+async def holding(self):
     await first(self)
-    while not waited and not all(queued.has_ended for queued in self._queue[1:]):
+    while not all(queued.has_ended for queued in self._queue[1:]):
         await asyncio.sleep(0.01)
-    waited.append(1)
+    held.touch()
+    while held.exists():
+        await asyncio.sleep(0.01)
+    ahead.ReadAhead.first = first
+ahead.ReadAhead.first = holding
+"""
+"""The worker prepares all the later logs, and nothing is stored until the file `held` is removed."""
+
+
+def test_an_exclusion_applies_to_what_is_already_prepared(unstarted, home):
+    lay(home)
+    os.utime(claude_log(home, "other", said("a quokka appears", cwd="/src/shed")), (1e8, 1e8))
+    daemon = unstarted.patched(HELD_BACK).start()
+    eventually((home / "held").exists)
+    daemon("set_wing", path="/src/kiln", excluded=True)
+    (home / "held").unlink()
+    daemon("sync")
+    assert (daemon("stats")["drawers"], daemon.found("quokka")) == (1, ["a quokka appears"])
+
+
+ONE_FAILS = """
+from tallboy_daemon.recording import intake
+write = intake.write
 def failing(db, settings, prepared):
     outcome = write(db, settings, prepared)
     assert prepared.session != "%s"
     return outcome
-ahead.ReadAhead.first, intake.write = with_company, failing
+intake.write = failing
 """
-"""Nothing is stored until the worker has prepared all the later logs."""
 
 
 def test_a_log_that_cannot_be_stored_fails_none_that_shared_its_transaction(unstarted, home):
     lay(home)
-    daemon = unstarted.patched(ONE_FAILS_IN_COMPANY % session_id(3)).start()
+    daemon = unstarted.patched(HELD_BACK + ONE_FAILS % session_id(3)).start()
+    eventually((home / "held").exists)
+    (home / "held").unlink()
     daemon("sync")
     assert daemon("stats")["drawers"] == 3 * STEPS * (LOGS - 1)
     status = str(daemon("status"))
