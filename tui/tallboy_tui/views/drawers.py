@@ -9,7 +9,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
-from textual.widget import Widget
 
 from tallboy.errors import NotFound
 from tallboy.records import Item, Page
@@ -19,20 +18,19 @@ from tallboy_tui.core.base_app import Subject, of_item
 from tallboy_tui.core.link import Changes, reads
 from tallboy_tui.core.text import Highlighter, dotted, hint, muted
 from tallboy_tui.dialogs.choose import Chooser, Option
-from tallboy_tui.views.base import ON_ITEMS, OPEN, WING, View
+from tallboy_tui.views.base import ON_ITEMS, OPEN, WING
 from tallboy_tui.views.filters import PERIODS, Facets
+from tallboy_tui.views.searchable import Searchable
 from tallboy_tui.widgets import empty
-from tallboy_tui.widgets.fields import Field, SearchBar
 from tallboy_tui.widgets.items import item_row
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Preview
 from tallboy_tui.widgets.rows import RowList
 
-TYPING_SECONDS = 0.12
 ID = re.compile(r"(?=.*[0-9])[\w.:-]{8,100}|[a-f]{8,16}")
 
 
-class Drawers(View):
+class Drawers(Searchable):
     TITLE = "Drawers"
     ABOUT = (
         "Everything recorded, word for word, newest first. Typing searches drawers and memories by meaning "
@@ -50,8 +48,7 @@ class Drawers(View):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.bar = SearchBar("/", Field(placeholder="Search everything"))
+        super().__init__("Search everything")
         self._asked = self.highlighter = Highlighter()
         """What was last typed, and what the rows in sight were found by."""
         self.rows: PagedList[Item] = PagedList(
@@ -67,9 +64,6 @@ class Drawers(View):
             yield Vertical(*self._facets, id="facets")
             yield Container(self.rows, self._preview, classes="split")
 
-    def first_focus(self) -> Widget:
-        return self.rows
-
     def subject(self) -> Subject | None:
         focused = self.screen.focused
         if isinstance(focused, Facets) and focused.parameter == "wing" and (wing := focused.chosen):
@@ -78,9 +72,6 @@ class Drawers(View):
 
     def on_mount(self) -> None:
         self._count()
-
-    def on_input_changed(self) -> None:
-        self.reload(TYPING_SECONDS)
 
     def reload(self, delay: float = 0) -> None:
         parameters, query = self.filters.parameters(), self.bar.field.value
@@ -167,19 +158,6 @@ class Drawers(View):
         if action in ("results", "peek"):
             return typing
         return action == "filter" if typing else super().check_action(action, parameters)
-
-    def back(self) -> bool:
-        if self.screen.focused is self.rows and self.bar.field.value:
-            self.bar.field.clear()
-            return True
-        return super().back()
-
-    def action_search(self) -> None:
-        self.screen.set_focus(self.bar.field)
-        self.bar.field.select_all()
-
-    def action_results(self) -> None:
-        self.screen.set_focus(self.rows)
 
     def action_peek(self, step: int) -> None:
         self.rows.action_move(step)

@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
-from textual.widget import Widget
 
 from tallboy.errors import NotFound
 from tallboy.records import Page, Step
@@ -16,11 +15,10 @@ from tallboy.wire import MAX_LIMIT
 from tallboy_tui.core.base_app import Subject
 from tallboy_tui.core.link import Changes, reads
 from tallboy_tui.core.text import hint, notice, styled
-from tallboy_tui.views.base import WING, View
-from tallboy_tui.views.drawers import TYPING_SECONDS
+from tallboy_tui.views.base import WING
 from tallboy_tui.views.filters import PERIODS
+from tallboy_tui.views.searchable import Searchable
 from tallboy_tui.widgets import empty, steps
-from tallboy_tui.widgets.fields import Field, SearchBar
 from tallboy_tui.widgets.paged import PagedList
 from tallboy_tui.widgets.pane import Pane
 from tallboy_tui.widgets.reader import Place
@@ -29,7 +27,7 @@ from tallboy_tui.widgets.rows import Row, RowList
 LISTS = ("Commands", "Failures", "Files")
 
 
-class Work(View):
+class Work(Searchable):
     TITLE = "Work"
     ABOUT = (
         "What the agents did, newest first: commands with their output, failures with what mended them, "
@@ -40,16 +38,15 @@ class Work(View):
         Binding("enter", "open", "open", tooltip="Open in its conversation"),
         Binding("right,l", "list(1)", "next list", tooltip="Next of commands, failures and files"),
         Binding("left,h", "list(-1)", "previous list", show=False),
-        Binding("slash,ctrl+f", "narrow", "narrow", tooltip="Only commands or paths with some text"),
+        Binding("slash,ctrl+f", "search", "narrow", tooltip="Only commands or paths with some text"),
         WING,
         Binding("f", "filter", "filter", tooltip="Filter by agent or time"),
         Binding("y", "copy", "copy", tooltip="Copy the command or the path"),
     ]
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("Part of a command or path")
         self.listed = "Commands"
-        self.bar = SearchBar("/", Field(placeholder="Part of a command or path"))
         self.rows: PagedList[Step] = PagedList(
             _row, lambda step: (step.id, *step.paths[:1]), empty=self._empty, roomy=True
         )
@@ -58,12 +55,6 @@ class Work(View):
     def compose(self) -> ComposeResult:
         yield self.bar
         yield Container(self.rows, self._details, classes="split")
-
-    def first_focus(self) -> Widget:
-        return self.rows
-
-    def on_input_changed(self) -> None:
-        self.reload(TYPING_SECONDS)
 
     def reload(self, delay: float = 0) -> None:
         parameters, text = self.filters.parameters(), self.bar.field.value
@@ -146,12 +137,6 @@ class Work(View):
         typing = self.screen.focused is self.bar.field
         return typing if action == "results" else not typing and super().check_action(action, parameters)
 
-    def back(self) -> bool:
-        if self.screen.focused is self.rows and self.bar.field.value:
-            self.bar.field.clear()
-            return True
-        return super().back()
-
     async def action_open(self) -> None:
         if step := self.rows.current:
             await self.home.read(step.session, Place(step.call))
@@ -159,13 +144,6 @@ class Work(View):
     def action_list(self, step: int) -> None:
         self.listed = LISTS[(LISTS.index(self.listed) + step) % len(LISTS)]
         self.reload()
-
-    def action_narrow(self) -> None:
-        self.screen.set_focus(self.bar.field)
-        self.bar.field.select_all()
-
-    def action_results(self) -> None:
-        self.screen.set_focus(self.rows)
 
     def action_filter(self) -> None:
         self.offer_filters(
