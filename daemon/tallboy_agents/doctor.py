@@ -90,9 +90,12 @@ def _daemon() -> Iterator[Check]:
     yield _store()
     yield _model(status.embedder, status.pending_embeddings)
     yield from _recording(status)
-    yield from _wings()
-    yield from _peers()
-    yield from _hub()
+    for name, look in (("wings", _wings), ("peers", _peers), ("hub", _hub)):
+        try:
+            with Client(client=CLIENT) as client:
+                yield from look(client)
+        except TallboyError as error:
+            yield Check(name, "failed", str(error), RESTART)
 
 
 def _no_daemon(error: Exception) -> Check:
@@ -153,26 +156,15 @@ def _recording(status: DaemonStatus) -> Iterator[Check]:
     yield from map(_source, status.sources)
 
 
-def _wings() -> Iterator[Check]:
-    try:
-        with Client(client=CLIENT) as client:
-            wings = client.wings(limit=wire.MAX_LIMIT).items
-    except TallboyError as error:
-        yield Check("wings", "failed", str(error), RESTART)
-        return
-    for wing, into in clones.split(wings):
+def _wings(client: Client) -> Iterator[Check]:
+    for wing, into in clones.split(client.wings(limit=wire.MAX_LIMIT).items):
         merge = shlex.join(["tallboy", "merge-wings", wing.name, into.name])
         detail = f"{wing.name} and {into.name} are both {into.remote}"
         yield Check("wings", "warning", detail, f"To make them one, run `{merge}`.")
 
 
-def _hub() -> Iterator[Check]:
-    try:
-        with Client(client=CLIENT) as client:
-            hub = client.hub()
-    except TallboyError as error:
-        yield Check("hub", "failed", str(error), RESTART)
-        return
+def _hub(client: Client) -> Iterator[Check]:
+    hub = client.hub()
     # Each says the cause, and then the remedy if it knows one.
     faults = list(filter(None, [hub.error or hub.last_error, *(wing.problem for wing in hub.wings)]))
     for fault in faults:
@@ -187,14 +179,8 @@ def _hub() -> Iterator[Check]:
         yield Check("hub", "ok", f"{hub.member} at {hub.server}")
 
 
-def _peers() -> Iterator[Check]:
-    try:
-        with Client(client=CLIENT) as client:
-            peers = client.peers(limit=wire.MAX_LIMIT).items
-    except TallboyError as error:
-        yield Check("peers", "failed", str(error), RESTART)
-        return
-    for peer in peers:
+def _peers(client: Client) -> Iterator[Check]:
+    for peer in client.peers(limit=wire.MAX_LIMIT).items:
         plain, name = msgspec.structs.asdict(peer), shlex.quote(peer.name)
         parts = [peer_states.standing(plain), peer.error, *peer_states.cautions(plain)]
         outcome = peer_states.outcome(plain)

@@ -5,7 +5,7 @@ has none, so no core idles, a live log waits for no worker, and nothing depends 
 """
 
 import asyncio
-from bisect import bisect_left, insort
+from bisect import insort
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from copy import deepcopy
@@ -101,7 +101,7 @@ class ReadAhead:
         self._announce()
 
     def remove(self, queued: Queued) -> None:
-        del self._queue[bisect_left(self._queue, queued.rank, key=_rank)]
+        self._queue.remove(queued)
         self._unread -= queued.unread
         self._begun.discard(queued)
         queued.drop()
@@ -110,7 +110,7 @@ class ReadAhead:
     def bring_forward(self, queued: Queued, rank: Any) -> None:
         """Only before its first turn: a long log that keeps growing would hold up all others."""
         if rank < queued.rank and not queued.had_a_turn:
-            del self._queue[bisect_left(self._queue, queued.rank, key=_rank)]
+            self._queue.remove(queued)
             queued.rank = rank
             insort(self._queue, queued, key=_rank)
             self._announce()
