@@ -17,9 +17,9 @@ from tallboy.settings import Hub
 from tallboy_daemon.hub import places
 from tallboy_daemon.hub.copies import Copies
 from tallboy_daemon.peers.local import CATCH_UP_SECONDS, Parts
-from tallboy_daemon.peers.network import RECEIPT_SECONDS, RETRY_SECONDS, SEARCH_SECONDS, SOON_SECONDS
+from tallboy_daemon.peers.network import RECEIPT_SECONDS, SEARCH_SECONDS, SOON_SECONDS, cause_of, next_try
 from tallboy_daemon.peers.protocol import Blank
-from tallboy_daemon.runtime import failures, times
+from tallboy_daemon.runtime import times
 from tallboy_daemon.runtime.progress import Progress
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db
@@ -69,6 +69,10 @@ class Member:
                 self._stirred.set()
         return self._settings
 
+    @property
+    def last_error(self) -> str | None:
+        return self._error if self._settings else None
+
     def _require_settings(self) -> Hub:
         if not (chosen := self.follow_settings()):
             raise InvalidParams(NO_HUB)
@@ -104,10 +108,9 @@ class Member:
                     with self._progress.meter("exchange", self._owner):
                         await exchanging.exchange(self._parts, chosen, found, texts, result)
             except Exception as error:
-                self._due = time.monotonic() + RETRY_SECONDS[min(self._failures, len(RETRY_SECONDS) - 1)]
+                self._due = next_try(self._failures)
                 self._failures += 1
-                is_ours = isinstance(error, TallboyError)
-                self._error = str(error) if is_ours else failures.report("exchanging with the hub", error)
+                self._error = cause_of("exchanging with the hub", error)
                 raise Unavailable(self._error) from error
             self._failures, self._due, self._error = 0, time.monotonic() + chosen.seconds, None
             self._confirmed, self._last = head, times.now()

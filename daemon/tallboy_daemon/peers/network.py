@@ -122,9 +122,9 @@ class Network:
             async with self._connect(link.peer) as there:
                 yield await Meeting.of(Local(self._parts, self._blank, name), there), there
         except Exception as error:
-            link.due = time.monotonic() + RETRY_SECONDS[min(link.failures, len(RETRY_SECONDS) - 1)]
+            link.due = next_try(link.failures)
             link.failures += 1
-            self._errors[name] = cause = _cause(f"exchanging with {name}", error)
+            self._errors[name] = cause = cause_of(f"exchanging with {name}", error)
             raise Unavailable(f"the exchange with the peer {name!r} failed: {cause}") from error
 
     async def _preview(self, link: _Link) -> Exchanged:
@@ -197,7 +197,7 @@ class Network:
         except (ConnectionError, TimeoutError):
             failures.log.debug("a peer went away")
         except Exception as error:  # noqa: BLE001 - reported to the peer, and by `peers`
-            cause = _cause("answering a peer", error)
+            cause = cause_of("answering a peer", error)
             if here.peer and here.peer.machine:
                 self._errors[here.peer.machine] = cause
             await lines.send(Reply(error=cause))
@@ -260,7 +260,11 @@ class Network:
         return list(dict.fromkeys(missed + beyond))
 
 
-def _cause(doing: str, error: Exception) -> str:
+def next_try(earlier_failures: int) -> float:
+    return time.monotonic() + RETRY_SECONDS[min(earlier_failures, len(RETRY_SECONDS) - 1)]
+
+
+def cause_of(doing: str, error: Exception) -> str:
     """A refusal may repeat what a peer sent, so it is not logged."""
     return str(error) if isinstance(error, TallboyError) else failures.report(doing, error)
 

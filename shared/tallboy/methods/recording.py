@@ -59,6 +59,8 @@ class DaemonStatus(Struct, kw_only=True):
     """Background tasks that failed and are being retried."""
     running: list[Running] = []
     """The user's slow calls that are under way."""
+    hub_error: str | None = None
+    """Why the latest exchange with the hub failed. For the owner only."""
 
 
 class Status(Method[DaemonStatus], kw_only=True):

@@ -25,6 +25,7 @@ def show_status(status: Json, user: str | None) -> None:
             "Backfill": (backfill, "yellow") if is_backfilling(status) else None,
             "Recording": paused,
             "Paused agents": ", ".join(status["paused_agents"]) or None,
+            "Hub": (hub_error, "red") if (hub_error := status.get("hub_error")) else None,
         }
     )
     say()

@@ -56,6 +56,7 @@ async def status(call: Call, params: Status) -> DaemonStatus:
         ),
         problems=[*services.store.problems(), *services.supervisor.problems(), *watching],
         running=services.progress.of(call.user),
+        hub_error=services.hub.last_error if call.by_owner else None,
     )
 
 
