@@ -10,6 +10,7 @@ import pytest
 
 from tallboy import lifecycle, paths, upgrades
 from tallboy.errors import StoreError, Unavailable
+from tallboy_daemon.store.engine.database import Store
 from tests.release import stores
 from tests.support.claude import claude_log, said
 from tests.support.daemon import KEYWORDS_ONLY, eventually
@@ -160,6 +161,14 @@ def test_the_log_of_a_missing_store_is_not_discarded(daemon):
         lifecycle.start()
     os.rename(daemon.data / "moved", paths.store_file())
     assert daemon.start().found("ahead")
+
+
+def test_a_link_to_a_missing_store_is_not_replaced_by_an_empty_one(unstarted, home):
+    unstarted.data.mkdir(mode=0o700)
+    (unstarted.data / "tallboy.db").symlink_to(home / "unmounted" / "tallboy.db")
+    with pytest.raises(StoreError, match="a link to a missing file"):
+        Store(paths.store_file())
+    assert os.path.islink(paths.store_file())
 
 
 def test_damage_in_the_middle_is_named_by_the_call_by_status_and_by_verify(store, unstarted):

@@ -13,7 +13,7 @@ from tallboy import paths
 from tallboy_daemon.sources.base import Unreadable, cause
 from tallboy_daemon.sources.toolkit.database import is_database
 from tallboy_daemon.sources.toolkit.streams import chunks, open_log
-from tallboy_daemon.store.engine import frames
+from tallboy_daemon.store.engine import frames, wal
 from tallboy_daemon.store.engine.sql import Db
 from tallboy_daemon.store.tables import backups
 from tallboy_daemon.store.upkeep import scanning
@@ -26,12 +26,15 @@ def search(db: Db, text: str) -> tuple[list[str], list[str]]:
     escaped = [json.dumps(text, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True)]
     spellings = list(dict.fromkeys([text, *escaped]))
     needles = [spelling.encode() for spelling in spellings]
-    store = os.path.join(paths.data_folder(), os.path.basename(db.filename))
-    found = [store] if _holds(scanning.pages(db), needles) or scanning.holds(db, spellings) else []
-    problems = []
+    store, found, problems = paths.store_file(), [], []
+    try:
+        if _holds(scanning.pages(db), needles) or scanning.holds(db, spellings):
+            found.append(store)
+    except apsw.CorruptError as error:
+        problems.append(f"{store} cannot be searched: {error}")
     # Closing a descriptor of these would drop the daemon's locks on them.
     locked = [path for path in (db.filename, f"{db.filename}-shm", paths.lock_file()) if os.path.exists(path)]
-    for path in dict.fromkeys(_files([paths.data_folder(), *backups.everyones(db)])):
+    for path in dict.fromkeys(_files([paths.data_folder(), wal.path(store), *backups.everyones(db)])):
         try:
             if not any(os.path.samefile(path, other) for other in locked) and _is_in(
                 path, spellings, needles

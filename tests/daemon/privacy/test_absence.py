@@ -27,3 +27,14 @@ def test_it_names_the_files_that_hold_a_text_and_keeps_no_trace_of_it(daemon, ho
     assert never not in str(daemon("audit"))
     assert in_files(daemon, [never.encode()]) == set()
     assert daemon("verify")["found_in"] is None
+
+
+def test_it_reads_the_log_of_a_store_that_is_a_link(daemon, home):
+    (word,), store = planted("linked", 1), daemon.data / "tallboy.db"
+    daemon.stop()
+    store.symlink_to(store.rename(home / "elsewhere.db"))
+    memory = daemon.start()("remember", text=f"It was {word}.")
+    daemon("update", id=memory["id"], text="Only the write-ahead log has the old text.")
+    assert f"{home}/elsewhere.db-wal" in daemon("verify", absent=f"was {word}")["found_in"]
+    daemon("forget", ids=[memory["id"]])
+    assert daemon("verify", absent=f"was {word}")["found_in"] == []

@@ -6,6 +6,7 @@ import random
 import shutil
 import threading
 from contextlib import closing
+from functools import partial
 
 import apsw
 import pytest
@@ -92,8 +93,24 @@ def leave_remnant(store, table):
     os.utime(store, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+def while_locked(other, work, *arguments):
+    other.execute("BEGIN IMMEDIATE")
+    result = work(*arguments)
+    other.execute("ROLLBACK")
+    return result
+
+
 @pytest.mark.parametrize(
-    "then", ["nothing", "checkpoints", "a blocked checkpoint", "a restart", "a kill", "another program"]
+    "then",
+    [
+        "nothing",
+        "checkpoints",
+        "a blocked checkpoint",
+        "a held lock",
+        "a restart",
+        "a kill",
+        "another program",
+    ],
 )
 async def test_a_page_that_was_written_long_before_an_erasure_is_scrubbed(home, monkeypatch, then):
     """And no other page is read, unless another program has written the file."""
@@ -118,6 +135,10 @@ async def test_a_page_that_was_written_long_before_an_erasure_is_scrubbed(home, 
         assert b"zq-identities" in decoded((home / "store.db-wal").read_bytes())
         if then == "another program":
             other.pragma("wal_checkpoint", "truncate")
+        if then == "a held lock":  # SQLite moves every page, and still answers that it was busy.
+            with monkeypatch.context() as patch:
+                patch.setattr(wal, "checkpoint", partial(while_locked, other, wal.checkpoint))
+                await store.maintain(lambda db: scrub.checkpoint(db, 1))
     if then == "a kill":
         for ending in ("", "-wal"):
             shutil.copy2(f"{file}{ending}", home / f"killed.db{ending}")
@@ -132,6 +153,36 @@ async def test_a_page_that_was_written_long_before_an_erasure_is_scrubbed(home, 
     store.close()
     assert b"zq-identities" not in decoded(file.read_bytes())
     assert (b"zq-copies" in decoded(file.read_bytes())) == (then != "another program")
+
+
+def test_a_copy_between_the_cells_of_a_page_goes_too(daemon):
+    """An upgrade or another program's VACUUM leaves some there, as it moves rows."""
+    (word,), store = planted("between", 1), daemon.data / "tallboy.db"
+    daemon.say("s", word)
+    daemon.stop()
+    with closing(apsw.Connection(str(store))) as db:
+        db.pragma("secure_delete", "off")
+        rows = [(name, f"before {word} after" if name in "bd" else name) for name in "abcde"]
+        db.executemany("INSERT INTO identities VALUES (?, ?)", rows)
+        db.execute("DELETE FROM identities WHERE length(text) > 1")
+    assert store.read_bytes().count(f"{word} after".encode()) == 2
+    daemon.start()("forget", session="s")
+    assert words_left(daemon, [word]) == set() and daemon("verify")["ok"]
+    assert daemon("identity", user="c")["text"] == "c"
+
+
+async def test_a_page_with_a_garbled_header_keeps_its_text(home):
+    file, said = home / "store.db", "the only copy " * 60
+    store = Store(str(file))
+    await store.write(lambda db: db.execute("INSERT INTO identities VALUES ('al', ?)", (said,)))
+    store.close()
+    data = bytearray(file.read_bytes())
+    data[data.index(said.encode()) // PAGE_BYTES * PAGE_BYTES + 5] |= 2  # Where its cells are said to begin.
+    file.write_bytes(data)
+    store = Store(str(file))
+    await store.write(scrub.mark_pending)
+    store.close()
+    assert said.encode() in file.read_bytes()
 
 
 def test_a_crash_before_the_scrub_is_finished_at_the_next_start(daemon):

@@ -165,6 +165,8 @@ def _create(path: str) -> None:
     """Whole or not at all, so that an empty file is always damage and never a new store."""
     if wal.size(path):
         raise Damaged(path, "it is missing, but its -wal file is there")
+    if os.path.islink(path):  # Its disk may only be away.
+        raise Unusable(path, "it is a link to a missing file")
     draft = f"{path}.new"
     try:
         with open(draft, "wb"), contextlib.closing(connect(draft, apsw.SQLITE_OPEN_READWRITE)) as db:

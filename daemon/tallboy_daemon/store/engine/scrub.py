@@ -1,7 +1,7 @@
 """Takes what a committed erasure leaves behind out of the store's files.
 
 Old pages stay in the WAL until it is truncated. And `secure_delete` zeroes a deleted row, but when SQLite moves
-rows it may leave a copy in the gap of a page, between its cell pointers and its cells, long before any erasure.
+rows it may leave a copy in a gap of a page, before or between its cells, long before any erasure.
 So each checkpoint zeroes the gaps of the pages that it moves, which is safe because SQLite never reads them.
 
 The file is then *sealed*: its time of modification is given a fixed fraction of a second. Any other write to it
@@ -13,6 +13,8 @@ The layout is that of https://sqlite.org/fileformat2.html#b_tree_pages. An untes
 
 import contextlib
 import os
+import struct
+from bisect import bisect_left
 from collections.abc import Iterable
 
 import apsw
@@ -69,8 +71,8 @@ def checkpoint(db: Db, wait_ms: int = 0, *, thorough: bool = False) -> bool:
     A file that is not sealed is scrubbed only if `thorough`: some file systems keep no fraction of a second.
     """
     sealed, version = _is_sealed(db), db.pragma("data_version")
-    mode = apsw.SQLITE_CHECKPOINT_FULL if wait_ms else apsw.SQLITE_CHECKPOINT_PASSIVE
-    whole = wal.checkpoint(db, mode, wait_ms)
+    wal.checkpoint(db, apsw.SQLITE_CHECKPOINT_FULL if wait_ms else apsw.SQLITE_CHECKPOINT_PASSIVE, wait_ms)
+    whole = not wal.is_due(db, 1)  # Even if it was busy: the next write would then start the WAL anew.
     if not (sealed or (thorough and whole)) or not _may_edit_pages(db):
         return whole
     pages = (wal.pages(db) if sealed else range(1, db.pragma("page_count") + 1)) if whole else None
@@ -106,17 +108,26 @@ def _zero_gaps(db: Db, pages: Iterable[int]) -> None:
     try:
         for number in pages:
             # The first page holds only the schema, and begins with the file's header, so with no known byte.
-            if number <= count and (gap := _dirty_gap(file.xRead(size, (number - 1) * size))):
-                file.xWrite(bytes(len(gap)), (number - 1) * size + gap.start)
+            for start, end in _dirty_gaps(file.xRead(size, (number - 1) * size)) if number <= count else ():
+                file.xWrite(bytes(end - start), (number - 1) * size + start)
         file.xSync(apsw.SQLITE_SYNC_FULL)
     finally:
         file.xClose()
 
 
-def _dirty_gap(page: bytes) -> range | None:
-    """The span between a page's cell pointers and its cells, unless it is all zero."""
-    if header := _HEADER_BYTES.get(page[0]):
-        start, end = header + 2 * int.from_bytes(page[3:5]), int.from_bytes(page[5:7])
-        if start < end <= len(page) and page[start:end] != bytes(end - start):
-            return range(start, end)
-    return None
+def _dirty_gaps(page: bytes) -> list[tuple[int, int]]:
+    """Of the span after a page's cell pointers and its freeblocks, those that are not all zero."""
+    if not (header := _HEADER_BYTES.get(page[0])):
+        return []
+    block, count, content = struct.unpack_from(">3H", page, 1)
+    gaps = [(header + 2 * count, content)]
+    while max(gaps[-1]) <= block <= len(page) - 4:
+        following, size = struct.unpack_from(">2H", page, block)
+        gaps.append((block + 4, block + size))
+        block = following
+    dirty = [(a, b) for a, b in gaps if a < b <= len(page) and page[a:b] != bytes(b - a)]
+    if not dirty:
+        return []
+    # On a damaged page, a supposed gap may hold cells, which could still be salvaged.
+    cells = sorted(struct.unpack_from(f">{count}H", page, header))
+    return [(a, b) for a, b in dirty if bisect_left(cells, a) == bisect_left(cells, b)]

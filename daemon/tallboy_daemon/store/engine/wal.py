@@ -18,9 +18,14 @@ _HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
 _FRAMES_AT_ONCE = 256
 
 
+def path(store: str) -> str:
+    """It lies beside the file that a link leads to."""
+    return f"{os.path.realpath(store) if os.path.islink(store) else store}-wal"
+
+
 def size(store: str) -> int:
     try:
-        return os.path.getsize(f"{store}-wal")
+        return os.path.getsize(path(store))
     except FileNotFoundError:
         return 0
 
@@ -40,7 +45,7 @@ def pages(db: Db) -> list[int]:
     """The numbers of the pages that it holds, in rising order. See https://sqlite.org/fileformat2.html#wal_file_format."""
     frame = np.dtype([("page", ">u4"), ("rest", f"V{_FRAME_HEADER_BYTES - 4 + db.pragma('page_size')}")])
     found, (logged, _) = set[int](), _counts(db)
-    with open(f"{db.filename}-wal", "rb") as file:
+    with open(path(db.filename), "rb") as file:
         file.seek(_HEADER_BYTES)
         for done in range(0, logged, _FRAMES_AT_ONCE):
             frames = file.read(min(_FRAMES_AT_ONCE, logged - done) * frame.itemsize)

@@ -154,7 +154,8 @@ def test_verify_names_a_damaged_frame_and_reindex_makes_the_rest_usable(daemon, 
     record(daemon, "s", "tool_result", "This one is lost.")
     change(daemon, "UPDATE frames SET data = unhex(replace(hex(data), hex('lost'), hex('last')))")
     record(daemon, "next", "tool_result", "Recording goes on.")
-    assert "the frame 1 is damaged" in daemon("verify")["problems"]
+    problems = daemon("verify", absent="never said")["problems"]
+    assert "the frame 1 is damaged" in problems and "tallboy.db cannot be searched" in problems[-1]
     with pytest.raises(StoreError, match="the frame 1 is damaged"):
         daemon("export", path=str(home / "refused"))
     assert daemon("export", path=str(home / "saved"), salvage=True)["lost"] == 1
