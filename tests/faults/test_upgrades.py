@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import subprocess
+from pathlib import Path
 
 import apsw
 import pytest
@@ -20,7 +21,7 @@ from tests.release import stores
 from tests.support.cli import Terminal, as_json, run
 from tests.support.daemon import KEYWORDS_ONLY, PATIENT_HOOK, TALLBOY, eventually
 from tests.support.dashboard import dashboard
-from tests.support.remnants import in_files
+from tests.support.remnants import decoded, in_files
 
 HELD = """
 import os, time
@@ -112,9 +113,20 @@ def test_an_upgrade_that_is_cut_off_leaves_the_old_store_and_no_copy_of_it(held,
     held.stop(kill=end == "kill")
     assert process.returncode == {"kill": -9, "stop": 0, "fault": 1}[end]
     assert format_of(old_store) == 1 and lifecycle.upgrade() is None
-    assert [file for file in held.data.rglob("*") if file.is_file() and REMAINS in file.read_bytes()] == [
-        old_store
-    ]
+    files = filter(Path.is_file, held.data.rglob("*"))
+    assert [file for file in files if REMAINS in decoded(file.read_bytes())] == [old_store]
+
+
+@pytest.mark.parametrize(
+    "garbling",
+    ["memories SET tags = '[x'", "memories SET summary = CAST(x'ff' AS TEXT)", "items SET room = 'epixodic'"],
+)
+def test_a_garbled_value_stops_the_upgrade_with_advice(old_store, garbling):
+    with contextlib.closing(apsw.Connection(str(old_store))) as db:
+        db.execute(f"UPDATE {garbling}")
+    with pytest.raises(StoreError, match=r"it is damaged .* Put a backup"):
+        Store(str(old_store))
+    assert format_of(old_store) == 1
 
 
 def test_a_peer_that_is_added_during_an_upgrade_is_known_after_it(held, home):

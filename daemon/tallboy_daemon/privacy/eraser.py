@@ -51,7 +51,6 @@ class Eraser:
 
     async def erase(self, planner: Planner) -> Receipt:
         """When it returns, no file of ours holds what the plan named."""
-
         return await self.erase_during(lambda db, erase: erase(planner(db)))
 
     async def erase_all(self, planner: Callable[[Db], list[Plan]]) -> Receipt:

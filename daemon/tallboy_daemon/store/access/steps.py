@@ -168,7 +168,7 @@ def of_session(db: Db, where: Where, session: int) -> list[int]:
     return column(db, sql, (session, *where.params))
 
 
-def newest(db: Db, where: Where, batch: int = AT_ONCE) -> Iterator[Stored]:
+def _newest(db: Db, where: Where, batch: int) -> Iterator[Stored]:
     """Loads only as many as are taken."""
     rest = where
     while True:
@@ -196,7 +196,7 @@ def page(db: Db, visibility: Visibility, params: Steps) -> Page[Step]:
         where = where.also("(s.time, s.call) < (?, ?)", *paging.decode(params.cursor, 2))
     matching = (
         (each.time, each.call, each.step)
-        for each in newest(db, where, params.limit + 1)
+        for each in _newest(db, where, params.limit + 1)
         if (not command or command in (each.step.command or "")) and (not path or has_path(each.step, path))
     )
     found, cursor = paging.cut(list(islice(matching, params.limit + 1)), params.limit, 2)

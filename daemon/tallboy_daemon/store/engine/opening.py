@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from urllib.parse import quote
 
 import apsw
+import msgspec
 
 from tallboy import upgrades
 from tallboy.errors import StoreError
@@ -16,6 +17,7 @@ from tallboy_daemon.store.engine.sql import Db, one
 PAGE_BYTES = 4096
 STATEMENTS = 512  # An exchange uses more than the default 100, and their triggers are slow to compile.
 DISK_TROUBLE = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.BusyError)
+_GARBLED_VALUE = (apsw.ConstraintError, UnicodeDecodeError, msgspec.DecodeError)
 
 
 class Damaged(StoreError):
@@ -126,7 +128,7 @@ def upgrade(path: str, report: schema.Report = schema.unreported) -> None:
             old.pragma("fullfsync", "on")
         old.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
         upgrading.run(old, create, PAGE_BYTES, report)
-    except (apsw.CorruptError, apsw.NotADBError) as error:
+    except (apsw.CorruptError, apsw.NotADBError, *_GARBLED_VALUE) as error:
         raise StoreError(
             f"cannot upgrade the store {path}: it is damaged ({error}). Put a backup in its place, or save what "
             "can be read with `tallboy export --salvage FILE` of the previous version, to import here."

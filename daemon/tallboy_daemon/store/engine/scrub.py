@@ -19,7 +19,7 @@ from collections.abc import Iterable
 
 import apsw
 
-from tallboy_daemon.store.engine import wal
+from tallboy_daemon.store.engine import raw, wal
 from tallboy_daemon.store.engine.sql import Db, get_meta, set_meta
 
 TESTED_SQLITE = {"3.51", "3.53", "3.54", "3.55"}
@@ -103,16 +103,12 @@ def _seal(db: Db) -> None:
 
 def _zero_gaps(db: Db, pages: Iterable[int]) -> None:
     size, count = db.pragma("page_size"), db.pragma("page_count")
-    # Through SQLite's own file layer: closing a plain descriptor would drop this process's locks on the store.
-    file = apsw.VFSFile("", db.filename, [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READWRITE, 0])
-    try:
+    with raw.opened(db.filename, apsw.SQLITE_OPEN_READWRITE) as file:
         for number in pages:
             # The first page holds only the schema, and begins with the file's header, so with no known byte.
             for start, end in _dirty_gaps(file.xRead(size, (number - 1) * size)) if number <= count else ():
                 file.xWrite(bytes(end - start), (number - 1) * size + start)
         file.xSync(apsw.SQLITE_SYNC_FULL)
-    finally:
-        file.xClose()
 
 
 def _dirty_gaps(page: bytes) -> list[tuple[int, int]]:

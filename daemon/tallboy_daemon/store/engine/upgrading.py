@@ -9,9 +9,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-import apsw
-
-from tallboy_daemon.store.engine import schema
+from tallboy_daemon.store.engine import raw, schema
 from tallboy_daemon.store.engine.schema import Report, part
 from tallboy_daemon.store.engine.sql import Db
 
@@ -24,12 +22,8 @@ COPYING, MIGRATING, PACKING = (0, 5, 100), (5, 80, 100), (85, 15, 100)
 
 def is_due(path: str) -> bool:
     """From the header, since a connection would make files. The WAL never holds another format than that."""
-    # Through SQLite's own file layer: closing a plain descriptor would drop this process's locks on the store.
-    file = apsw.VFSFile("", os.path.realpath(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
-    try:
+    with raw.opened(os.path.realpath(path)) as file:
         header = file.xRead(72, 0)
-    finally:
-        file.xClose()
     ours = int.from_bytes(header[68:72]) in (schema.APPLICATION_ID, 0)  # An empty database becomes ours.
     return ours and int.from_bytes(header[60:64]) < len(schema.migrations())
 
@@ -49,9 +43,8 @@ def run(old: Db, connect: Callable[[str], Db], page_bytes: int, report: Report) 
     working, new = (os.path.join(_folder(path), name) for name in ("working.db", "new.db"))
     try:
         old.pragma("locking_mode", "exclusive")
-        old.pragma(
-            "journal_mode", "delete"
-        )  # A WAL must not outlive its file. Fails if others have that open.
+        # A WAL must not outlive its file. This fails if others have that open.
+        old.pragma("journal_mode", "delete")
         old.execute("BEGIN EXCLUSIVE; COMMIT")
         report(0, 1)
         os.mkdir(_folder(path), 0o700)
@@ -86,7 +79,11 @@ def _interruptible(db: Db, report: Report) -> Iterator[Report]:
         last[:] = done, total
         report(done, total)
 
-    db.set_progress_handler(lambda: bool(report(*last)), INSTRUCTIONS_AT_ONCE)
+    def repeat() -> bool:
+        report(*last)
+        return False
+
+    db.set_progress_handler(repeat, INSTRUCTIONS_AT_ONCE)
     yield note
     db.set_progress_handler(None)
 

@@ -54,7 +54,7 @@ def pages(db: Db) -> list[int]:
 
 
 def checkpoint(db: Db, mode: int, wait_ms: int) -> bool:
-    """On the writing connection, outside a transaction. False if a reader still needs the old pages.
+    """On the writing connection, outside a transaction. False if a reader or another writer kept it waiting.
 
     In short tries: SQLite waits for a reader's slot to be vacant, even once newer readers have taken it over.
     """
@@ -63,8 +63,8 @@ def checkpoint(db: Db, mode: int, wait_ms: int) -> bool:
     try:
         for _ in range(max(wait_ms // TRY_MS, 1)):
             with contextlib.suppress(apsw.BusyError):
-                logged, moved = db.wal_checkpoint("main", mode)
-                return logged == moved
+                db.wal_checkpoint("main", mode)
+                return True
         return False
     finally:
         db.set_busy_timeout(usual)

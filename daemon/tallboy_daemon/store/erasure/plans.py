@@ -183,9 +183,7 @@ def of_user(db: Db, visibility: Visibility) -> Plan:
     return with_derived(db, _with_rules(db, plan, [rules.ALL], None))
 
 
-def of_turns(
-    db: Db, visibility: Visibility, *, session: int | None = None, before: int | None = None
-) -> Plan:
+def of_turns(db: Db, visibility: Visibility, *, session: int | None, before: int | None) -> Plan:
     """The raw turns of a session, or those of an age. What was derived from them stays."""
     where = erasable(db, visibility, None).also("i.scope = 'turns' AND +i.message IS NOT NULL")
     if session is not None:

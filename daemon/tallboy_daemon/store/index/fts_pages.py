@@ -35,9 +35,8 @@ def set_structure(db: Db, record: bytes) -> None:
     """FTS5 must have been flushed in this transaction."""
     cookie = one(db, "SELECT block FROM keywords_data WHERE id = ?", (_STRUCTURE,))[:_COOKIE_BYTES]
     db.execute("UPDATE keywords_data SET block = ? WHERE id = ?", (cookie + record, _STRUCTURE))
-    db.execute(
-        "SAVEPOINT reread; ROLLBACK TO reread; RELEASE reread"
-    )  # It then drops the copy that it keeps.
+    # It then drops the copy that it keeps.
+    db.execute("SAVEPOINT reread; ROLLBACK TO reread; RELEASE reread")
 
 
 def levels(record: bytes) -> list[Level]:

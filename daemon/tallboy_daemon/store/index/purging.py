@@ -10,8 +10,6 @@ from tallboy_daemon.store.index import fts_pages, keywords, segments
 MERGED_SHARE, MERGED_BEYOND = 0.01, 300
 """When this share of the items goes, and so many more, rewriting the index is faster than editing it."""
 
-_REBUILT_AT_ONCE = 5000
-
 
 @contextmanager
 def erasing(db: Db, items: int) -> Iterator[None]:
@@ -55,6 +53,4 @@ def _merged_with_oldest(db: Db) -> bool:
 
 def _rebuild(db: Db) -> None:
     keywords.clear(db)
-    items = column(db, "SELECT id FROM items")
-    for start in range(0, len(items), _REBUILT_AT_ONCE):
-        keywords.add(db, items[start : start + _REBUILT_AT_ONCE])
+    keywords.add(db, column(db, "SELECT id FROM items"))

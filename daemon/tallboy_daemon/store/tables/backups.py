@@ -1,16 +1,16 @@
 """Copying the whole store, and the list of the copies that were written."""
 
-from collections.abc import Callable
 from contextlib import closing
 
 import apsw
 
+from tallboy_daemon.store.engine.schema import Report
 from tallboy_daemon.store.engine.sql import Db, column
 
 PAGES_AT_ONCE = 2000
 
 
-def copy(db: Db, path: str, report: Callable[[int, int], None]) -> None:
+def copy(db: Db, path: str, report: Report) -> None:
     """Page for page, into an empty file. Within a read transaction, so that writes do not restart it."""
     db.execute("SELECT count(*) FROM sqlite_schema").fetchall()
     try:

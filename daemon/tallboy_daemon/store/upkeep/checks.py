@@ -8,11 +8,12 @@ import apsw
 import numpy as np
 
 from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.schema import Report
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, one, rows
 from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.tables import items, messages, texts
 from tallboy_daemon.store.upkeep import frame_checks, step_checks
-from tallboy_daemon.store.upkeep.rebuilding import Report, count_problems, in_batches
+from tallboy_daemon.store.upkeep.rebuilding import count_problems, in_batches
 
 
 def _keyword_index(db: Db, report: Report) -> Iterator[str]:

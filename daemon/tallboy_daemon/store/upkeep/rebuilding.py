@@ -1,8 +1,9 @@
 """Rebuilds every index and count from the stored text, in the caller's one transaction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from tallboy_daemon.store.engine import revisions
+from tallboy_daemon.store.engine.schema import Report, unreported
 from tallboy_daemon.store.engine.sql import Db, column, one
 from tallboy_daemon.store.index import keywords, vectors
 from tallboy_daemon.store.tables import sessions, steps, texts
@@ -54,9 +55,6 @@ def _recount(db: Db) -> None:
 
 AT_ONCE = 5000
 
-Report = Callable[[int, int], None]
-"""Is told how much is done, and of how much."""
-
 
 def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     """Returns the number of items. With `embeddings`, they all wait for new vectors."""
@@ -66,7 +64,7 @@ def rebuild(db: Db, report: Report, *, embeddings: bool) -> int:
     db.execute("DELETE FROM text_hashes WHERE text NOT IN (SELECT id FROM stored_texts)")
     _make_readable(db)
     _clear_vectors(db, embeddings)
-    for batch in in_batches(db, "messages", lambda *_: None):
+    for batch in in_batches(db, "messages", unreported):
         steps.put(db, steps.known(db, batch).values())
     db.execute("DELETE FROM gists WHERE NOT EXISTS (SELECT 1 FROM steps WHERE gist = gists.id)")
     keywords.clear(db)

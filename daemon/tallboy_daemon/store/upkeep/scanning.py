@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-import apsw
-
-from tallboy_daemon.store.engine import frames
+from tallboy_daemon.store.engine import frames, raw
 from tallboy_daemon.store.engine.sql import Db, one, rows
 from tallboy_daemon.store.tables import messages
 
@@ -14,13 +12,9 @@ BYTES_AT_ONCE = 1 << 20
 
 
 def pages(db: Db) -> Iterator[bytes]:
-    """Through SQLite's own file layer: closing a plain descriptor would drop this process's locks on the store."""
-    file = apsw.VFSFile("", db.filename, [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
-    try:
+    with raw.opened(db.filename) as file:
         for start in range(0, size := file.xFileSize(), BYTES_AT_ONCE):
             yield file.xRead(min(BYTES_AT_ONCE, size - start), start)
-    finally:
-        file.xClose()
 
 
 def holds(db: Db, spellings: list[str]) -> bool:

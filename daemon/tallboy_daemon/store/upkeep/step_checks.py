@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tallboy_daemon.store.engine import keys
+from tallboy_daemon.store.engine.schema import Report
 from tallboy_daemon.store.engine.sql import EACH, Db, array, rows
 from tallboy_daemon.store.tables import messages, steps
-from tallboy_daemon.store.upkeep.rebuilding import Report, in_batches
+from tallboy_daemon.store.upkeep.rebuilding import in_batches
 from tallboy_daemon.text import gists, tool_calls
 
 _STEPS = f"""
