@@ -19,7 +19,7 @@ from tallboy_daemon.store.tables import items, texts
 from tallboy_daemon.store.tables.items import Chunk, NewItem, Placement
 from tallboy_daemon.store.upkeep import frame_checks
 from tests.release import stores
-from tests.support.remnants import decoded, hidden_values, in_files, opened, planted, words_left
+from tests.support.remnants import hidden_values, in_files, opened, planted, words_left
 
 AT = Placement(user="default", scope="turns", wing=1)
 WORDS = planted("filler", 60)
@@ -114,40 +114,51 @@ def test_a_format_1_store_is_packed(tmp_path):
             ]
 
 
-def test_every_scan_finds_a_text_that_is_left_in_a_frame(daemon, home):
+def scans(daemon, text):
+    """The data folder's files that hold it. `verify`, the manual's program and the tests' own scan must agree."""
     manual = (Path(__file__).parents[4] / "docs" / "security.md").read_text()
-    recipe = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
-    chance, store = random.Random(2), daemon.data / "tallboy.db"
+    command = [sys.executable, "-c", re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], daemon.data]
+    outside = subprocess.run(command, input=text, text=True, capture_output=True, check=True).stdout
+    found = {Path(path) for path in outside.splitlines()}
+    verified = {Path(path) for path in daemon("verify", absent=text)["found_in"]}
+    # While a value is in use, `verify` names the store for it, wherever its page lies.
+    assert found <= verified and bool(found) == bool(in_files(daemon, [text.encode()]))
+    assert bool(found) == any(path.parent == daemon.data for path in verified)
+    return {path.name for path in found}
+
+
+def test_every_scan_finds_a_text_that_is_left_in_a_frame(daemon, home):
+    chance = random.Random(2)
     left = " ".join(WORDS[:3])  # The keyword index does not have it as a whole.
     record(daemon, "kept", "thinking", *(output(chance) for _ in range(5)))
     record(daemon, "gone", "tool_result", f"It printed {left}.")
     backup = daemon("backup", path=str(home / "copy.db"))["path"]
-
-    def scans():
-        assert not any(left.encode() in file.read_bytes() for file in daemon.data.glob("tallboy.db*"))
-        found_in = daemon("verify", absent=left)["found_in"]
-        assert backup in found_in
-        command = [sys.executable, "-c", recipe, *daemon.data.glob("tallboy.db*")]
-        outside = subprocess.run(command, input=left, text=True, capture_output=True, check=True).stdout
-        return [len(found_in) > 1, "tallboy.db" in outside, bool(in_files(daemon, [left.encode()]))]
-
-    assert scans() == [True] * 3 and hidden_values(daemon) == []
+    assert scans(daemon, left) and hidden_values(daemon) == []
     with opened(daemon) as db:
         frame = one(db, "SELECT data FROM frames")
+    assert left.encode() not in frame
     daemon("forget", session="gone")
-    assert scans() == [False] * 3 and len(daemon.all("transcript", session="kept")) == 5
+    assert not scans(daemon, left) and len(daemon.all("transcript", session="kept")) == 5
+    assert daemon("verify", absent=left)["found_in"] == [backup]
 
     change(daemon, "UPDATE frames SET data = ?", frame)  # As if the erasure had passed over the frame.
-    assert scans() == [True] * 3
+    assert scans(daemon, left)
     assert daemon("verify")["problems"] == ["the frame 1 holds a text that no item has"]
     daemon("reindex")
     assert daemon("verify")["ok"]
     daemon("forget", session="kept")
-    assert scans() == [False] * 3 and words_left(daemon, WORDS) == set()
+    assert not scans(daemon, left) and words_left(daemon, WORDS) == set()
 
-    change(daemon, "CREATE TABLE lost (data); INSERT INTO lost VALUES (?); DROP TABLE lost", frame)
-    daemon.restart()  # It is in a free page now, and no longer in the WAL.
-    assert left.encode() in decoded(store.read_bytes()) and scans() == [True] * 3
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_every_scan_finds_a_text_that_is_left_in_the_wal_or_on_a_free_page(daemon, packed):
+    left = " ".join(WORDS[:3] * 2)
+    value = zstandard.compress(left.encode()) if packed else left.encode()
+    assert (left.encode() in value) != packed and not scans(daemon, left)
+    change(daemon, "CREATE TABLE lost (data); INSERT INTO lost VALUES (?); DROP TABLE lost", value)
+    assert scans(daemon, left) == {"tallboy.db-wal"}
+    daemon.restart()
+    assert scans(daemon, left) == {"tallboy.db"}
 
 
 def test_verify_names_a_damaged_frame_and_reindex_makes_the_rest_usable(daemon, home):
