@@ -1,8 +1,8 @@
 """Finds a literal text. The keyword index says which items may hold it, and only those are read."""
 
-import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tallboy_daemon.store.access.literal import Match
 from tallboy_daemon.store.cache import SearchCache, columns
 from tallboy_daemon.store.engine.revisions import Version
 from tallboy_daemon.store.engine.sql import Db, Ids
+from tallboy_daemon.store.tables import texts
 from tallboy_daemon.text import stems
 
 STAGES = ((20_000, 1000), (200_000, 4000), (1_000_000, 20_000))
@@ -22,10 +23,16 @@ A rare text has few places, and a common one is soon found among the newest item
 """
 ENOUGH = 30
 """So few items are sooner read than narrowed down further."""
-PER_TERM, PER_ITEM = 300, 100
-"""Looking a term up, and reading an item's text, take about as long as reading so many places."""
+PER_TERM, PER_ITEM, PER_TEXT = 300, 100, 20
+"""Looking a term up, reading an item's text, and finding a text's items take about as long as so many places."""
 SCANNED = 8
 """If more than one item in so many is left, all texts are sooner read in the file's order."""
+LEARNT = 50
+"""If more than one in so many is left, all texts are read for their characters, which later searches know too."""
+FIRST_READ, MOST_READ = 16, 16384
+"""Items whose texts are read at once. In the order of their ids, many cost less each."""
+ITEMS_SHARED, TEXTS_SHARED = 500, 20_000
+"""So many are worth handing to another core."""
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -33,7 +40,8 @@ _WORD = re.compile(r"[^\W_]+")
 def find(db: Db, cache: SearchCache, selection: Selection, text: str) -> Iterator[Match]:
     """One match for each message, document or memory, newest first."""
     probe = _probe(text)
-    return literal.among(db, selection.where, _candidates(db, cache, selection, probe), text, probe)
+    batches = _batches(db, cache, _candidates(db, cache, selection, probe), probe)
+    return literal.among(db, selection.where, batches, text, probe)
 
 
 def _probe(text: str) -> str:
@@ -47,7 +55,7 @@ def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) ->
     """Every selected item that holds the probe, among others, newest first. Later stages are often not needed."""
     held = cache.columns.at(db)
     clues = _Clues(db, cache, held.version, selection, probe)
-    selected = functools.cache(lambda: columns.filter_mask(db, held, selection))
+    selected = lru_cache(lambda: columns.filter_mask(db, held, selection))
     read, left = np.empty(0, np.int64), held.version.newest
 
     def unread(items: Ids) -> Ids:
@@ -57,7 +65,8 @@ def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) ->
         return items[np.argsort(held.time.take(items), kind="stable")[::-1]]
 
     for places, count in STAGES:
-        if (items := clues.follow(places if not len(read) else min(places, PER_ITEM * left))) is None:
+        most = min(places, PER_ITEM * left) if len(read) else places
+        if (items := clues.follow(most, LEARNT * left if len(read) else count)) is None:
             fresh = literal.newest(db, selection.where, len(read) + count)[len(read) :]
         else:
             left = len(fresh := unread(items)) - count
@@ -67,25 +76,42 @@ def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) ->
         read = np.concatenate([read, fresh[:count]])
     fresh = unread(np.flatnonzero(selected()) if items is None else items)
     if len(fresh) * SCANNED > held.version.newest:
-        fresh = fresh[np.isin(fresh, literal.scanned(db, probe))]
+        scans = [partial(literal.scanned, span, probe) for span in texts.spans(db, TEXTS_SHARED)]
+        # Memories stay, since a helper may see one after an edit has given it a text beyond these spans.
+        fresh = fresh[np.isin(fresh, np.concatenate(cache.share(db, scans))) | (held.wing.take(fresh) == 0)]
     yield fresh
 
 
+def _batches(db: Db, cache: SearchCache, stages: Iterable[Ids], probe: str) -> Iterator[Ids]:
+    """They grow. Idle cores help to rid the large ones of the items that lack the probe."""
+    size = FIRST_READ
+    for items in stages:
+        while len(items):
+            batch, items, size = np.sort(items[:size]), items[size:], min(2 * size, MOST_READ)
+            if (shares := len(batch) // ITEMS_SHARED) > 1:
+                reads = [partial(literal.holding, share, probe) for share in np.array_split(batch, shares)]
+                batch = batch[np.isin(batch, np.concatenate(cache.share(db, reads)))]
+            yield batch
+
+
 class _Clues:
-    """What the index can tell of a probe: its whole words as a phrase, and each end as a part of a word."""
+    """What is known of a probe: its characters, its whole words as a phrase, and each end as a part of a word."""
 
     def __init__(
         self, db: Db, cache: SearchCache, version: Version, selection: Selection, probe: str
     ) -> None:
         self._db, self._vocabulary, self._version = db, cache.vocabulary, version
+        self._texts_like = partial(cache.characters.texts_like, db, probe)
         whole, self._parts = literal.words_of(db, probe)
         self._phrase = evidence.in_wings(evidence.phrase(whole), selection) if whole else None
         self._items: Ids | None = None
         self._places: Ids | None = None
         self._changed = np.empty(0, np.int64)
 
-    def follow(self, most: int) -> Ids | None:
+    def follow(self, most: int, most_read: int) -> Ids | None:
         """Follows those with at most so many places. Returns the items that may hold the probe, in rising order."""
+        if (like := self._texts_like(most_read)) is not None and len(like) * PER_TEXT <= most:
+            self._keep(np.sort(literal.with_texts(self._db, like.tolist())).astype(np.int64))
         if self._phrase and (items := literal.matching(self._db, self._phrase, most)) is not None:
             self._phrase = None
             self._keep(items)

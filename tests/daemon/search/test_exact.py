@@ -13,14 +13,15 @@ from tallboy_daemon.search import exact
 from tallboy_daemon.store.access import filters, literal
 from tallboy_daemon.store.access.literal import Match
 from tallboy_daemon.store.access.visibility import Visibility
-from tallboy_daemon.store.cache import SearchCache
+from tallboy_daemon.store.cache import SearchCache, characters
+from tallboy_daemon.store.cache.vocabulary import Terms
 from tallboy_daemon.store.engine import opening
 from tallboy_daemon.store.engine.database import in_turn
 from tallboy_daemon.store.engine.sql import column, rows
 from tallboy_daemon.store.index import keywords, terms
 from tallboy_daemon.text import stems, words
 
-ROOTS = ["hop", "fil", "condit", "rel", "gener", "agr", "control", "sens", "a", "sk", "x7", "11", "ᔔ"]
+ROOTS = "hop fil condit rel gener agr control sens a sk x7 tr yy syz oy 11 ᔔ".split()  # noqa: SIM905
 ENDINGS = """s es sses ies eed ed ing ped ping y ly ational tional ency ancy izer logy bly ally ently ely ously
     ization ation ator alism iveness fulness ousness ality ivity bility icate ative alize icity ical ful ness al
     ance ence er ic able ible ant ement ment ent ion ou ism ate ity ous ive ize e l ll at iz ab ib
@@ -48,12 +49,18 @@ def part(chance, whole, longest):
 def test_the_stem_of_a_word_holds_a_trace_of_each_part_of_it():
     chance, db = random.Random(0), apsw.Connection("")
     db.execute("CREATE VIRTUAL TABLE keywords USING fts5(words, tokenize = 'porter unicode61')")
-    said = [word(chance) for _ in range(3000)]
+    said = [word(chance) for _ in range(6000)]
     db.executemany("INSERT INTO keywords (rowid, words) VALUES (?, ?)", enumerate(said))
     for row, stem in rows(db, f"SELECT doc, CAST(term AS BLOB) FROM {keywords.places(db)}"):
         whole = said[row].encode()
         sought = part(chance, b"\n%b\n" % whole, 12)
-        assert any(trace in b"\n%b\n" % stem for trace in stems.traces(sought)), (whole, sought)
+        found = Terms(batches=[b"\n%b\n" % stem]).holding(stems.traces(sought), 1)
+        assert found in ({stem}, None), (whole, sought)
+
+
+def test_a_short_stem_is_not_taken_for_one_that_lost_a_long_ending():
+    held = Terms(batches=[b"\nclass\nemphas\nos\nsize\n"])
+    assert held.holding(stems.traces(b"size\n"), 9) == {b"emphas", b"size"}
 
 
 def test_only_the_unsure_ends_of_a_part_are_left_out():
@@ -103,17 +110,21 @@ def find(daemon):
         yield find
 
 
-@pytest.mark.parametrize("stages", [exact.STAGES, ((5, 2), (60, 10))], ids=["at once", "in stages"])
+@pytest.mark.parametrize(
+    "stages", [exact.STAGES, ((5, 2), (60, 10)), ((0, 1),) * 3], ids=["at once", "in stages", "without clues"]
+)
 def test_it_finds_what_a_scan_finds(daemon, find, monkeypatch, stages):
-    for name, value in {"STAGES": stages, "ENOUGH": 0, "PER_TERM": 1}.items():
+    small = {"ENOUGH": 0, "PER_TERM": 1, "PER_TEXT": 1, "ITEMS_SHARED": 8, "TEXTS_SHARED": 70}
+    for name, value in {"STAGES": stages, **small}.items():
         monkeypatch.setattr(exact, name, value)
-    chance = random.Random(len(stages))
+    monkeypatch.setattr(characters, "AT_ONCE", 70)
+    chance = random.Random(stages[0][0])
     sql = """SELECT i.id, t.text, w.name FROM items i JOIN texts t ON t.id = i.text JOIN wings w ON w.id = i.wing
              ORDER BY i.time DESC, i.id DESC"""
     for step, count in enumerate((400, 3, 3, 100)):
         said = [
-            {"role": "tool_result", "text": text(chance) + ".", "time": f"2025-01-{chance.randint(10, 28)}"}
-            for _ in range(count)
+            {"role": role, "text": text(chance) + ".", "time": f"2025-01-{chance.randint(10, 28)}"}
+            for role in chance.choices(("tool_result", "assistant"), (3, 1), k=count)
         ]
         daemon("record", session=f"s{step}", wing=f"w{step % 2}", messages=said)
         note = daemon("remember", text=f"{text(chance)} {step}", wing="w0")["id"]
@@ -134,10 +145,22 @@ def test_it_finds_the_end_of_a_word_that_is_too_long_for_the_index(daemon, find)
 
 
 def test_a_lone_word_is_found_without_reading_other_texts(daemon, find, monkeypatch):
-    daemon.say("s", "Kubernetes getUserById user_id дорога 数据库", *(f"filler {n}" for n in range(50)))
+    fillers = (f"filler {n} — café" for n in range(50))
+    daemon.say("s", "Kubernetes getUserById user_id дорога 数据库 fíller ✓", *fillers)
     monkeypatch.setattr(
         literal, "among", lambda db, where, stages, *_: [Match(int(id), 0, 0) for ids in stages for id in ids]
     )
-    for sought in ("Kubernetes", "bernet", "UserBy", "user_id", "дорог", "数据"):
+    for sought in ("Kubernetes", "bernet", "UserBy", "user_id", "дорог", "数据", "fíller", "✓"):
         assert find(sought) == [1], sought
     assert find("zq7xj") == []
+
+
+def test_cores_share_the_reading_of_frames(unstarted):
+    daemon = unstarted.patched(
+        "from tallboy_daemon.search import exact; exact.STAGES = ((0, 40),);"
+        "exact.ITEMS_SHARED = 4; exact.TEXTS_SHARED = 30"
+    ).start()
+    chance = random.Random(0)
+    said = [chance.randbytes(100).hex() + " ?!" * (n % 25 == 0) for n in range(200)]
+    daemon("record", session="s", messages=[{"role": "tool_result", "text": each} for each in said])
+    assert daemon.found("?!", exact=True) == said[::25][::-1]

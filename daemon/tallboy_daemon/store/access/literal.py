@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from tallboy_daemon.store.engine.sql import EACH, Db, Ids, Where, array, column, integers, one, rows
 from tallboy_daemon.store.index import keywords
@@ -13,8 +14,8 @@ from tallboy_daemon.text.stems import EDGE
 
 POSITIONS = 64
 """Positions are counted round, which now and then lets one more item be read."""
-FIRST_READ, MOST_READ = 16, 8192
-"""Items whose texts are read at once. In the order of their ids, many cost less each."""
+
+Posted = NDArray[np.int32]
 
 
 class Match(Struct):
@@ -59,20 +60,32 @@ def newest(db: Db, where: Where, count: int) -> Ids:
     return np.array(column(db, sql, (*where.params, count)), np.int64)
 
 
-def scanned(db: Db, probe: str) -> Ids:
-    """All items that hold it, whoever's they are. For each text, this is far faster than `among`."""
+def with_texts(db: Db, ids: Iterable[int]) -> Posted:
     sql = f"SELECT group_concat(id) FROM items WHERE text IN {EACH}"
-    return integers(one(db, sql, (array(texts.holding(db, probe)),)))
+    return integers(one(db, sql, (array(ids),))).astype(np.int32)
 
 
-def among(db: Db, where: Where, stages: Iterable[Ids], literal: str, probe: str) -> Iterator[Match]:
+def scanned(span: range, probe: str, db: Db) -> Posted:
+    """All items with one of these texts that holds it. For each text, this is far faster than `holding`."""
+    return with_texts(db, texts.holding(db, span, probe))
+
+
+def holding(items: Ids, probe: str, db: Db) -> Posted:
+    sql = """SELECT group_concat(i.id) FROM json_each(?) j CROSS JOIN items i ON i.id = j.value
+             CROSS JOIN texts t ON t.id = i.text WHERE instr(t.text, ?)"""
+    return integers(one(db, sql, (array(items.tolist()), probe))).astype(np.int32)
+
+
+def among(db: Db, where: Where, batches: Iterable[Ids], literal: str, probe: str) -> Iterator[Match]:
     """Of items that come newest first, one match for each message, document or memory. `probe` is a part of it."""
     sql = f"""SELECT i.id, i.message, i.session, instr(t.text, ?)
               FROM json_each(?) j CROSS JOIN items i ON i.id = j.value CROSS JOIN texts t ON t.id = i.text
               WHERE {where.sql} AND instr(t.text, ?) ORDER BY i.time DESC, i.id DESC"""
     done = set()
-    for batch in _growing(stages):
-        for item, message, session, whole in rows(db, sql, (literal, array(batch), *where.params, probe)):
+    for batch in batches:
+        for item, message, session, whole in rows(
+            db, sql, (literal, array(batch.tolist()), *where.params, probe)
+        ):
             if message is None:
                 if whole:
                     yield Match(item, None, session)
@@ -80,14 +93,6 @@ def among(db: Db, where: Where, stages: Iterable[Ids], literal: str, probe: str)
                 done.add(message)
                 if holder := item if whole else _across_drawers(db, where, message, literal):
                     yield Match(holder, message, session)
-
-
-def _growing(stages: Iterable[Ids]) -> Iterator[list[int]]:
-    for items in stages:
-        start, size = 0, FIRST_READ
-        while start < len(items):
-            yield np.sort(items[start : start + size]).tolist()
-            start, size = start + size, min(2 * size, MOST_READ)
 
 
 def _across_drawers(db: Db, where: Where, message: int, literal: str) -> int | None:

@@ -3,6 +3,7 @@
 The search cache only proposes. Every candidate is then read from the store, behind the caller's walls.
 """
 
+from tallboy_daemon.store.cache.characters import Characters
 from tallboy_daemon.store.cache.columns import ColumnCache
 from tallboy_daemon.store.cache.postings import Postings, Share
 from tallboy_daemon.store.cache.signs import Signs
@@ -15,7 +16,7 @@ class SearchCache:
 
     def __init__(self, share: Share) -> None:
         self.columns, self.postings, self.signs = ColumnCache(), Postings(share), Signs()
-        self.vocabulary = Vocabulary()
+        self.vocabulary, self.characters, self.share = Vocabulary(), Characters(), share
 
     def load(self, db: Db) -> None:
         self.signs.load(db, self.columns.at(db).version)

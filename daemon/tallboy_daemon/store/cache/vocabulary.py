@@ -1,7 +1,7 @@
 """The terms of the keyword index, for finding those that hold a part of a word."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec import Struct
@@ -10,7 +10,7 @@ from tallboy_daemon.runtime import compiled
 from tallboy_daemon.store.engine.revisions import Version
 from tallboy_daemon.store.engine.sql import Db, Ids
 from tallboy_daemon.store.index import terms
-from tallboy_daemon.text.stems import EDGE
+from tallboy_daemon.text.stems import EDGE, measure
 
 READ_AGAIN = 20
 """Reading an item's text takes about as long as reading the terms of so many items."""
@@ -23,15 +23,17 @@ class Terms(Struct, frozen=True):
     cut: set[bytes] = set()
     """Too long for the index, so the word may have held anything."""
 
-    def holding(self, traces: Collection[bytes], most: int) -> set[bytes] | None:
-        """Those with any of the traces; None if they are more than `most`."""
+    def holding(self, traces: Mapping[bytes, int], most: int) -> set[bytes] | None:
+        """Those with any of the `stems.traces`; None if they are more than `most`."""
         if EDGE in traces:
             return None
-        found, find = set(self.cut), compiled.finder(list(traces))
+        found, find, least = set(self.cut), compiled.finder(list(traces)), list(traces.values())
         for batch in self.batches:
-            for _, start, _ in find(batch):
+            for trace, start, _ in find(batch):
                 begins = batch.rfind(EDGE, 0, start + 1) + 1
-                found.add(batch[begins : batch.find(EDGE, begins)])
+                term = batch[begins : batch.find(EDGE, begins)]
+                if not least[trace] or measure(term) >= least[trace]:
+                    found.add(term)
                 if len(found) > most:
                     return None
         return found

@@ -3,13 +3,13 @@
 Read them from the view `texts`. Each is either plain in `stored_texts`, or packed in one of the `frames`.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 import apsw
 
 from tallboy.words import Role
-from tallboy_daemon.runtime.compiled import fnv1a_64
+from tallboy_daemon.runtime.compiled import finder, fnv1a_64
 from tallboy_daemon.store.engine import frames
 from tallboy_daemon.store.engine.sql import EACH, Db, array, column, insert, next_id, one, rows
 
@@ -71,11 +71,32 @@ def _hashed(db: Db, texts: Collection[int]) -> list[tuple[int, int]]:
     return [(fnv1a(data.decode(errors="replace")), id) for id, data in db.execute(sql, (array(texts),))]
 
 
-def holding(db: Db, part: str) -> list[int]:
-    """Reads them all, each frame once."""
-    found, sought = column(db, "SELECT id FROM stored_texts WHERE instr(text, ?)", (part,)), part.encode()
-    for frame, data in db.execute("SELECT id, data FROM frames"):
-        found += [id for id, text in frames.unpack(frame, data).items() if sought in text]
+def spans(db: Db, size: int, first: int = 1) -> list[range]:
+    """All ids from `first` on, so many to a span."""
+    end = next_id(db, "stored_texts")
+    return [range(start, min(start + size, end)) for start in range(first, end, size)]
+
+
+def holding(db: Db, span: range, part: str) -> list[int]:
+    sql = "SELECT id FROM stored_texts WHERE id >= ? AND id < ? AND instr(text, ?)"
+    find = finder([part.encode()])  # Ten times as fast as `in`.
+    return [*column(db, sql, (span.start, span.stop, part)), *_packed(db, span, find)]
+
+
+def beyond_ascii(db: Db, span: range) -> dict[int, bytes]:
+    sql = """SELECT id, CAST(text AS BLOB) FROM stored_texts
+             WHERE id >= ? AND id < ? AND length(text) < octet_length(text)"""
+    packed = _packed(db, span, lambda text: not text.replace(b"\xff", b"").isascii())
+    return dict(db.execute(sql, (span.start, span.stop))) | packed
+
+
+def _packed(db: Db, span: range, has: Callable[[bytes], object]) -> dict[int, bytes]:
+    """Each frame is first asked as a whole: cutting it up takes Python's lock, and so would keep a second core idle."""
+    sql = "SELECT id, data FROM frames WHERE id >= (SELECT coalesce(max(id), 0) FROM frames WHERE id <= ?) AND id < ?"
+    found: dict[int, bytes] = {}
+    for frame, data in db.execute(sql, (span.start, span.stop)):
+        if (content := next(frames.found_in(data), None)) is None or has(content):
+            found |= {id: text for id, text in frames.unpack(frame, data).items() if id in span and has(text)}
     return found
 
 
