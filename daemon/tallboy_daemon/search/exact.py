@@ -84,8 +84,8 @@ def _candidates(db: Db, cache: SearchCache, selection: Selection, probe: str) ->
 
 def _batches(db: Db, cache: SearchCache, stages: Iterable[Ids], probe: str) -> Iterator[Ids]:
     """They grow. Idle cores help to rid the large ones of the items that lack the probe."""
-    size = FIRST_READ
     for items in stages:
+        size = FIRST_READ
         while len(items):
             batch, items, size = np.sort(items[:size]), items[size:], min(2 * size, MOST_READ)
             if (shares := len(batch) // ITEMS_SHARED) > 1:
