@@ -78,7 +78,7 @@ def backfill(real, corpus):
         ]:
             report(name, f"{min(times):.2f} s, {min(times) / min(bare[:-1]):.1f} times json.loads")
         report("until every vector is in", f"{took[-1] / size * 1e6:.2f} s per MB, peak {peak} MB")
-        report("store size", f"{(daemon.data / 'tallboy.db').stat().st_size / size:.0%} of the logs")
+        report("store size", f"{(daemon.data / 'tallboy.db').stat().st_size / size:.1%} of the logs")
 
 
 def live(corpus):

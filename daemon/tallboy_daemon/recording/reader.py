@@ -10,6 +10,7 @@ from tallboy_daemon.recording.preparing import Prepared
 from tallboy_daemon.runtime.events import Events
 from tallboy_daemon.store.engine.database import Store
 from tallboy_daemon.store.engine.sql import Db
+from tallboy_daemon.store.index import keywords
 
 Also = Callable[[Db, list[Outcome]], None]
 
@@ -32,11 +33,13 @@ class Reader:
     async def commit_all(self, batches: Sequence[tuple[list[Prepared], Also | None]]) -> list[Outcome]:
         def write(db: Db) -> list[Outcome]:
             outcomes = []
-            for prepared, also in batches:
-                made = [intake.write(db, self._settings, each) for each in identity.identified(db, prepared)]
-                if also:
-                    also(db, made)
-                outcomes += made
+            with keywords.together(db):
+                for prepared, also in batches:
+                    identified = identity.identified(db, prepared)
+                    made = [intake.write(db, self._settings, each) for each in identified]
+                    if also:
+                        also(db, made)
+                    outcomes += made
             return outcomes
 
         # With a cursor, what a power cut takes is read again.

@@ -26,6 +26,7 @@ class Saying(Struct):
 def with_words(db: Db, at: Placement, words: Sequence[str], *, besides: int) -> list[Saying]:
     if not words or at.wing is None:
         return []
+    keywords.catch_up(db)
     sought = " AND ".join(phrase(normal.normalised(word)) for word in words)
     sql = """SELECT m.uid, i.session, t.text, m.hash = (SELECT hash FROM messages WHERE id = ?2)
              FROM keywords k CROSS JOIN items i ON i.id = k.rowid

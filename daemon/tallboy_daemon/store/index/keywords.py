@@ -1,6 +1,7 @@
 """Keeps the keyword index in step with the items."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import cast
 
@@ -21,8 +22,35 @@ Entry = tuple[int, str, str]
 
 wing_token = words.of_wing
 
+_postponed: dict[Db, list[Entry]] = {}
 
-def insert(db: Db, entries: Iterable[Entry], index: str = "keywords") -> None:
+
+@contextmanager
+def together(db: Db) -> Iterator[None]:
+    """Postpones `insert` to its end. Else FTS5 writes a segment between any two, and then has to merge them."""
+    _postponed[db] = []
+    try:
+        yield
+        catch_up(db)
+    finally:
+        del _postponed[db]
+
+
+def catch_up(db: Db) -> None:
+    """Call it before reading the index within `together`."""
+    if waiting := _postponed.get(db):
+        write(db, waiting)
+        waiting.clear()
+
+
+def insert(db: Db, entries: Iterable[Entry]) -> None:
+    if db in _postponed:
+        _postponed[db] += entries
+    else:
+        write(db, entries)
+
+
+def write(db: Db, entries: Iterable[Entry], index: str = "keywords") -> None:
     db.executemany(f"INSERT INTO {index} (rowid, words) VALUES (?1, ?3 || ' ' || ?2)", entries)
 
 
@@ -32,6 +60,7 @@ def add(db: Db, items: Collection[int]) -> None:
 
 def remove(db: Db, items: Collection[int]) -> None:
     """Call it before the items change: the index keeps no text, so it must be told what it was given."""
+    catch_up(db)
     ordered = sorted(items)
     for start in range(0, len(ordered), _REMOVED_AT_ONCE):
         batch = entries(db, ordered[start : start + _REMOVED_AT_ONCE])

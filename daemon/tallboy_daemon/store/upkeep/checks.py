@@ -34,7 +34,7 @@ def _expected_checksum(db: Db, report: Report) -> int:
     db.execute(f"CREATE VIRTUAL TABLE temp.expected USING {definition.partition(' USING ')[2]}")
     total = 0
     for batch in in_batches(db, "items", report):
-        keywords.insert(db, keywords.entries(db, batch), "expected")
+        keywords.write(db, keywords.entries(db, batch), "expected")
         total += _checksum(db, "temp", "expected")
         db.execute("INSERT INTO expected (expected) VALUES ('delete-all')")
     db.execute("DROP TABLE expected")
