@@ -90,6 +90,8 @@ async def verify(call: Call, params: Verify) -> Verified:
     with call.meter() as meter:
         async with services.eraser.postponed():
             problems, messages = await services.store.read_apart(lambda db: checks.run(db, meter.report))
+            if not problems:
+                services.store.note_sound()
             found_in = None
             if text := params.absent:
                 found_in, unsearched = await services.store.read_apart(lambda db: absence.search(db, text))

@@ -55,6 +55,10 @@ class Store:
         self._long_readers = ThreadPoolExecutor(LONG_READERS, "long-reader")
         self._helpers = ThreadPoolExecutor(HELPERS, "helper")
 
+    def note_sound(self) -> None:
+        """Earlier damage has been mended."""
+        self._damage = None
+
     def problems(self) -> list[str]:
         return [problem for problem in (self._damage, None if self._db else self._unwritable) if problem]
 

@@ -85,9 +85,13 @@ def _text(id: int, frame: bytes, text: int) -> str | None:
 
 @lru_cache(maxsize=16)  # By its bytes, so that it is right in every snapshot.
 def _places(id: int, frame: bytes) -> list[bytes]:
+    return decoded(id, frame).split(_BETWEEN)
+
+
+def decoded(id: int, frame: bytes) -> bytes:
     with suppress(zstandard.ZstdError, TypeError):
         if zstandard.frame_content_size(frame) <= MOST_DECODED:  # A garbled size would be allocated.
-            return _codecs.decoder.decompress(frame, allow_extra_data=False).split(_BETWEEN)
+            return _codecs.decoder.decompress(frame, allow_extra_data=False)
     raise apsw.CorruptError(f"the frame {id} is damaged")
 
 

@@ -95,7 +95,7 @@ def _packed(db: Db, span: range, has: Callable[[bytes], object]) -> dict[int, by
     sql = "SELECT id, data FROM frames WHERE id >= (SELECT coalesce(max(id), 0) FROM frames WHERE id <= ?) AND id < ?"
     found: dict[int, bytes] = {}
     for frame, data in db.execute(sql, (span.start, span.stop)):
-        if (content := next(frames.found_in(data), None)) is None or has(content):
+        if has(frames.decoded(frame, data)):
             found |= {id: text for id, text in frames.unpack(frame, data).items() if id in span and has(text)}
     return found
 

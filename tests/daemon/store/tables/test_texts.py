@@ -169,6 +169,8 @@ def test_verify_names_a_damaged_frame_and_reindex_makes_the_rest_usable(daemon, 
     assert "the frame 1 is damaged" in problems and "tallboy.db cannot be searched" in problems[-1]
     with pytest.raises(StoreError, match="the frame 1 is damaged"):
         daemon("export", path=str(home / "refused"))
+    with pytest.raises(StoreError, match="the frame 1 is damaged"):
+        daemon("search", query="é", exact=True)
     assert daemon("export", path=str(home / "saved"), salvage=True)["lost"] == 1
     daemon("reindex")
     assert sorted((each["text"] for each in daemon.all("list")), reverse=True) == [
@@ -176,3 +178,14 @@ def test_verify_names_a_damaged_frame_and_reindex_makes_the_rest_usable(daemon, 
         "Recording goes on.",
     ]
     assert "does not match its hash" in daemon("verify")["problems"][0]
+
+
+def test_status_names_damage_until_verify_finds_none(daemon):
+    record(daemon, "s", "tool_result", "This one is lost.")
+    garble = "UPDATE frames SET data = unhex(replace(hex(data), hex('{}'), hex('{}')))"
+    change(daemon, garble.format("lost", "last"))
+    with pytest.raises(StoreError):
+        daemon("list")
+    assert not daemon("verify")["ok"] and "damaged" in daemon("status")["problems"][0]
+    change(daemon, garble.format("last", "lost"))
+    assert daemon("verify")["ok"] and daemon("status")["problems"] == []
