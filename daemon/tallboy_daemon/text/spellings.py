@@ -18,6 +18,8 @@ _ESCAPE = (
     r"|&#?\w{2,10};"
 )
 _ANY_ESCAPE = re.compile(r"\\[uUx23]"), re.compile("%[0-9a-fA-F]{2}"), re.compile(r"&#?\w{2,10};")
+_AROUND_ESCAPES = re.compile(r"[\\%&][\\%&#;\w]{2,}")
+"""Every escape lies within one of these, which are far sooner found."""
 _GAP = r"(?:[\s+]|\\[nrt]|\\)+"
 _QUOTES = {"'": "['\u2018\u2019]", '"': '["\u201c\u201d]'}
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
@@ -53,7 +55,7 @@ def _pattern(part: str, may_be_escaped: bool) -> str:
 def _plain(text: str) -> str:
     # Every stored text passes here, and patterns that open with one character are by far the quicker.
     if any(escape.search(text) for escape in _ANY_ESCAPE):
-        text = re.sub(_ESCAPE, _unescaped, text)
+        text = _AROUND_ESCAPES.sub(lambda run: re.sub(_ESCAPE, _unescaped, run[0]), text)
     return normal.normalised(text).casefold()
 
 
