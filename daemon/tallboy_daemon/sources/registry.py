@@ -24,16 +24,16 @@ FIRST_FORMATS = frozenset(
 def detect(path: Path, among: Collection[str] = SOURCES.keys()) -> Source | None:
     """The format of a file of any name. Raises `Unreadable` or `OSError` if it cannot be read."""
     head = read_head(path)
-    if (
-        (source := _recognising(path, head, among))
-        or not head.startswith(b"{")
-        or head.count(b"\n") > FEW_LINES
-    ):
-        return source
+    source = _recognising(path, head, among)
     # The first message may be a long paste, which the head cuts off.
-    return (
-        _recognising(path, read_head(path, LONG_HEAD_BYTES), among) if len(head) > HEAD_BYTES // 2 else None
-    )
+    if (
+        not source
+        and head.startswith(b"{")
+        and head.count(b"\n") <= FEW_LINES
+        and len(head) > HEAD_BYTES // 2
+    ):
+        return _recognising(path, read_head(path, LONG_HEAD_BYTES), among)
+    return source
 
 
 def _recognising(path: Path, head: bytes, among: Collection[str]) -> Source | None:

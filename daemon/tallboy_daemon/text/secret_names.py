@@ -27,20 +27,10 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-CUES: tuple[str, ...] = (
-    "pass",
-    "pw",
-    "secret",
-    "securestring",
-    "token",
-    "key",
-    "auth",
-    "cred",
-    "psk",
-    "sessid",
-    "sessionid=",
-)
-CUES += ("sig=", "signature=", "pin=", "pin =", "pin:", 'pin"', "pin'", "pin_code", "pincode")
+CUES = (
+    "pass", "pw", "secret", "securestring", "token", "key", "auth", "cred", "psk", "sessid", "sessionid=",
+    "sig=", "signature=", "pin=", "pin =", "pin:", 'pin"', "pin'", "pin_code", "pincode",
+)  # fmt: skip
 """Every secret's name holds one of these."""
 
 _SEGMENT = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")

@@ -65,7 +65,7 @@ _JOINTS = {
     r"[ \t]{0,20}(?P<operator>[:?]?=(?![=~>])|=>|<-|:(?![:=-])(?:\*\*)?)[ \t]{0,20}",
     # setPassword("…   define("DB_PASSWORD", "…
     "argument": rf"(?:\(|{_QUOTE}, ?)(?={_QUOTE})",
-    "space": rf"(?:{_QUOTE})?[ \t]{{1,20}}+(?:is:? |--?(?i:body|value|string) )?(?!-|[A-Za-z]{1, 12}[,.:]? (?!-))",
+    "space": rf"(?:{_QUOTE})?[ \t]{{1,20}}+(?:is:? |--?(?i:body|value|string) )?(?!-)",
 }
 _NAMED = (
     r"(?!(?i:author|passe[ds]|passing|keyw|keyb|tokens\W{1,4}\d))(?P<rest>[\w-]{1,48}+)(?:"

@@ -92,7 +92,7 @@ def _with_spaces(run: re.Match[str]) -> str:
 
 
 def _parts(texts: Sequence[str]) -> list[str]:
-    """All texts at once, as arrays: a regular expression took an eighth of a backfill's time."""
+    """All texts at once, as arrays: a regular expression would slow a backfill down."""
     plain = b" ".join([b"", *(text.encode("ascii", "replace") for text in texts), b" "])
     kinds = np.frombuffer(plain.translate(_KINDS), np.uint8)
     small, capital = kinds == _SMALL, kinds == _CAPITAL

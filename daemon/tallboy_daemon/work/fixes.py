@@ -10,10 +10,11 @@ from tallboy.display import beginning
 from tallboy.methods.fixing import Change, Fix, PastFix
 from tallboy.records import Step
 from tallboy_daemon.recording.chunking import Chunker
-from tallboy_daemon.store.access import failures, steps
+from tallboy_daemon.store.access import steps
 from tallboy_daemon.store.access.steps import Stored
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine.sql import Db, Where
+from tallboy_daemon.store.tables import messages
 from tallboy_daemon.text import edits, error_lines
 from tallboy_daemon.text.error_lines import Line
 from tallboy_daemon.work import fragments, mending, recurrences
@@ -101,7 +102,7 @@ def _remedies(how: Mending) -> set[str]:
 def _found(db: Db, share: float, how: Mending, asked: list[Line]) -> Found:
     between = steps.load(db, [turn.message for turn in _ends(how.between, MOST_STEPS)])
     passed = steps.load(db, [how.passed.message])[0] if how.passed else None
-    remarks = (failures.text(db, message).strip() for message in _ends(how.remarks, MOST_REMARKS))
+    remarks = (messages.text(db, message).strip() for message in _ends(how.remarks, MOST_REMARKS))
     fix = PastFix(
         session=how.failed.step.session,
         time=how.failed.step.time,
@@ -131,14 +132,14 @@ def _error(output: str, asked: list[Line]) -> str:
 
 
 def _change(db: Db, step: Step, call: int) -> Change:
-    lines = edits.changed_lines(failures.text(db, call))
+    lines = edits.changed_lines(messages.text(db, call))
     return Change(step=step.id, lines=[line[:200] for line in lines[:MOST_CHANGED_LINES]])
 
 
 def _new_arguments(db: Db, failed: Stored, passed: Stored) -> list[str]:
     """Such as leave to run outside a sandbox, which may be all that differed."""
     before, after = (
-        _ARGUMENT.findall(failures.text(db, each.call).replace(each.step.command or "", "", 1))
+        _ARGUMENT.findall(messages.text(db, each.call).replace(each.step.command or "", "", 1))
         for each in (failed, passed)
     )
     return [

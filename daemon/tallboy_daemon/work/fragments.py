@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tallboy_daemon.store.access import failures
 from tallboy_daemon.store.engine.sql import Db, Where
+from tallboy_daemon.store.tables import messages
 from tallboy_daemon.text import error_lines
 from tallboy_daemon.text.error_lines import Line
 
@@ -43,7 +44,7 @@ def _wholes(db: Db, where: Where, part: Line) -> Iterator[Line]:
         words := sorted((word for word in whole_words if word in part.text.lower()), key=len)[-SOUGHT_WORDS:]
     ):
         return
-    outputs = (failures.text(db, result) for result in failures.holding(db, where, words, RESULTS))
+    outputs = (messages.text(db, result) for result in failures.holding(db, where, words, RESULTS))
     said = (line for output in outputs for line in error_lines.ends(output).splitlines())
     for each in dict.fromkeys(line for line in said if all(word in line.lower() for word in words)):
         yield from (whole for whole in error_lines.read(each) if error_lines.is_part(part, whole))

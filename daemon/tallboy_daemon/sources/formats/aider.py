@@ -118,11 +118,11 @@ class AiderParser(RecordParser):
         self._prompt, self._prompt_key = text, f"{self.session}:{opening}:{self._prompts[opening]}"
         self._answers.clear()
         command = text.removeprefix("!") if text.startswith("!") else text.partition(" ")[2]
-        step = self.typed_step() if grown and text.startswith(_RUNS) and is_typed(text) else ()
+        steps = self.typed_step() if grown and text.startswith(_RUNS) and is_typed(text) else ()
         if text.startswith(_RUNS) and self.is_own_command(command):
             return
         if grown and not re.fullmatch(r"<blank>|/[\w-]+\s*", text):
-            self.say_step(step, self._prompt_key, "user", text, key_from_text=True)
+            self.say(self._prompt_key, "user", text, steps=steps, key_from_text=True)
 
     def _say_answer(self, key: str, kind: str, text: str) -> None:
         if kind == "reply":
@@ -134,12 +134,16 @@ class AiderParser(RecordParser):
             self.say_result(key, text, TYPED, key_from_text=True)
         else:
             for index, edit in enumerate(_EDIT.finditer(text)):
-                changes = (FileChange(edit[1]),)
-                said = self.say_step(
-                    (), f"{key}:{index}", "tool_result", edit[0], changes, key_from_text=True
+                commit = _COMMIT.search(text, edit.end())
+                changes, commits = (FileChange(edit[1]),), (commit[1],) if commit else ()
+                self.say(
+                    f"{key}:{index}",
+                    "tool_result",
+                    edit[0],
+                    changes=changes,
+                    commits=commits,
+                    key_from_text=True,
                 )
-                if said and (commit := _COMMIT.search(text, edit.end())):
-                    said.commits = (commit[1],)
 
 
 def _split_at_cr(line: bytes | None, length: int) -> list[tuple[bytes | None, int]]:

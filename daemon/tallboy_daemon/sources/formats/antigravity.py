@@ -39,11 +39,8 @@ class _Transcript(PartsParser):
             self.take(step)
 
     def parse(self, record: Block) -> None:
-        key, kind, text = (
-            f"{self.session}:{record['step_index']}",
-            record["type"],
-            text_of(record.get("content")),
-        )
+        key = f"{self.session}:{record['step_index']}"
+        kind, text = record["type"], text_of(record.get("content"))
         self.set_time(record.get("created_at"))
         parts: list[Part] = []
         if record.get("source") == "SYSTEM":

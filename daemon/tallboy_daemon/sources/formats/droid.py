@@ -21,7 +21,7 @@ from tallboy_daemon.sources.toolkit.parts import (
     words_in,
 )
 from tallboy_daemon.sources.toolkit.steps import Status
-from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
+from tallboy_daemon.sources.toolkit.streams import lines_of
 
 _FAILED = re.compile(r"\[Process exited with code (?!0\])-?\d+\]\s*$")
 _ATTACHED = re.compile(r"Contents of \S")
@@ -75,8 +75,7 @@ class DroidParser(PartsParser):
         parent = self.path.parent / Path(f"{self.state['forked']}.jsonl").name
         if not parent.is_file():
             return set()
-        with open_log(parent) as file:
-            return {string(loads_or(line, Block()).get("id")) for lines in LineStream(file) for line in lines}
+        return {string(loads_or(line, Block()).get("id")) for line in lines_of(parent)}
 
 
 def _part(block: Block, role: Role) -> Part | None:

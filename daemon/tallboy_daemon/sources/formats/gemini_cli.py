@@ -11,12 +11,12 @@ from typing import Any
 
 from tallboy.words import Role
 from tallboy_daemon.sources.base import Batch, Cursor, Source, named_folder
-from tallboy_daemon.sources.toolkit.content import cut_spans, text_of
+from tallboy_daemon.sources.toolkit.content import cut_spans, text_of, without_file_bodies
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, head_records, identifier, loads, string
 from tallboy_daemon.sources.toolkit.lines import read_lines
 from tallboy_daemon.sources.toolkit.records import RecordParser, from_start, optional_document, read_document
 from tallboy_daemon.sources.toolkit.steps import TYPED, Status
-from tallboy_daemon.sources.toolkit.streams import LineStream, open_log, read_head
+from tallboy_daemon.sources.toolkit.streams import lines_of, read_head
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
 
 Record = dict[str, Any]
@@ -28,11 +28,7 @@ _NOISE_OPENINGS = (
     "Binary content received",
 )
 _SUMMARY_ACKNOWLEDGED = "Got it. Thanks for the additional context!"
-_SHELL_ECHO = re.compile(
-    r"I ran the following shell command:\n```sh\n(.*?)\n```",
-    re.DOTALL,
-)
-_FILE_BODIES = "--- Content from referenced files ---"
+_SHELL_ECHO = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```", re.DOTALL)
 
 
 class GeminiParser(RecordParser):
@@ -95,8 +91,7 @@ class GeminiParser(RecordParser):
         text = cut_spans(text, "<hook_context>", "</hook_context>")
         if text.lstrip().startswith("<session_context>") and "</session_context>" in text:
             text = cut_spans(text, "<session_context>", "</session_context>")
-        if _FILE_BODIES in text:
-            text = text.partition(_FILE_BODIES)[0].rstrip()
+        text = without_file_bodies(text)
         if text.lstrip().startswith("<state_snapshot>"):
             self.conversation.compacted = self.time
         shell = _SHELL_ECHO.match(text)
@@ -106,7 +101,7 @@ class GeminiParser(RecordParser):
             return
         else:
             role: Role = "brief" if self.state.get("subagent") else "user"
-            self.say_step(self.typed_step() if shell else (), key, role, text)
+            self.say(key, role, text, steps=self.typed_step() if shell else ())
 
     def _reply(self, key: str, message: Record, parts: list[Any]) -> None:
         thoughts = [[t.get("subject"), t.get("description")] for t in message.get("thoughts") or ()]
@@ -166,14 +161,13 @@ def _outline(message: Record) -> Record:
 
 def _outlines_in(path: Path) -> dict[str, Record]:
     outlines: dict[str, Record] = {}
-    with open_log(path) as file:
-        for line in (line for lines in LineStream(file) for line in lines if line):
-            try:
-                record: Record = loads(line)
-                messages = [record] if "id" in record else record.get("$set", record).get("messages", ())
-                outlines |= {message["id"]: _outline(message) for message in messages}
-            except BAD_RECORD:
-                continue  # it was counted when it was first read
+    for line in lines_of(path):
+        try:
+            record: Record = loads(line)
+            messages = [record] if "id" in record else record.get("$set", record).get("messages", ())
+            outlines |= {message["id"]: _outline(message) for message in messages}
+        except BAD_RECORD:
+            continue  # it was counted when it was first read
     return outlines
 
 

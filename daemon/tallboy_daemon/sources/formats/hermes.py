@@ -92,9 +92,8 @@ class _Rows(TableParser):
 
     def _is_shortened_copy(self, row: Row) -> bool:
         """Compaction cuts down the tool traffic that it copies, which must not replace the original."""
-        if not (row["tool_calls"] or row["tool_call_id"]) or "compacted" not in self.database.columns(
-            "messages"
-        ):
+        is_traffic = row["tool_calls"] or row["tool_call_id"]
+        if not is_traffic or "compacted" not in self.database.columns("messages"):
             return False
         sql = (
             "SELECT 1 FROM messages WHERE session_id = ? AND timestamp = ? AND role = ? AND tool_call_id IS ?"

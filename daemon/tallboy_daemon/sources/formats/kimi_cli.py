@@ -97,13 +97,8 @@ class KimiParser(PartsParser):
             return [Call(event["name"], event.get("args"), event.get("toolCallId"))]
         if event["type"] == "tool.result":
             result = event["result"]
-            return [
-                Result(
-                    text_of(result.get("output")),
-                    event.get("toolCallId"),
-                    Status(bool(result.get("isError"))),
-                )
-            ]
+            text, status = text_of(result.get("output")), Status(bool(result.get("isError")))
+            return [Result(text, event.get("toolCallId"), status)]
         return []
 
     def _older(self, time: object, kind: str, payload: Block) -> None:

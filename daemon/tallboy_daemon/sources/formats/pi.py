@@ -8,8 +8,8 @@ from typing import Any
 from tallboy_daemon.sources.base import Conversation, Cursor, named_folder
 from tallboy_daemon.sources.toolkit.content import compact_json, epoch_ms, text_of
 from tallboy_daemon.sources.toolkit.decoding import head_records, identifier, string
-from tallboy_daemon.sources.toolkit.lines import LineSource
-from tallboy_daemon.sources.toolkit.records import Flags, RecordParser
+from tallboy_daemon.sources.toolkit.lines import Flags, LineSource
+from tallboy_daemon.sources.toolkit.records import RecordParser
 from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.text_keys import digest
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
@@ -30,17 +30,10 @@ def without_skill(prompt: str) -> str:
 
 
 class PiParser(RecordParser):
-    noise_types = frozenset(
-        (
-            "model_change",
-            "thinking_level_change",
-            "usage",
-            "custom",
-            "custom_message",
-            "label",
-            "context_edit",
-        )
-    )
+    noise_types = frozenset((
+        "model_change", "thinking_level_change", "usage", "custom", "custom_message", "label", "context_edit",
+        "branch_summary",
+    ))  # fmt: skip
 
     def parse(self, record: Entry) -> None:
         kind = record["type"]
@@ -54,7 +47,7 @@ class PiParser(RecordParser):
         elif kind == "compaction":
             self.conversation.compacted = self.time
             self.noise += 1
-        elif kind == "branch_summary" or kind in self.noise_types:
+        elif kind in self.noise_types:
             self.noise += 1
         else:
             self.skip_unknown(record)
@@ -75,7 +68,7 @@ class PiParser(RecordParser):
         count = count + 1 if stamp == last_stamp else 0
         self.state["same_time"] = [stamp, count]
         content = [message.get(name) for name in ("role", "content", "command", "toolCallId")]
-        flags = {"key_from_text": True, "inherited": self.time < (self.state.get("forked") or 0)}
+        flags: Flags = {"key_from_text": True, "inherited": self.time < (self.state.get("forked") or 0)}
         return f"{stamp}:{count}:{digest(compact_json(content))}", flags
 
     def user(self, key: str, message: Entry, flags: Flags) -> None:
@@ -108,11 +101,8 @@ class PiParser(RecordParser):
         elif role == "assistant":
             self.assistant(key, message, flags)
         elif role == "toolResult" and not is_own_tool(message.get("toolName") or ""):
-            text, status = (
-                text_of(message.get("content")),
-                Status(bool(message.get("isError")), _exit_code(message)),
-            )
-            self.say_result(key, text, message.get("toolCallId"), status, **flags)
+            status = Status(bool(message.get("isError")), _exit_code(message))
+            self.say_result(key, text_of(message.get("content")), message.get("toolCallId"), status, **flags)
         elif role == "bashExecution":
             status = Status(exit_code=message.get("exitCode"), stopped=bool(message.get("cancelled")))
             self.say_command(key, message["command"], text_of(message.get("output")), status, **flags)

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from tallboy.words import Role
 from tallboy_daemon.sources.base import named_folder
-from tallboy_daemon.sources.toolkit.content import error_text, media_of, text_of
+from tallboy_daemon.sources.toolkit.content import error_text, media_of, text_of, without_file_bodies
 from tallboy_daemon.sources.toolkit.decoding import head_records, string
 from tallboy_daemon.sources.toolkit.lines import LineSource
 from tallboy_daemon.sources.toolkit.parts import Block, Call, Part, PartsParser, Result, Words, without_spans
 from tallboy_daemon.sources.toolkit.steps import Status
 
-_FILE_BODIES = "--- Content from referenced files ---"
 _INJECTED_TAGS = ("qwen:user-prompt-submit-context", "system-reminder")
 
 
@@ -56,8 +55,7 @@ def _is_typed(record: Block) -> bool:
 def _prompt(role: Role, blocks: object, payload: Block) -> Words:
     if shown := string(payload.get("displayText")):
         return Words(role, shown)
-    text = without_spans(text_of(blocks), *_INJECTED_TAGS)
-    return Words(role, text.partition(_FILE_BODIES)[0].rstrip() if _FILE_BODIES in text else text)
+    return Words(role, without_file_bodies(without_spans(text_of(blocks), *_INJECTED_TAGS)))
 
 
 def _part(block: Block, record: Block) -> Part | None:

@@ -39,6 +39,7 @@ _FIELD = re.compile(r"\w[\w -]{0,24}: .{1,80}")
 _FENCE = re.compile(r"(?:^\s*|(?P<lead>: ))(?P<ticks>`{3,})(?P<language>.*)")
 MOST_FENCES = 201
 """How far ahead fences are counted. It is odd, so that in doubt a fence closes its block."""
+_SUFFIXES = (".txt", ".md", ".markdown", ".log", ".text")
 _PROMPTS = ("> ", "❯ ", ">>> ")
 
 
@@ -206,13 +207,8 @@ def _code_blocks(lines: list[str]) -> Iterator[tuple[int, int]]:
 def _pair_up(fences: list[tuple[int, re.Match[str]]], start: int) -> bool:
     """Whether there is an even number of bare fences from `start` to the next one that must open a block."""
     ahead = fences[start : start + MOST_FENCES]
-    return (
-        len(list(takewhile(lambda each: not (each[1]["language"].strip() or each[1]["lead"]), ahead))) % 2
-        == 0
-    )
-
-
-_SUFFIXES = (".txt", ".md", ".markdown", ".log", ".text")
+    bare = takewhile(lambda each: not (each[1]["language"].strip() or each[1]["lead"]), ahead)
+    return len(list(bare)) % 2 == 0
 
 
 class PlainText(Source):

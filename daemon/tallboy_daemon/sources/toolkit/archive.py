@@ -75,11 +75,11 @@ class _CleanJson:
 
     def __init__(self, file: IO[bytes]) -> None:
         head = file.read(HEAD_BYTES)
-        wide = wide_encoding(head)
-        encoding, errors = (wide, "replace") if wide else ("utf-8-sig", STRAY_BYTES)
-        texts = codecs.iterdecode(chain([head], iter(lambda: file.read(HEAD_BYTES), b"")), encoding, errors)
+        encoding = wide_encoding(head) or "utf-8-sig"
+        content = chain([head], iter(lambda: file.read(HEAD_BYTES), b""))
+        texts = codecs.iterdecode(content, encoding, STRAY_BYTES)
         self._chunks = filter(None, surrogates.replaced_in_json(text.encode() for text in texts))
-        self.prefix = "" if head.decode(encoding, "replace").lstrip().startswith("{") else "item"
+        self.prefix = "" if head.decode(encoding, STRAY_BYTES).lstrip().startswith("{") else "item"
         """Where the conversations are: a file can also hold a single one."""
         self.handed_out = 0
 
@@ -116,10 +116,11 @@ def _in_zip(file: IO[bytes], depth: int) -> Iterator[_CleanJson]:
             if member.flag_bits & 1:
                 raise Unreadable("the zip is encrypted; unpack it first")
             with archive.open(member) as inner:
-                if not _is_zip(inner):
-                    yield from [_CleanJson(inner)] if named else []
-                elif depth < MAX_ZIP_DEPTH:
-                    yield from _in_zip(inner, depth + 1)
+                if _is_zip(inner):
+                    if depth < MAX_ZIP_DEPTH:
+                        yield from _in_zip(inner, depth + 1)
+                elif named:
+                    yield _CleanJson(inner)
 
 
 def _is_zip(file: IO[bytes]) -> bool:

@@ -24,6 +24,7 @@ _BASE64 = r"[A-Za-z0-9+/\\]"
 _MIN_BARE_PAYLOAD = 2000
 _PROBE = re.compile(rf"{_BASE64}{{100}}")
 _BARE_PAYLOAD = re.compile(rf"(?<!{_BASE64}){_BASE64}{{{_MIN_BARE_PAYLOAD},}}={{0,2}}")
+_FILE_BODIES = "--- Content from referenced files ---"
 _MEDIA_BLOCKS = ("image", "input_image", "image_url", "document", "audio", "input_audio", "input_file")
 _SPEECH_FIELD = re.compile(
     r"role|author|speaker|sender|parts|speech|utterance|\w*(content|(?<!con)text|messages?|prompt|transcript)",
@@ -166,6 +167,11 @@ def cut_spans(text: str, opening: str, closing: str, *, whole_lines: bool = Fals
     first, *others = [*kept, text[position:]]
     pieces = [first.rstrip("\n"), *(piece.strip("\n") for piece in others)]
     return "\n".join(piece for piece in pieces if piece.strip())
+
+
+def without_file_bodies(prompt: str) -> str:
+    """Gemini CLI and its relatives append the files that a prompt mentions."""
+    return prompt.partition(_FILE_BODIES)[0].rstrip() if _FILE_BODIES in prompt else prompt
 
 
 def trimmed(text: str) -> str:

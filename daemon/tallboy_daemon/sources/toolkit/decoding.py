@@ -20,6 +20,12 @@ RecursionError is the limit on nesting: the interpreter's own, of several hundre
 ANY_JSON: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+MAX_FAILURES = 100
+"""After so many false starts, the rest of a line is given up."""
+
+_OPENING = re.compile(r'\{\s*"')
+_BETWEEN = re.compile(r"[\s\0\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def loads(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = ANY_JSON) -> Any:
@@ -71,14 +77,6 @@ def identifier(value: object) -> str:
     if not isinstance(value, str | int) or value == "":
         raise TypeError("not an id")
     return str(value)
-
-
-MAX_FAILURES = 100
-"""After so many false starts, the rest of a line is given up."""
-
-_OPENING = re.compile(r'\{\s*"')
-_BETWEEN = re.compile(r"[\s\0\ufeff]*")
-_DECODER = json.JSONDecoder(strict=False)
 
 
 def whole_records(line: bytes) -> tuple[list[bytes], bool]:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, BinaryIO, ClassVar, TypedDict, Unpack
 
 import msgspec
 
@@ -24,11 +24,28 @@ from tallboy_daemon.sources.toolkit.content import epoch_ms, holds_speech, witho
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, loads, loads_or, whole_records
 from tallboy_daemon.sources.toolkit.own_traffic import OwnTraffic
 from tallboy_daemon.sources.toolkit.steps import TYPED, UNSAID, Status, Steps, hashes
-from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
+from tallboy_daemon.sources.toolkit.streams import LineStream, lines_of, open_log
 from tallboy_daemon.sources.toolkit.tools import file_changes, parse_arguments, render_call
 
 MAX_REREAD_BYTES = 16 << 20
 """Up to this size, a log that was written to without growing is read again: it was edited in place."""
+
+_UNDECODED = msgspec.json.Decoder(msgspec.Raw)
+
+
+class Flags(TypedDict, total=False):
+    """Those of `Message` that a format sets on whatever it says."""
+
+    key_from_text: bool
+    inherited: bool
+    subagent: bool
+    copied: bool
+
+
+class Details(Flags, total=False):
+    changes: tuple[FileChange, ...]
+    steps: tuple[Step, ...]
+    commits: tuple[str, ...]
 
 
 class LineParser(ABC):
@@ -88,24 +105,10 @@ class LineParser(ABC):
         if time := epoch_ms(value):
             self.time, self.dated = time, True
 
-    def say(
-        self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
-    ) -> None:
-        """Adds a message, unless it is blank. `flags` are those of `Message`."""
+    def say(self, key: str, role: Role, text: str, **details: Unpack[Details]) -> None:
+        """Adds a message, unless it is blank."""
         if text and not text.isspace():
-            message = Message(
-                key,
-                role,
-                without_data_urls(text),
-                self.time,
-                changes=changes,
-                steps=(),
-                commits=(),
-                branch=self.branch,
-                lineage=None,
-                former_key=None,
-                **flags,
-            )
+            message = Message(key, role, without_data_urls(text), self.time, branch=self.branch, **details)
             self.conversation.messages.append(message)
             self._branch_said = True
 
@@ -114,7 +117,9 @@ class LineParser(ABC):
         self.branch = branch if isinstance(branch, str) and branch else None
         self._branch_said = self.branch is None
 
-    def say_call(self, key: str, name: str, arguments: object, call_id: str | None, **flags: bool) -> None:
+    def say_call(
+        self, key: str, name: str, arguments: object, call_id: str | None, **flags: Unpack[Flags]
+    ) -> None:
         """Adds a tool call, unless it is to Tallboy. `arguments` may be a JSON string."""
         arguments = parse_arguments(arguments)
         text = render_call(name, arguments)
@@ -122,43 +127,21 @@ class LineParser(ABC):
         if self._own.note_call(name, arguments, call_id):
             self.noise += 1
         else:
-            self.say_step((step,), key, "tool_call", text, file_changes(name, arguments), **flags)
+            self.say(key, "tool_call", text, steps=(step,), changes=file_changes(name, arguments), **flags)
 
     def say_result(
-        self,
-        key: str,
-        text: str,
-        call_id: str | None,
-        status: Status = UNSAID,
-        **flags: bool,
+        self, key: str, text: str, call_id: str | None, status: Status = UNSAID, **flags: Unpack[Flags]
     ) -> None:
         """Adds a tool's result, unless it holds Tallboy's output."""
         steps = self._tracker.result(self.conversation, call_id, text, status)
         if self._own.note_result(text, call_id):
             self.noise += 1
-        elif message := self.say_step(steps, key, "tool_result", text, (), **flags):
-            message.commits = hashes(*status.commits)
+        else:
+            self.say(key, "tool_result", text, steps=steps, commits=hashes(*status.commits), **flags)
 
     def note_ending(self, call_id: str | None, status: Status) -> None:
         """For a record that tells how a call ended, and is not its result."""
         self._tracker.ended(self.conversation, call_id, status)
-
-    def say_step(
-        self,
-        steps: tuple[Step, ...],
-        key: str,
-        role: Role,
-        text: str,
-        changes: tuple[FileChange, ...] = (),
-        **flags: bool,
-    ) -> Message | None:
-        messages = self.conversation.messages
-        count = len(messages)
-        self.say(key, role, text, changes, **flags)
-        if len(messages) == count:
-            return None
-        messages[-1].steps = steps
-        return messages[-1]
 
     def typed_step(self) -> tuple[Step, ...]:
         """For a prompt that is a shell command."""
@@ -171,12 +154,12 @@ class LineParser(ABC):
         return own
 
     def say_command(
-        self, key: str, command: str, output: str, status: Status = UNSAID, **flags: bool
+        self, key: str, command: str, output: str, status: Status, **flags: Unpack[Flags]
     ) -> None:
         """Adds a shell command that the person ran, and its output."""
-        step = self.typed_step()
+        steps = self.typed_step()
         if not self.is_own_command(command):
-            self.say_step(step, key, "user", "!" + command, (), **flags)
+            self.say(key, "user", "!" + command, steps=steps, **flags)
         self.say_result(f"{key}:output", output, TYPED, status, **flags)
 
     def feed(self, line: bytes | None) -> None:
@@ -238,11 +221,7 @@ class LineSource(Source):
 
 
 def read_lines(
-    path: Path,
-    cursor: Cursor | None,
-    parser_type: Callable[[Path, Cursor], LineParser],
-    *,
-    finished: bool = False,
+    path: Path, cursor: Cursor | None, parser_type: Callable[[Path, Cursor], LineParser], *, finished: bool
 ) -> Iterator[Batch]:
     """Batches of what follows `cursor`, or of the whole log if it is no longer the one that was read."""
     with open_log(path) as file:
@@ -290,11 +269,10 @@ def with_title(batches: Iterator[Batch], cursor: Cursor | None, title: str | Non
 
 
 def _branch_in_header(path: Path, parser: LineParser) -> str | None:
-    with open_log(path) as file:
-        for line in (line for lines in LineStream(file) for line in lines):
-            parser.feed(line)
-            if parser.branch:
-                break
+    for line in lines_of(path):
+        parser.feed(line)
+        if parser.branch:
+            break
     return parser.branch
 
 
@@ -330,7 +308,7 @@ def _is_blank(line: bytes) -> bool:
 
 def _is_json(line: bytes) -> bool:
     try:
-        loads(line, msgspec.json.Decoder(msgspec.Raw))
+        loads(line, _UNDECODED)
     except BAD_RECORD:
         return False
     return True

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from tallboy_daemon.sources.base import Cursor
 from tallboy_daemon.sources.toolkit.shell import Script, read_script
-from tallboy_daemon.sources.toolkit.tools import is_own_tool
+from tallboy_daemon.sources.toolkit.tools import is_own_tool, strings_in
+from tallboy_daemon.text import tool_calls
 
 MAX_REMEMBERED = 64
 """How many calls can await their results, and how many places can hold output."""
@@ -15,7 +16,7 @@ NOTICE_CHARACTERS = 600
 
 _SHELL_TOOL = re.compile(r"bash|shell|exec|terminal|command|container|^run|^sh$", re.IGNORECASE)
 _DISPATCHER = re.compile(r"mcp(_?tool|_?call)?$|tool_?call|call_?tool|tool_describe", re.IGNORECASE)
-_COMMAND_FIELD = re.compile(r"(shell_?)?command(s|_?line)?|cmd|script|chars", re.IGNORECASE)
+_COMMAND_FIELD = re.compile(f"{tool_calls.COMMAND_FIELD.pattern}|chars", re.IGNORECASE)
 _JOB_FIELD = re.compile(r"(bash|shell|task|session|cell|process|terminal|command)_?id|pid", re.IGNORECASE)
 _PATH_FIELD = re.compile(r"(file_?|absolute_?)?path", re.IGNORECASE)
 _FIELD_IN_CODE = re.compile(r"""\b(\w+)["']?\s*[:=]\s*(?:(["'`])((?:\\.|(?!\2)[^\\])*)\2|(\d+))""")
@@ -84,11 +85,7 @@ class OwnTraffic:
 
 
 def _mentions_us(value: object) -> bool:
-    if isinstance(value, str):
-        return "tallboy" in value.lower() or "dali" in value
-    if isinstance(value, dict | list):
-        return any(map(_mentions_us, value.values() if isinstance(value, dict) else value))
-    return False
+    return any("tallboy" in text.lower() or "dali" in text for text in strings_in(value))
 
 
 def _fields(name: str, arguments: object) -> Iterator[tuple[str, object]]:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Unpack
 
 from msgspec import Struct
 
 from tallboy.words import Role
 from tallboy_daemon.sources.toolkit.content import cut_spans, media_of, text_of
 from tallboy_daemon.sources.toolkit.decoding import identifier, string
+from tallboy_daemon.sources.toolkit.lines import Flags
 from tallboy_daemon.sources.toolkit.records import RecordParser
 from tallboy_daemon.sources.toolkit.steps import UNSAID, Status
 from tallboy_daemon.sources.toolkit.text_keys import digest
@@ -59,7 +60,9 @@ class PartsParser(RecordParser):
                     parts.append(part)
         return parts
 
-    def say_parts(self, key: str, parts: Iterable[Part], *, by_text: bool = False, **flags: bool) -> None:
+    def say_parts(
+        self, key: str, parts: Iterable[Part], *, by_text: bool = False, **flags: Unpack[Flags]
+    ) -> None:
         """`by_text` is for a `key` that another message may have too, such as a time or a position."""
         counts = Counter[str]()
         for part in _joined(parts):
@@ -67,7 +70,7 @@ class PartsParser(RecordParser):
             counts[kind] += 1
             if isinstance(part, Words):
                 name = digest(part.text) if by_text else counts[kind]
-                self.say(f"{key}:{kind}:{name}", part.role, part.text, (), key_from_text=by_text, **flags)
+                self.say(f"{key}:{kind}:{name}", part.role, part.text, **flags | {"key_from_text": by_text})
                 continue
             id = part.id if isinstance(part, Call) else part.call_id
             # The sessions of one database take turns, and some models number each session's calls alike.

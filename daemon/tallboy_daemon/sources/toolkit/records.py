@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tallboy.words import Role
-from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Cursor, FileChange, Unreadable
+from tallboy_daemon.sources.base import BATCH_BYTES, Batch, Cursor, Unreadable
 from tallboy_daemon.sources.toolkit.decoding import BAD_RECORD, loads, loads_or
-from tallboy_daemon.sources.toolkit.lines import LineParser
+from tallboy_daemon.sources.toolkit.lines import Details, LineParser
 from tallboy_daemon.sources.toolkit.streams import open_log, read_all
-
-Flags = dict[str, Any]
-"""Those of `Message`, to pass on to `say`."""
 
 MAX_DOCUMENT_BYTES = 256 << 20
 """A JSON file that its agent rewrites whole is held in memory, so a larger one is refused."""
@@ -44,10 +41,8 @@ class RecordParser(LineParser):
         with self.one_record():
             self.parse(record)
 
-    def say(
-        self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
-    ) -> None:
-        super().say(key, role, text, changes, **flags)
+    def say(self, key: str, role: Role, text: str, **details: Unpack[Details]) -> None:
+        super().say(key, role, text, **details)
         self._held += len(text or "")
 
     @property

@@ -42,18 +42,20 @@ class TurnParser(RecordParser):
     def follow_text(self, text: str) -> None:
         self._turn, self._from_text = digest(f"{self._turn}\n{text}"), True
 
-    def add(self, role: Role, text: str, **flags: bool) -> None:
-        self.say(self._key(role), role, text, (), key_from_text=self._from_text, **flags)
+    def add(self, role: Role, text: str, *, subagent: bool = False) -> None:
+        self.say(self._key(role), role, text, key_from_text=self._from_text, subagent=subagent)
 
-    def add_call(self, name: str, arguments: object, call_id: str | None, **flags: bool) -> None:
+    def add_call(self, name: str, arguments: object, call_id: str | None, *, subagent: bool = False) -> None:
         key = self._key("call")
         self._calls[call_id or ""] = key, self._from_text
-        self.say_call(key, name, arguments, call_id, key_from_text=self._from_text, **flags)
+        self.say_call(key, name, arguments, call_id, key_from_text=self._from_text, subagent=subagent)
 
-    def add_result(self, text: str, call_id: str | None, status: Status = UNSAID, **flags: bool) -> None:
+    def add_result(
+        self, text: str, call_id: str | None, status: Status = UNSAID, *, subagent: bool = False
+    ) -> None:
         """A result that the log gives twice stays one message."""
         key, from_text = self._calls.get(call_id or "") or (self._key("call"), self._from_text)
-        self.say_result(f"{key}:result", text, call_id, status, key_from_text=from_text, **flags)
+        self.say_result(f"{key}:result", text, call_id, status, key_from_text=from_text, subagent=subagent)
 
     def date_last_turn(self, updated: object) -> None:
         """For a log that dates only the session: its first turn is as old as it, and its last as its update."""

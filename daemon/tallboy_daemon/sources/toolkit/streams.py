@@ -5,6 +5,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -108,6 +109,13 @@ class LineStream:
         self.rest = b""
 
 
+def lines_of(path: Path) -> Iterator[bytes]:
+    """For looking something up in a log: its complete lines, less those that are empty or too long."""
+    with open_log(path) as file:
+        for lines in LineStream(file):
+            yield from filter(None, lines)
+
+
 def _decompressed(file: BinaryIO, size: int) -> Iterator[bytes]:
     reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
     try:
@@ -121,9 +129,8 @@ def _as_utf8(content: Iterator[bytes]) -> Iterator[bytes]:
     first = next(content, b"")
     encoding = wide_encoding(first)
     decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
-    for part in ([first], content):
-        for chunk in part:
-            yield decoder.decode(chunk).encode() if decoder else chunk
+    for chunk in chain([first], content):
+        yield decoder.decode(chunk).encode() if decoder else chunk
 
 
 def _after(content: Iterable[bytes], start: int) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 
 from tallboy_daemon.sources.base import Message
 
+BUCKET_BITS = 12
 OPENING_CHARACTERS = 48
 LEAST_LINEAGE = 24
 """Characters. Unrelated conversations may begin alike for so long."""
@@ -62,9 +63,9 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
-def bucket(text: str, bits: int = 12) -> int:
+def bucket(text: str) -> int:
     """A hash short enough for a cursor: countless texts share each value, so it gives none of them away."""
-    return zlib.crc32(text.encode(errors="surrogatepass")) >> (32 - bits)
+    return zlib.crc32(text.encode(errors="surrogatepass")) >> (32 - BUCKET_BITS)
 
 
 def occurrence_key(text: str, counts: dict[str, int], *, again: bool = False) -> str:

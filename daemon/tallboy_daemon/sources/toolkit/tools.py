@@ -78,7 +78,7 @@ def file_changes(name: str, arguments: object) -> tuple[FileChange, ...]:
 
 
 def _patches(arguments: object) -> Iterator[str]:
-    return (text for text in _strings(arguments) if "*** Begin Patch" in text)
+    return (text for text in strings_in(arguments) if "*** Begin Patch" in text)
 
 
 def _argument_lines(label: str, value: object) -> Iterator[str]:
@@ -96,12 +96,12 @@ def _argument_lines(label: str, value: object) -> Iterator[str]:
         yield f"{label}: {text}" if label else text
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
+            yield from strings_in(inner)
 
 
 def _first(arguments: Mapping[str, Any], names: tuple[str, ...]) -> str:

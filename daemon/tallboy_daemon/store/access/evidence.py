@@ -4,7 +4,7 @@ FTS5's query syntax is written here, so that nobody's text ever is syntax.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -24,6 +24,10 @@ _HASH = re.compile(r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{6,64}")
 def phrase(text: str) -> str:
     """Of a normalised text."""
     return '"' + with_marks_as_letters(text).replace("\0", " ").replace('"', '""') + '"'
+
+
+def all_of(terms: Iterable[str]) -> str:
+    return " AND ".join(map(phrase, terms))
 
 
 def beginning(text: str) -> str:

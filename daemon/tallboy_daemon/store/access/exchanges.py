@@ -75,7 +75,5 @@ def start(db: Db, span: Span) -> int:
 
 
 def count_sessions(db: Db, visibility: Visibility, selection: Selection) -> int:
-    where = visibility.sessions()
-    if selection.one_wing:
-        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    where = selection.sessions(visibility)
     return int(one(db, f"SELECT count(*) FROM sessions s WHERE {where.sql}", where.params))

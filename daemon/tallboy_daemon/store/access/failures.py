@@ -2,16 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from msgspec import Struct
 
 from tallboy import normal
 from tallboy.words import Outcome, Role, StepKind
-from tallboy_daemon.store.access.evidence import phrase
+from tallboy_daemon.store.access.evidence import all_of
 from tallboy_daemon.store.access.filters import FEW, InContext
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
-from tallboy_daemon.store.tables import messages
 from tallboy_daemon.store.tables.steps import error_term, harmless_term
 
 COUNTED = 100
@@ -103,11 +102,6 @@ def following(db: Db, session: int, call: int, wing: int, limit: int, *, archive
     return [Turn(*row) for row in rows(db, sql, (session, call, wing, limit, archived))]
 
 
-def text(db: Db, message: int) -> str:
-    """Of a message that `following` or `steps.load` gave."""
-    return messages.text(db, message)
-
-
 def drawer_with(db: Db, result: int | None, line: str) -> tuple[int, int]:
     """The drawer that holds the line, or else the first, with the id of its text."""
     sql = """SELECT i.id, i.text FROM items i INDEXED BY items_by_message JOIN texts t ON t.id = i.text
@@ -140,9 +134,7 @@ def descriptions(db: Db, where: Where, terms: Collection[str], limit: int) -> li
                   SELECT s.gist, i.text, i.size, i.id FROM {_MATCHING} CROSS JOIN steps s ON s.call = i.message
                   WHERE keywords MATCH ? AND s.gist NOT NULL AND {where.sql} ORDER BY keywords.rowid DESC LIMIT ?)
               ORDER BY size, id DESC LIMIT ?) c CROSS JOIN texts t ON t.id = c.text"""
-    calls = rows(
-        db, sql, (f"{_all_of(terms)} AND (description OR explanation)", *where.params, RECENT, limit)
-    )
+    calls = rows(db, sql, (f"{all_of(terms)} AND (description OR explanation)", *where.params, RECENT, limit))
     return [(gist, found[1]) for gist, text in calls if (found := _PURPOSE.search(text))]
 
 
@@ -152,8 +144,4 @@ def holding(db: Db, where: Where, words: Collection[str], limit: int) -> list[in
                   SELECT i.message FROM {_MATCHING} WHERE keywords MATCH ? ORDER BY keywords.rowid DESC LIMIT ?) m
               CROSS JOIN steps s INDEXED BY steps_by_result ON s.result = m.message
               WHERE EXISTS (SELECT 1 FROM step_terms WHERE message = s.result) AND {where.sql} LIMIT ?"""
-    return column(db, sql, (_all_of(map(normal.normalised, words)), FEW, *where.params, limit))
-
-
-def _all_of(terms: Iterable[str]) -> str:
-    return " AND ".join(map(phrase, terms))
+    return column(db, sql, (all_of(map(normal.normalised, words)), FEW, *where.params, limit))

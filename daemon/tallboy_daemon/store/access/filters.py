@@ -52,9 +52,14 @@ SESSIONS = {
 """The filters that choose whole sessions."""
 
 
+def have_few_messages(db: Db, sessions: str, value: str) -> bool:
+    """Then they are quicker to look up than to walk past all others. `sessions` is one of `SESSIONS`."""
+    return bool(one(db, f"SELECT total(messages) FROM sessions WHERE id IN ({sessions})", (value,)) < FEW)
+
+
 def _by_session(chosen: str) -> Filter:
     def sql(db: Db, value: str) -> str:
-        few = one(db, f"SELECT total(messages) FROM sessions WHERE id IN ({chosen})", (value,)) < FEW
+        few = have_few_messages(db, chosen, value)
         return f"i.session IN ({chosen})" + (f" AND {_OF_FEW_SESSIONS.format(chosen)}" if few else "")
 
     def mask(db: Db, columns: dict[str, Any], value: str) -> Mask:
@@ -120,6 +125,11 @@ class Selection(Struct, frozen=True, kw_only=True):
     def narrowed(self) -> bool:
         """Whether anything besides `wings` decides which drawers belong."""
         return self.archived or bool(self.values)
+
+    def sessions(self, visibility: Visibility) -> Where:
+        """Those that the caller may see in its wings, as `s`."""
+        where = visibility.sessions()
+        return where.also(f"s.wing IN {EACH}", array(self.wings)) if self.one_wing else where
 
 
 def select(db: Db, visibility: Visibility, params: Filtered[Any], *, with_shared: bool = False) -> Selection:

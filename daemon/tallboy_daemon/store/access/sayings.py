@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tallboy import normal
-from tallboy_daemon.store.access.evidence import phrase
+from tallboy_daemon.store.access.evidence import all_of
 from tallboy_daemon.store.engine.sql import Db, rows
 from tallboy_daemon.store.index import keywords
 from tallboy_daemon.store.tables.items import Placement
@@ -27,7 +27,7 @@ def with_words(db: Db, at: Placement, words: Sequence[str], *, besides: int) -> 
     if not words or at.wing is None:
         return []
     keywords.catch_up(db)
-    sought = " AND ".join(phrase(normal.normalised(word)) for word in words)
+    sought = all_of(map(normal.normalised, words))
     sql = """SELECT m.uid, i.session, t.text, m.hash = (SELECT hash FROM messages WHERE id = ?2)
              FROM keywords k CROSS JOIN items i ON i.id = k.rowid
              CROSS JOIN messages m ON m.id = i.message CROSS JOIN texts t ON t.id = i.text

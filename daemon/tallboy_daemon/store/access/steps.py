@@ -18,7 +18,7 @@ from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import filters
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys, paging
-from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
 from tallboy_daemon.store.tables import messages, steps
 from tallboy_daemon.text import tool_calls
 
@@ -63,12 +63,8 @@ def chosen(db: Db, visibility: Visibility, params: Filtered[Any]) -> Where:
     for name, condition in _OWN_FILTERS.items():
         if (given := getattr(params, name)) is not None:
             where = where.also(condition, filters.FILTERS[name].value(visibility, given))
-    for (
-        name,
-        sessions,
-    ) in filters.SESSIONS.items():  # A few are quicker to look up than to walk past all others.
-        count = f"SELECT total(messages) FROM sessions WHERE id IN ({sessions})"
-        if (given := getattr(params, name)) and one(db, count, (given,)) < filters.FEW:
+    for name, sessions in filters.SESSIONS.items():
+        if (given := getattr(params, name)) and filters.have_few_messages(db, sessions, given):
             where = where.also(f"s.call IN (SELECT message FROM turns WHERE session IN ({sessions}))", given)
     if selection.narrowed:
         drawers = f"items i INDEXED BY items_by_message WHERE i.message = s.call AND {selection.anywhere.sql}"

@@ -68,9 +68,7 @@ def latest_sessions(db: Db, visibility: Visibility, selection: Selection, limit:
     Times in the future are passed over, so a session that has no others comes last.
     """
     horizon = times.now() + _CLOCKS_DIFFER
-    where = visibility.sessions().also("s.id IS NOT ? AND s.automatic IS NOT 1", visibility.session)
-    if selection.one_wing:
-        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    where = selection.sessions(visibility).also("s.id IS NOT ? AND s.automatic IS NOT 1", visibility.session)
     sql = f"SELECT s.ended, s.id FROM sessions s WHERE {where.sql} AND s.ended <= ? ORDER BY s.ended DESC LIMIT ?"
     found = rows(db, sql, (*where.params, horizon, limit))
     sql = f"""SELECT (SELECT coalesce(max(i.time), 0) FROM turns t CROSS JOIN items i ON i.message = t.message

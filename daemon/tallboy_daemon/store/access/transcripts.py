@@ -11,6 +11,7 @@ from tallboy.records import Message, Page, Session
 from tallboy.words import TOOL_ROLES
 from tallboy_daemon.runtime import times
 from tallboy_daemon.store.access import filters, short_ids
+from tallboy_daemon.store.access.dialogue import FAR
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import keys, paging
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, one, rows
@@ -21,7 +22,6 @@ PAGE_CHARACTERS = 4_000_000
 """A page of a transcript ends early rather than grow past this, though it always holds one message."""
 
 _AFTER, _BEFORE = 1, 0
-_FAR = 10**17
 _TURNS = """turns t CROSS JOIN messages m ON m.id = t.message
             CROSS JOIN items i ON i.id = (SELECT id FROM items WHERE message = t.message LIMIT 1)"""
 
@@ -62,12 +62,10 @@ def latest(db: Db, visibility: Visibility, params: Sessions) -> Page[Session]:
 
 def _matching(db: Db, visibility: Visibility, params: Sessions) -> Where:
     """A session's own wing, agent, branch and machine count; for the other filters, any of its items."""
-    where = visibility.sessions()
     selection = filters.select(
         db, visibility, msgspec.structs.replace(params, **dict.fromkeys(filters.SESSIONS))
     )
-    if selection.one_wing:
-        where = where.also(f"s.wing IN {EACH}", array(selection.wings))
+    where = selection.sessions(visibility)
     for name, sessions in filters.SESSIONS.items():
         if value := getattr(params, name):
             where = where.also(f"s.id IN ({sessions})", value)
@@ -121,7 +119,7 @@ def read(db: Db, visibility: Visibility, params: Transcript) -> TranscriptPage:
     turns.sort()
     first, last = (turns[0][:2], turns[-1][:2]) if turns else (tuple(key), tuple(key))
     before = turns_from(_BEFORE, first, 1)
-    edges = [before[0][:2] if before else (-_FAR, 0), *(turn[:2] for turn in turns)]
+    edges = [before[0][:2] if before else (-FAR, 0), *(turn[:2] for turn in turns)]
     return TranscriptPage(
         items=[
             Message(
@@ -145,7 +143,7 @@ def _start(db: Db, visibility: Visibility, session: int, params: Transcript) -> 
     if params.cursor:
         return paging.decode(params.cursor, 3)
     if not params.at:
-        return (_BEFORE, _FAR, 0) if params.tail else (_AFTER, -_FAR, 0)
+        return (_BEFORE, FAR, 0) if params.tail else (_AFTER, -FAR, 0)
     sql = "SELECT t.position, t.message FROM items i JOIN turns t USING (message) WHERE i.id = ? AND t.session = ?"
     if not (turn := one(db, sql, (short_ids.find(db, visibility, params.at)[0], session))):
         raise NotFound(f"the session {params.session!r} has no message {params.at!r}")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tallboy.errors import InvalidParams, NotFound
 from tallboy.records import Page, Tunnel
-from tallboy_daemon.store.access import reading
+from tallboy_daemon.store.access import reading, story
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.access.visibility import Visibility
 from tallboy_daemon.store.engine import paging
@@ -148,13 +148,11 @@ def _eligible(visibility: Visibility) -> Where:
 
 def linkable(db: Db, visibility: Visibility, before: int, limit: int) -> list[Any]:
     """Newest first: id, wing, message, text's id, whether it was said in a conversation, text, vector."""
-    where = _eligible(visibility).also("i.id < ?", before)
+    where = story.current(_eligible(visibility).also("i.id < ?", before))
     sql = f"""SELECT i.id, i.wing, coalesce(i.message, -i.id), i.text, i.role IS NOT NULL,
                      substr(t.text, 1, {TEXT_CHARACTERS}), v.vector
               FROM items i CROSS JOIN vectors v ON v.text = i.text CROSS JOIN texts t ON t.id = i.text
-              WHERE {where.sql} AND (i.message IS NOT NULL
-                  OR (SELECT superseded_by FROM memories WHERE item = i.id) IS NULL)
-              ORDER BY i.id DESC LIMIT ?"""
+              WHERE {where.sql} ORDER BY i.id DESC LIMIT ?"""
     return rows(db, sql, (*where.params, limit))
 
 

@@ -12,11 +12,11 @@ _MOVED_AT_ONCE = 5000
 
 
 def describe(db: Db, wing: int) -> Wing:
-    name, private, excluded, remote = one(
-        db, "SELECT name, private, excluded, remote FROM wings WHERE id = ?", (wing,)
+    user, name, private, excluded, remote = one(
+        db, "SELECT user, name, private, excluded, remote FROM wings WHERE id = ?", (wing,)
     )
     sql = "SELECT total(drawers), total(memories) FROM tallies WHERE user = ? AND wing = ? AND scope <> 'session'"
-    drawers, memories = one(db, sql, (one(db, "SELECT user FROM wings WHERE id = ?", (wing,)), wing))
+    drawers, memories = one(db, sql, (user, wing))
     return Wing(
         name=name,
         drawers=int(drawers),

@@ -183,9 +183,8 @@ def new_rules(db: Db, merge: Merge) -> list[NewRules]:
                 places[own.wing(theirs_name)] = places[own.wing(name)]
         merge.spared.update(_selected(db, own, NewRules(user, [*early, *strange], places)))
         rules.add(db, user, strange)
-        feed.withhold(
-            db, "rule", (rule.made for rule in strange)
-        )  # Nor may they erase at this store's peers.
+        # Nor may they erase at this store's peers.
+        feed.withhold(db, "rule", (rule.made for rule in strange))
         if new := new - early - strange:
             found.append(NewRules(user, list(new), places))
     return found

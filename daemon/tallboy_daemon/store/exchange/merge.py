@@ -145,9 +145,8 @@ class Merge:
 
 
 def note_birth(db: Db, subject: stamps.Subject, id: int, record: records.Item) -> None:
-    if record.born and (born := times.from_datetime(record.born) * 1000) > stamps.get(
-        db, subject, id, stamps.BORN
-    ):
+    born = times.from_datetime(record.born) * 1000 if record.born else None
+    if born is not None and born > stamps.get(db, subject, id, stamps.BORN):
         stamps.put(db, subject, id, stamps.BORN, born)
 
 

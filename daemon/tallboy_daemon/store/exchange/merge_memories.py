@@ -24,6 +24,8 @@ from tallboy_daemon.store.tables.tombstones import Tombstone
 from tallboy_daemon.text.blanking import MARKER
 from tallboy_daemon.text.tracing import Trace
 
+_TYPE = "SELECT type FROM memories WHERE item = ?"
+
 
 class CutMemory(Struct):
     record: records.Memory
@@ -209,9 +211,6 @@ def blank(merge: Merge, record: records.Tombstone, trace: Trace, item: int, db: 
         left.history = versions.History(ours.history.edits, ours.history.blankings | record.blankings)
     _replace(db, plan, item, ours, left)
     _blank_rivals(db, plan, item, left)
-
-
-_TYPE = "SELECT type FROM memories WHERE item = ?"
 
 
 def _edit(db: Db, plan: Plan | None, item: int, old: Any, new: Any, type: MemoryType) -> None:

@@ -114,7 +114,7 @@ def add_identity(db: Db, merge: Merge, record: records.Identity) -> None:
     user = merge.translation.user(record.user)
 
     def settle(db: Db, plan: Plan | None = None) -> None:
-        ours, stamped = story.identity(db, user) or "", stamps.get(db, "user", user, "identity")
+        ours, stamped = story.identity(db, user), stamps.get(db, "user", user, "identity")
         if record.clock and merge.translation.is_same_person(record.user):
             if (record.clock, record.text) <= (stamped, ours):
                 return

@@ -4,12 +4,7 @@ from tallboy_daemon.store.engine.sql import Db, column, one
 from tallboy_daemon.store.exchange import records
 from tallboy_daemon.store.exchange.contents import CutMessage
 from tallboy_daemon.store.exchange.merge import Merge
-from tallboy_daemon.store.tables import (
-    documents,
-    messages,
-    sources,
-    stamps,
-)
+from tallboy_daemon.store.tables import documents, messages, sources, stamps
 
 
 def _claimed_at(cut: CutMessage, path: str) -> int:

@@ -184,7 +184,7 @@ class Pages:
     def _identities(self, db: Db) -> list[Content]:
         found = [
             records.Identity(
-                user=user, text=story.identity(db, user) or "", clock=stamps.get(db, "user", user, "identity")
+                user=user, text=story.identity(db, user), clock=stamps.get(db, "user", user, "identity")
             )
             for user in self._scope.users
         ]

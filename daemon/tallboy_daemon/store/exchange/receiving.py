@@ -91,11 +91,9 @@ def note_batch(db: Db, who: Who, batch: Batch, merge: Merge | None) -> None:
         feed.offer_again(db, peer)
     peers.note_received(db, peer, batch.cursor)
     if merge:
-        feed.note_origin(db, peer, "message", column(db, _NEW_MESSAGES, (merge.first_message,)))
+        new = column(db, "SELECT id FROM messages WHERE id >= ?", (merge.first_message,))
+        feed.note_origin(db, peer, "message", new)
         feed.note_origin(db, peer, "memory", (item for item in merge.kept if item >= merge.first_item))
-
-
-_NEW_MESSAGES = "SELECT id FROM messages WHERE id >= ?"
 
 
 def adopt_vectors(db: Db, offered: dict[int, bytes], first_item: int, user: str | None = None) -> None:

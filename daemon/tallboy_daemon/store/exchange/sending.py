@@ -259,7 +259,7 @@ class _Shared:
             db, "SELECT user FROM identities UNION SELECT id FROM stamps WHERE subject = 'user'"
         ):
             clock = stamps.get(db, "user", user, "identity")
-            yield records.Identity(user=user, text=story.identity(db, user) or "", clock=clock)
+            yield records.Identity(user=user, text=story.identity(db, user), clock=clock)
 
     def _tombstones(self, ids: list[int], kinds: tuple[str, ...]) -> Iterator[Content]:
         """What was only blanked says so in its own record, unless that is private."""

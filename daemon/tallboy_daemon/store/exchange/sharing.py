@@ -76,13 +76,8 @@ class Sharing:
     """One of the owner's wings under the settings, within one snapshot."""
 
     def __init__(self, db: Db, owner: str, wing: int, hub_wing: str, settings: Hub) -> None:
-        self._db, self._owner, self._wing, self._hub_wing, self._settings = (
-            db,
-            owner,
-            wing,
-            hub_wing,
-            settings,
-        )
+        self._db, self._owner, self._settings = db, owner, settings
+        self._wing, self._hub_wing = wing, hub_wing
         sql = f"SELECT id FROM sessions WHERE user = ? AND name IN {EACH}"
         withheld = column(db, sql, (owner, array(settings.withhold)))
         # One that serves another wing's session quotes it.
@@ -253,7 +248,8 @@ class Sharing:
         if (record.role == "thinking" and not self._settings.thinking) or (record.role and not record.turns):
             return None
         if record.role == "tool_result" and self._settings.output == "errors":
-            if not (text := self._errors_and_commits(record := replace(record))):
+            record = replace(record)  # The caller compares it with the original.
+            if not (text := self._errors_and_commits(record)):
                 return None
             record.text, record.numbered, record.trace = text, 1, None
             record.drawers = [records.Drawer(0, 0, len(text), record.drawers[0].room)]

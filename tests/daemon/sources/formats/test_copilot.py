@@ -17,14 +17,14 @@ EVENTS = [
     ("user.message", {"content": "explore", "parentToolCallId": "3"}),
     ("novelty", {"content": "said"}),
 ]
+RECORDS = [
+    {"type": kind, "data": data, "id": number, "timestamp": f"2026-01-01T00:00:{number:02}Z"}
+    for number, (kind, data) in enumerate(EVENTS)
+]
 
 
 def test_events(tmp_path):
-    events = [
-        {"type": kind, "data": data, "id": number, "timestamp": "2026-05-01T10:00:00Z"}
-        for number, (kind, data) in enumerate(EVENTS)
-    ]
-    path = write_log(tmp_path / "events.jsonl", *events)
+    path = write_log(tmp_path / "events.jsonl", *RECORDS)
     recording = read_log(detect(path), path)
     assert recording.said == [
         ("user", "list"), ("thinking", "hm"), ("tool_call", "ls"), ("tool_result", "denied"),
@@ -35,14 +35,4 @@ def test_events(tmp_path):
     assert_same_in_pieces(Copilot(), path)
 
 
-INVENTED = [
-    (
-        "copilot-cli",
-        "events.jsonl",
-        invented.lines,
-        [
-            {"type": kind, "data": data, "id": f"e{number}", "timestamp": f"2026-01-01T00:00:{number:02}Z"}
-            for number, (kind, data) in enumerate(EVENTS)
-        ],
-    )
-]
+INVENTED = [("copilot-cli", "events.jsonl", invented.lines, RECORDS)]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tallboy_daemon.sources.formats.jsonl import GenericJsonl
 from tallboy_daemon.sources.registry import detect
 from tests.support import invented
 from tests.support.logs import assert_same_in_pieces, read_log, write_log
@@ -68,6 +69,19 @@ def test_each_list_of_messages_is_a_session(tmp_path):
 def test_other_json_is_not_taken_for_a_conversation(tmp_path, document):
     (tmp_path / "other.json").write_text(json.dumps(document, indent=2))
     assert detect(tmp_path / "other.json") is None
+
+
+POLISH = ["Jutro załadujemy piec, więc proszę przynieść świeże szkliwo.", "Dobrze, przyniosę też półki."]
+
+
+@pytest.mark.parametrize("layout", ["§\n§\n", "[§, §]"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1250"])
+def test_a_home_made_log_is_read_in_its_own_encoding(tmp_path, layout, encoding):
+    for text in POLISH:
+        layout = layout.replace("§", json.dumps({"role": "user", "content": text}, ensure_ascii=False), 1)
+    (path := tmp_path / "talk.jsonl").write_text(layout, encoding)
+    batches = GenericJsonl().read(path, None, finished=True)
+    assert [m.text for batch in batches for talk in batch.conversations for m in talk.messages] == POLISH
 
 
 INVENTED = [

@@ -1,7 +1,7 @@
 import pytest
 
 from tallboy_daemon.sources.base import Unreadable
-from tallboy_daemon.sources.formats.text import PlainText
+from tallboy_daemon.sources.formats.text import PlainText, split_turns
 from tallboy_daemon.sources.registry import detect
 from tests.support import invented
 from tests.support.logs import Recording, append, assert_same_in_pieces, read_log
@@ -127,6 +127,11 @@ def test_binaries_and_unrelated_json_are_not_transcripts(log):
     assert detect(log) is None
     with pytest.raises(Unreadable, match=r"chat\.txt is a binary file"):
         read_log(SOURCE, log)
+
+
+def test_front_matter_that_names_both_speakers_is_no_dialogue():
+    turns = split_turns("---\nuser: odile\nassistant: helper\n---\n\nHuman: Cool yet?\n\nAI: No.\n")
+    assert [turn[:2] for turn in turns[1:]] == [("user", "Cool yet?"), ("assistant", "No.")]
 
 
 INVENTED = [

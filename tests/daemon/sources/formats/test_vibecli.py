@@ -9,6 +9,9 @@ from tests.support.databases import LiveDatabase
 from tests.support.logs import Recording, read_log
 
 RUN, T = "1780000000", 1_780_000_000_000
+TABLES = """CREATE TABLE sessions(id, task, started_at, finished_at, parent_session_id);
+    CREATE TABLE messages(session_id, role, content, created_at);
+    CREATE TABLE steps(session_id, tool_name, input_summary, output)"""
 TURNS = [
     ("system", "You are an agent."),
     ("user", "log in with [REDACTED] now"),
@@ -25,12 +28,7 @@ SAID = [
 
 @pytest.fixture
 def database(tmp_path):
-    database = LiveDatabase(
-        tmp_path / "sessions.db",
-        """CREATE TABLE sessions(id, task, started_at, finished_at, parent_session_id);
-        CREATE TABLE messages(session_id, role, content, created_at);
-        CREATE TABLE steps(session_id, tool_name, input_summary, output)""",
-    )
+    database = LiveDatabase(tmp_path / "sessions.db", TABLES)
     insert_run(database, RUN)
     return database
 
@@ -67,7 +65,7 @@ def test_forks_and_resumed_runs_inherit(tmp_path, database):
 @pytest.mark.parametrize("name", [RUN, "for-kim"])
 def test_a_copy_in_another_folder_has_its_originals_keys(home, name):
     (own := home / ".vibecli").mkdir()
-    insert_run(LiveDatabase(own / "sessions.db", INVENTED_TABLES), RUN)
+    insert_run(LiveDatabase(own / "sessions.db", TABLES), RUN)
     original = read_log(VibeCli(), write_trace(own, RUN, TURNS)).keys
     assert read_log(VibeCli(), write_trace(home, name, TURNS)).keys == original
     other = read_log(VibeCli(), write_trace(home, name, [("user", "log out"), TURNS[-1]]))
@@ -86,15 +84,12 @@ def test_steps_stand_in_for_a_missing_trace(database):
     assert read_log(VibeCli(), database.path).said == [SAID[0], *steps, SAID[-1]]
 
 
-INVENTED_TABLES = """CREATE TABLE sessions(id, task, started_at, finished_at, parent_session_id);
-    CREATE TABLE messages(session_id, role, content, created_at);
-    CREATE TABLE steps(session_id, tool_name, input_summary, output)"""
 ROWS = invented.rows_of(insert_run, "1")
 INVENTED = [
     (
         "vibecli",
         "sessions.db",
-        invented.tables(INVENTED_TABLES),
+        invented.tables(TABLES),
         [*ROWS[:-1], ("steps", "1", "ls", ".", "a.py"), ROWS[-1]],
     ),
     (

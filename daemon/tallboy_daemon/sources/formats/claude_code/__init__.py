@@ -22,9 +22,9 @@ from tallboy_daemon.sources.formats.claude_code.prompts import (
 )
 from tallboy_daemon.sources.toolkit.content import text_of
 from tallboy_daemon.sources.toolkit.decoding import UUID, head_records, string
-from tallboy_daemon.sources.toolkit.lines import LineParser, LineSource
-from tallboy_daemon.sources.toolkit.steps import TYPED, UNSAID, ZERO, Status
-from tallboy_daemon.sources.toolkit.streams import LineStream, open_log
+from tallboy_daemon.sources.toolkit.lines import Flags, LineParser, LineSource
+from tallboy_daemon.sources.toolkit.steps import TYPED, ZERO, Status
+from tallboy_daemon.sources.toolkit.streams import lines_of
 from tallboy_daemon.sources.toolkit.text_keys import digest
 from tallboy_daemon.text.tool_results import is_refusal
 
@@ -99,7 +99,7 @@ class _Parser(LineParser):
         self._named_by_path = bool(UUID.fullmatch(self._session_folder.name))
         if owner and not saved:
             self.session = owner.name
-        self._flags: dict[str, bool] = {}
+        self._flags: Flags = {}
         self._outcome: object = None
 
     def parse(self, record: _Record) -> None:
@@ -175,7 +175,7 @@ class _Parser(LineParser):
     def _say_report(self, record: _Record, content: object, report: str) -> None:
         """What a background task found may be logged nowhere but in the notification of its end."""
         key = self._begin(record, content)
-        self.say_result(f"{key}:report", report, call_named_in(text_of(content)), UNSAID, **self._flags)
+        self.say_result(f"{key}:report", report, call_named_in(text_of(content)), **self._flags)
 
     def _note_speaker(self, record: _Record, content: object) -> None:
         """A session's first prompt shows whether a program began it."""
@@ -209,9 +209,7 @@ class _Parser(LineParser):
     @cached_property
     def _ids(self) -> set[bytes]:
         """Of all the log's records, since a summary stands before the message that it names."""
-        with open_log(self.path) as file:
-            lines = (line for lines in LineStream(file) for line in lines if line)
-            return {found for line in lines for found in _OWN_ID.findall(line)}
+        return {found for line in lines_of(self.path) for found in _OWN_ID.findall(line)}
 
     def _begin(self, record: _Record, content: object) -> str:
         """Sets the time and flags of a record's messages, and returns the stem of their keys."""
@@ -252,7 +250,7 @@ class _Parser(LineParser):
                 steps = self._tracker.result(self.conversation, TYPED, text)
             else:
                 steps = self.typed_step() if typed and text.startswith("!") else ()
-            self.say_step(steps, f"{key}:{role}", role, text, (), **self._flags)
+            self.say(f"{key}:{role}", role, text, steps=steps, **self._flags)
         if not parts and not results:
             self.noise += 1
 
@@ -261,7 +259,7 @@ class _Parser(LineParser):
         call_id = block.get("tool_use_id")
         if words := words_in_result(text):
             self.note_ending(call_id, Status(False, stopped=bool(block.get("is_error")) or is_refusal(text)))
-            self.say(key, "user", words, (), **self._flags)
+            self.say(key, "user", words, **self._flags)
             return
         if text.startswith("<persisted-output>") and not self._own.note_result(text, call_id):
             text = whole_output(text, self._session_folder.with_name(self._folder_name()) / "tool-results")
@@ -274,17 +272,15 @@ class _Parser(LineParser):
     def _assistant_block(self, key: str, block: dict[str, Any]) -> None:
         kind = block["type"]
         if kind == "thinking":
-            self.say(key, "thinking", block["thinking"], (), **self._flags)
+            self.say(key, "thinking", block["thinking"], **self._flags)
         elif kind.endswith("tool_use"):
             name = block["name"]
             name = f"{block['server_name']}.{name}" if "server_name" in block else name
             self.say_call(key, name, block.get("input"), block.get("id"), **self._flags)
         elif kind.endswith("tool_result"):
-            self.say_result(
-                key, text_of(block.get("content")), block.get("tool_use_id"), UNSAID, **self._flags
-            )
+            self.say_result(key, text_of(block.get("content")), block.get("tool_use_id"), **self._flags)
         elif kind in ("text", "image", "document"):
-            self.say(key, "assistant", text_of(block), (), **self._flags)
+            self.say(key, "assistant", text_of(block), **self._flags)
         elif kind != "redacted_thinking":
             self.skip_unknown(block)
 

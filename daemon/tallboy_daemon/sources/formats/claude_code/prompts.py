@@ -6,7 +6,7 @@ from pathlib import Path
 from tallboy.errors import InvalidParams
 from tallboy.textfiles import read_text
 from tallboy.words import Role
-from tallboy_daemon.sources.toolkit.content import cut_spans
+from tallboy_daemon.sources.toolkit.parts import without_spans
 
 _NOISE_OPENINGS = (
     "<task-notification>",
@@ -86,10 +86,7 @@ def call_named_in(notification: str) -> str:
 
 
 def without_injections(text: str) -> str:
-    if "<" in text:
-        for tag in _INJECTED_TAGS:
-            text = cut_spans(text, f"<{tag}>", f"</{tag}>", whole_lines=True)
-    return text
+    return without_spans(text, *_INJECTED_TAGS)
 
 
 def classify_prompt(text: str) -> tuple[Role, str]:

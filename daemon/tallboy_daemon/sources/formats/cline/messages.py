@@ -64,7 +64,7 @@ class MessageParser(TurnParser):
 
     def task_prompt(self, message: Record) -> None:
         results = results_in(message)
-        typed = [text for block in blocks_of(message) if block["type"] == "text" for text in [block["text"]]]
+        typed = [block["text"] for block in blocks_of(message) if block["type"] == "text"]
         quoted = {result.text for result in results}
         typed = [text for text in typed if text not in quoted and " Result:\n" not in text[:1000]]
         for result in results:
@@ -110,8 +110,8 @@ class MessageParser(TurnParser):
             return
         content = block.get("content")
         if isinstance(content, str) and content.startswith(('{"query"', '[{"query"')):
-            content = loads_or(content if content[0] == "[" else f"[{content}]", [None]) or content
-        parts = content if isinstance(content, list) and content != [None] else [block.get("content")]
+            content = loads_or(content if content[0] == "[" else f"[{content}]", list[object]()) or content
+        parts = content if isinstance(content, list) else [content]
         failed = block.get("is_error") or any(
             isinstance(p, dict) and (p.get("success") is False or p.get("error")) for p in parts
         )

@@ -162,8 +162,7 @@ def _targets(arguments: Record) -> set[str]:
 def _words(entry: Entry) -> str:
     if _ROLES[entry.kind] != "assistant" or entry.kind == "text":
         return entry.text
-    empty: Record = {}
-    fields = loads_or(entry.text, empty) if entry.kind != "completion_result" else empty
+    fields = loads_or(entry.text, Record()) if entry.kind != "completion_result" else {}
     if fields.keys() & {"question", "response"}:
         return text_of(fields.get("question") or fields.get("response"))
     return entry.text.removesuffix("HAS_CHANGES")

@@ -58,9 +58,8 @@ class TaskSource(Source):
         parser: RecordParser = (HistoryParser if path.name == HISTORY else ShownParser)(path, task.name)
         index = task.parent.parent / "state" / "taskHistory.json"
         about = optional_document(task / DESCRIPTION) or index_entry(index, "id", task.name)
-        parser.cwd = string(about.get("workspace") or about.get("cwdOnTaskInitialization")) or folder_in(
-            history
-        )
+        named = string(about.get("workspace") or about.get("cwdOnTaskInitialization"))
+        parser.cwd = named or folder_in(history)
         conversation = parser.conversation
         conversation.parent = string(about.get("parentTaskId"))
         conversation.automatic = conversation.parent is not None

@@ -6,13 +6,13 @@ same one: the turn, the text or call id, and which occurrence of it in the turn 
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
 from tallboy.words import Role
 from tallboy_daemon.runtime import remotes
-from tallboy_daemon.sources.base import Batch, Conversation, Cursor, FileChange
+from tallboy_daemon.sources.base import Batch, Conversation, Cursor
 from tallboy_daemon.sources.formats.codex.indexes import COPIES, NAMES, look_up
 from tallboy_daemon.sources.formats.codex.records import (
     Event,
@@ -31,7 +31,7 @@ from tallboy_daemon.sources.formats.codex.records import (
 )
 from tallboy_daemon.sources.toolkit.content import epoch_ms, media_of, text_of
 from tallboy_daemon.sources.toolkit.decoding import loads_or
-from tallboy_daemon.sources.toolkit.lines import LineParser
+from tallboy_daemon.sources.toolkit.lines import Details, LineParser
 from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.text_keys import bucket, digest, occurrence_key
 
@@ -85,10 +85,9 @@ class CodexParser(LineParser):
                 self.state["has_spoken"] = batch.cursor["state"]["has_spoken"] = True
         return batch
 
-    def say(
-        self, key: str, role: Role, text: str, changes: tuple[FileChange, ...] = (), **flags: bool
-    ) -> None:
-        super().say(key, role, text, changes, copied=self._is_copied, **flags)
+    def say(self, key: str, role: Role, text: str, **details: Unpack[Details]) -> None:
+        details["copied"] = self._is_copied
+        super().say(key, role, text, **details)
 
     @property
     def _is_copied(self) -> bool:

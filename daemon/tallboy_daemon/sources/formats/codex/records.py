@@ -17,6 +17,13 @@ _WRAPPED = re.compile(r"<([a-z]+[_-][\w-]+)[ >].*</\1>\s*", re.DOTALL)
 _AUTOMATIC_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _SCRIPTED_TOOL = re.compile(r"\btools\.(\w+)\(")
 _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+_OLDER_REQUEST = re.compile(r"^## My request for Codex:\n?", re.MULTILINE)
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:[ \r]*\n?", re.MULTILINE)
+_OPENING = re.compile(r"\s*(?:#{1,2} [^\n]*:\r?\n|<[a-z]+[_-][\w-]+[ >])")
+"""Whatever is attached, the wrapping begins with its heading or tag."""
+_PARTS = re.compile(r"^(?=## [^\n]* \d+\r?$|# [^\n]*:\r?$)", re.MULTILINE)
+_COMMENT = re.compile(r"^Comment:", re.MULTILINE)
+_PLACE = re.compile(r"^(?:File|Lines|Page URL): ([^\r\n]+)", re.MULTILINE)
 
 
 class Event(msgspec.Struct, gc=False):
@@ -131,15 +138,6 @@ def time_in_id(identifier: object) -> int | None:
     """When a thread or turn began: their ids are version 7 UUIDs, which open with epoch milliseconds."""
     found = _UUID_7.fullmatch(identifier) if isinstance(identifier, str) else None
     return int(found[1] + found[2], 16) if found else None
-
-
-_OLDER_REQUEST = re.compile(r"^## My request for Codex:\n?", re.MULTILINE)
-_REQUEST = re.compile(r"^## My request(?: for Codex)?:[ \r]*\n?", re.MULTILINE)
-_OPENING = re.compile(r"\s*(?:#{1,2} [^\n]*:\r?\n|<[a-z]+[_-][\w-]+[ >])")
-"""Whatever is attached, the wrapping begins with its heading or tag."""
-_PARTS = re.compile(r"^(?=## [^\n]* \d+\r?$|# [^\n]*:\r?$)", re.MULTILINE)
-_COMMENT = re.compile(r"^Comment:", re.MULTILINE)
-_PLACE = re.compile(r"^(?:File|Lines|Page URL): ([^\r\n]+)", re.MULTILINE)
 
 
 def typed_part(prompt: str) -> str:

@@ -66,8 +66,8 @@ class CopilotChat(Source):
         parser.conversation.title = string(session.state.get("customTitle"))
         requests = session.requests()
         for request in requests:
-            with parser.one_record():
-                parser.request(request, abandoned=finished or request is not requests[-1])
+            parser.abandoned = finished or request is not requests[-1]
+            parser.take(request)
         return read_rewritten(parser, cursor)
 
 

@@ -18,10 +18,10 @@ _EDIT_PARTS = ("undoStop", "codeblockUri", "textEditGroup", "notebookEditGroup")
 
 
 class RequestParser(TurnParser):
-    def parse(self, record: Part) -> None:
-        self.request(record, abandoned=True)
+    abandoned = False
+    """The request that is parsed will not go on."""
 
-    def request(self, request: Part, *, abandoned: bool) -> None:
+    def parse(self, request: Part) -> None:
         """A reply is cut and written again while it streams, so it waits for its end unless it has none."""
         self.follow_id(request["requestId"])
         self.set_time(request.get("timestamp"))
@@ -30,7 +30,7 @@ class RequestParser(TurnParser):
         else:
             self.add("user", text_of(request["message"]))
         if (
-            abandoned
+            self.abandoned
             or request.get("result") is not None
             or (request.get("modelState") or {}).get("completedAt")
         ):

@@ -41,7 +41,7 @@ def read_editor(path: Path, cursor: Cursor) -> Iterator[Batch]:
 def holds_chat(path: Path, session: str, *, even_empty: bool) -> bool:
     with open_database(path) as database:
         composer = _value(database, f"composerData:{session}")
-        if composer and (even_empty or loads_or(composer, {"": None}).get("conversation")):
+        if composer and (even_empty or loads_or(composer, Composer()).get("conversation")):
             return True
         return bool(_keys(database, f"bubbleId:{session}:"))
 
@@ -181,10 +181,8 @@ def _keys(database: Database, prefix: str) -> list[str]:
 
 def _chats_with_bubbles(database: Database) -> Iterator[str]:
     """By one step in the index for each chat."""
-    sql, after = (
-        f"SELECT key FROM {TABLE} WHERE key > ? AND key < 'bubbleId;' ORDER BY key LIMIT 1",
-        "bubbleId:",
-    )
+    sql = f"SELECT key FROM {TABLE} WHERE key > ? AND key < 'bubbleId;' ORDER BY key LIMIT 1"
+    after = "bubbleId:"
     while database.columns(TABLE) and (rows := database.rows(sql, after)):
         chat, _, bubble = rows[0]["key"].removeprefix("bubbleId:").rpartition(":")
         after = max(f"bubbleId:{chat};" if chat and bubble else "", rows[0]["key"])

@@ -56,7 +56,6 @@ class Workspaces:
 
 def _composers(database: Database, key: str) -> dict[str, Header]:
     value = next((row["value"] for row in database.find("ItemTable", "key", key, "value")), None)
-    empty: Header = {}
-    listed = loads_or(value, empty).get("allComposers")
+    listed = loads_or(value, Header()).get("allComposers")
     headers = [header for header in listed if isinstance(header, dict)] if isinstance(listed, list) else []
     return {name: header for header in headers if (name := string(header.get("composerId")))}

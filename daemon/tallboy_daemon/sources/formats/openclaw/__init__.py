@@ -24,9 +24,12 @@ from tallboy_daemon.sources.toolkit.records import from_start
 from tallboy_daemon.sources.toolkit.streams import MAX_LINE_BYTES, LineStream, read_all, read_head
 
 _EVENT = ("session_id", "seq", "created_at", "event_json", "event_zstd")
+_TRANSCRIPT = re.compile(r".+\.jsonl(\.(reset|deleted)\.[\w.-]+|\.zst)?")
+_NOT_A_TRANSCRIPT = re.compile(r"\.trajectory\.|\.checkpoint\.|\.(bak|migrated|tmp|lock)\b")
+_STATE_FOLDER = re.compile(r"[/\\]\.(openclaw|clawdbot)")
 
 
-def read_database(path: Path, cursor: Cursor) -> Iterator[Batch]:
+def _read_database(path: Path, cursor: Cursor) -> Iterator[Batch]:
     with open_database(path) as database:
         reader = _Reader(path, cursor, database)
         yield from from_start(reader.batches(), not (reader.events.position or reader.archives.position))
@@ -131,11 +134,6 @@ def _archived_lines(blob: object) -> Iterator[bytes | None]:
         yield None
 
 
-_TRANSCRIPT = re.compile(r".+\.jsonl(\.(reset|deleted)\.[\w.-]+|\.zst)?")
-_NOT_A_TRANSCRIPT = re.compile(r"\.trajectory\.|\.checkpoint\.|\.(bak|migrated|tmp|lock)\b")
-_STATE_FOLDER = re.compile(r"[/\\]\.(openclaw|clawdbot)")
-
-
 class OpenClaw(Source):
     agent = "openclaw"
     version = 2
@@ -178,5 +176,5 @@ class OpenClaw(Source):
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
         if path.name == DATABASE or (".jsonl" not in path.name and is_database(read_head(path))):
-            return read_database(path, cursor or {})
+            return _read_database(path, cursor or {})
         return read_lines(path, cursor, OpenClawParser, finished=finished)

@@ -8,7 +8,7 @@ from tallboy_daemon.sources.formats.openclaw.sessions import Sessions, parent_of
 from tallboy_daemon.sources.formats.pi import Entry, PiParser, without_skill
 from tallboy_daemon.sources.toolkit.content import cut_spans, epoch_ms, text_of
 from tallboy_daemon.sources.toolkit.decoding import identifier
-from tallboy_daemon.sources.toolkit.records import Flags
+from tallboy_daemon.sources.toolkit.lines import Flags
 
 MAX_FORK_DEPTH = 32
 

@@ -19,7 +19,7 @@ LIVE_MESSAGES = 2
 """Only a session's last messages are still being written."""
 
 
-def live_files(path: Path) -> list[Path]:
+def _live_files(path: Path) -> list[Path]:
     """What changes as a session goes on."""
     folder = _storage(path) / "message" / path.stem
     messages = _files(folder)[-LIVE_MESSAGES:]
@@ -27,7 +27,7 @@ def live_files(path: Path) -> list[Path]:
     return [folder, *messages, *part_folders, *(part for parts in part_folders for part in _files(parts))]
 
 
-def read_session(path: Path) -> Iterator[Batch]:
+def _read_session(path: Path) -> Iterator[Batch]:
     """In the JSON tree, a session's file stands for the files of its messages and their parts."""
     session = read_document(path, dict)
     parser = OpenCodeParser(path, {})
@@ -97,9 +97,9 @@ class OpenCode(Source):
         return path.match("session/*/*.json") and b'"projectID"' in head
 
     def companions(self, path: Path) -> list[Path]:
-        return live_files(path) if path.suffix == ".json" else [write_ahead_log(path)]
+        return _live_files(path) if path.suffix == ".json" else [write_ahead_log(path)]
 
     def read(self, path: Path, cursor: Cursor | None, *, finished: bool = False) -> Iterator[Batch]:
         if path.suffix == ".json" and not is_database(read_head(path)):
-            return from_start(read_session(path))
+            return from_start(_read_session(path))
         return read_database(path, cursor or {})

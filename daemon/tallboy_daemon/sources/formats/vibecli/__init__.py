@@ -17,7 +17,8 @@ from tallboy_daemon.sources.toolkit.database import (
     open_database,
     write_ahead_log,
 )
-from tallboy_daemon.sources.toolkit.records import Flags, RecordParser, from_start, read_document
+from tallboy_daemon.sources.toolkit.lines import Flags
+from tallboy_daemon.sources.toolkit.records import RecordParser, from_start, read_document
 from tallboy_daemon.sources.toolkit.steps import Status
 from tallboy_daemon.sources.toolkit.streams import read_head
 from tallboy_daemon.sources.toolkit.tools import is_own_tool
@@ -30,6 +31,7 @@ _NUDGES = (
     "IMPORTANT: the build/check failed", "[Post-hook context]", "[Verifier nits]", "❌ Verifier", "REFUSED:",
     "REVERTED:",
 )  # fmt: skip
+FOLDER, DATABASE = ".vibecli", "sessions.db"
 
 
 class VibeParser(RecordParser):
@@ -100,9 +102,6 @@ class VibeParser(RecordParser):
                 self.say_result(f"{key}:result", text_of(step.get("output")), key, status)
 
 
-FOLDER, DATABASE = ".vibecli", "sessions.db"
-
-
 class VibeCli(Source):
     agent = "vibecli"
     version = 2
@@ -118,9 +117,8 @@ class VibeCli(Source):
 
     def recognises(self, path: Path, head: bytes) -> bool:
         if is_database(head):
-            return has_columns(path, "sessions", "task", "started_at") and has_columns(
-                path, "messages", "role"
-            )
+            has_runs = has_columns(path, "sessions", "task", "started_at")
+            return has_runs and has_columns(path, "messages", "role")
         listed = head.lstrip().startswith(b"[") and b'"role"' in head
         return listed and (path.name.endswith(TRACE) or b"<tool_call name=" in head)
 
