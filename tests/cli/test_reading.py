@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tallboy_cli.commands import browse
+from tests.support.claude import claude_log, said, session_id
 from tests.support.cli import Terminal, as_json, run
 from tests.support.daemon import KEYWORDS_ONLY, eventually
 
@@ -30,6 +31,26 @@ def test_no_matches_differs_from_nothing_recorded(daemon):
     result = run("search", "zebra")
     assert result.stdout == "" and "Try other words" in result.stderr
     assert "No wing is named shpo" in run("search", "horses", "--wing", "shpo").stderr
+    assert "With --exact, case" in run("search", "--exact", "Horses").stderr
+    assert "No session was recorded in that time" in run("digest", "--until", "2020-01-01").stdout
+
+
+def test_what_a_backfill_has_not_reached_is_not_simply_called_missing(unstarted, home):
+    claude_log(home, "waiting", said("fire at cone six"))
+    daemon = unstarted.patched(
+        "import asyncio; from tallboy_daemon.recording.recorder import Recorder\n"
+        "async def keep_reading(self): await asyncio.Event().wait()\n"
+        "Recorder.keep_reading = keep_reading"
+    ).start()
+    eventually(lambda: any(source["pending"] for source in daemon("status")["sources"]))
+    for result in (
+        run("handoff", code=1),
+        run("handoff", session_id("waiting"), code=1),
+        run("transcript", session_id("waiting"), code=1),
+        run("backup", home / "early.db"),
+        run("verify", "--absent", stdin="cone six"),
+    ):
+        assert "Still reading logs (1 file to go)" in result.stderr, result.output
 
 
 def test_matches_are_coloured_only_on_a_terminal_without_no_color(daemon):

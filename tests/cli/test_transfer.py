@@ -66,6 +66,21 @@ def test_verify_exits_0_only_for_a_sound_store(daemon):
     assert as_json("verify", code=1)["ok"] is False
 
 
+def test_verify_absent_says_how_to_be_rid_of_each_copy(daemon, home):
+    daemon.say("s", "The code is heron-7741.")
+    run("backup", home / "copy.db")
+    typed = "heron-7741\r\n"
+    both = run("verify", "--absent", stdin=typed, code=1).stderr
+    assert "forget --text" in both and "delete that yourself" in both
+    assert "Erased that text from 1 message" in run("forget", "--text", "--yes", stdin=typed).stdout
+    left = run("verify", "--absent", stdin=typed, code=1)
+    assert left.stdout == f"{home / 'copy.db'}\n"
+    assert "forget --text" not in left.stderr and "delete that yourself" in left.stderr
+    (home / "copy.db").unlink()
+    assert "No file of ours" in run("verify", "--absent", stdin=typed).stdout
+    assert "Pipe the text in" in run("verify", "--absent", stdin="", code=1).stderr
+
+
 def test_export_holds_every_user_unless_it_is_narrowed(daemon):
     daemon.say("s", "the owner's words")
     daemon.say("s", "words of alice", user="alice")

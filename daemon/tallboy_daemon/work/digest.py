@@ -38,7 +38,10 @@ def build(db: Db, visibility: Visibility, params: Digest) -> DigestText:
     figures = {wing: period.figures(wing) for wing in period.sessions}
     busiest = sorted(figures, key=lambda wing: (-figures[wing].sessions, figures[wing].wing))
     first, last = (times.to_datetime(each).astimezone().date() for each in (since, until))
-    lines = [f"# Work from {first} to {last}", *(() if figures else ("", "Nothing was recorded."))]
+    lines = [
+        f"# Work from {first} to {last}",
+        *(() if figures else ("", "No session was recorded in that time.")),
+    ]
     for wing in busiest[:WINGS]:
         lines += ["", f"## {shorten(figures[wing].wing, results.LINE)}", "", _sentence(figures[wing])]
         lines += period.details(wing, most=4 if len(figures) == 1 else 1)

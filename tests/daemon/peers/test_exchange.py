@@ -6,6 +6,7 @@ from tallboy.errors import NotFound, Unavailable
 from tests.release import stores as released
 from tests.support import remnants
 from tests.support.claude import claude_log, said
+from tests.support.cli import run
 from tests.support.daemon import eventually
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.transfer import fill, texts
@@ -196,6 +197,8 @@ def test_old_erasures_travel_only_when_asked_for(machines):
     laptop.call(desk)
     (preview,) = laptop("exchange", dry_run=True)["previews"]
     assert (preview["there"]["erased"], preview["there"]["old_erasures"]) == (0, 1)
+    laptop.enter()
+    assert "They stay, unless --old-erasures" in run("exchange", "--dry-run").stdout
     laptop("exchange")
     unkind = "An unkind word about the neighbours."
     assert set(texts(desk)) == {text for text in had if "heron" not in text}

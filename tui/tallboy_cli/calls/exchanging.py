@@ -24,12 +24,11 @@ def preview(api: Api, name: str | None) -> Json:
 
 
 def show_preview(api: Api, result: Json) -> None:
-    lines = [
-        line
-        for each in result["previews"]
-        for line in (*view.preview_lines(each), view.old_erasures(each))
-        if line
-    ]
+    lines = []
+    for each in result["previews"]:
+        lines += view.preview_lines(each)
+        if doubt := view.old_erasures(each):
+            lines.append(f"{doubt} They stay, unless --old-erasures is given.")
     api.show(result, lambda _: say("\n".join(map(paint, lines))))
 
 

@@ -73,6 +73,16 @@ def note_backfill(status: Json) -> None:
         note(f"Still reading logs{left}, so this may be incomplete. `tallboy sync` waits for them.")
 
 
+@contextlib.contextmanager
+def unless_unread(status: Json) -> Iterator[None]:
+    """During a backfill, what is not found may only be waiting its turn."""
+    try:
+        yield
+    except NotFound:
+        note_backfill(status)
+        raise
+
+
 def why_empty(api: Api, params: Json) -> str | None:
     """Names a wing that does not exist, which as a filter just finds nothing."""
     wing = params.get("wing")

@@ -109,7 +109,7 @@ def transcript(api: Api, session: str, no_tools: bool, **params: Any) -> None:
 
     SESSION is a session's id, or the id of any drawer in it. The first eight characters are enough.
     """
-    reading.caught_up(api)
+    status = reading.caught_up(api)
     params["tools"] = False if no_tools else None
     whole = not (params["limit"] or params["tail"])
     if whole:
@@ -117,7 +117,8 @@ def transcript(api: Api, session: str, no_tools: bool, **params: Any) -> None:
     try:
         page = api.call("transcript", session=session, **params)
     except NotFound as error:
-        session = reading.session_of(api, session, error)
+        with reading.unless_unread(status):
+            session = reading.session_of(api, session, error)
         page = api.call("transcript", session=session, **params)
     pages: Iterable[Json] = [page]
     if whole and page["cursor"]:

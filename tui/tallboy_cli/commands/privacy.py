@@ -13,7 +13,6 @@ from tallboy_cli.calls import reading
 from tallboy_cli.calls.erasing import erase
 from tallboy_cli.console import inputs, options
 from tallboy_cli.console.options import LocalTime
-from tallboy_cli.console.terminal import is_interactive
 from tallboy_cli.views import local
 from tallboy_cli.views.tables import Cell, table
 
@@ -94,19 +93,13 @@ def forget(
     if any_spelling and name != "text":
         raise click.UsageError("--any-spelling goes only with --text. Nothing was erased.")
     if (name, value) == ("text", ASK):
-        value = _unseen_text()
+        value = inputs.unseen("Text to forget")
     wing = wing and api.wing_name(wing)
     subject = _subject(name, value) + (f" in wing {wing}" if wing else "")
     selector = {name: value} | ({"any_spelling": True} if any_spelling else {})
     with reading.whole_ids(api, *ids, session=value if name == "session" else None):
         if not erase(api, "forget", subject, yes=yes, dry_run=dry_run, wing=wing, **selector):
             sys.exit(1)
-
-
-def _unseen_text() -> str:
-    if is_interactive():
-        return str(click.prompt("Text to forget (not shown)", hide_input=True, err=True))
-    return inputs.text_of(())
 
 
 def _subject(name: str, value: Any) -> str:

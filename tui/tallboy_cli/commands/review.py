@@ -67,13 +67,15 @@ def handoff(api: Api, session: str | None, wing: str | None, max_tokens: int | N
     and the command that reopens it. The first eight characters of SESSION are enough, or of any drawer in it.
     """
     status = reading.caught_up(api)
-    place = {} if session else {"wing": wing or api.wing_name(HERE)}
-    try:
-        result = api.call("handoff", session=session, max_tokens=max_tokens, **place)
-    except NotFound as error:
-        if not session:
-            raise
-        result = api.call("handoff", session=reading.session_of(api, session, error), max_tokens=max_tokens)
+    with reading.unless_unread(status):
+        place = {} if session else {"wing": wing or api.wing_name(HERE)}
+        try:
+            result = api.call("handoff", session=session, max_tokens=max_tokens, **place)
+        except NotFound as error:
+            if not session:
+                raise
+            session = reading.session_of(api, session, error)
+            result = api.call("handoff", session=session, max_tokens=max_tokens)
     if result["text"] or api.as_json:
         api.show(result, lambda _: say(harmless(result["text"])))
     else:

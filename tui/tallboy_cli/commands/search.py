@@ -49,7 +49,7 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     api.show(found, lambda _: show_items(found["hits"], text, exact=params["exact"], sessions=grouped))
     if not api.as_json:
         if not found["hits"]:
-            why = "Try other words." if params["team"] else reading.why_empty(api, params) or _advice(api)
+            why = "Try other words." if params["team"] else _advice(api, params)
             note(f"No matches. {why}", None)
         if found.get("weak"):
             note("Only weak matches: none has enough of your words or is near in meaning. Try other words.")
@@ -58,11 +58,15 @@ def search(api: Api, query: tuple[str, ...], **params: Any) -> None:
     reading.note_backfill(status)
 
 
-def _advice(api: Api) -> str:
+def _advice(api: Api, params: Json) -> str:
+    if unknown := reading.why_empty(api, params):
+        return unknown
     stats = api.call("stats")
-    if stats["drawers"] or stats["memories"]:
-        return "Try other words, or fewer filters."
-    return "Nothing is recorded yet; `tallboy status` shows which logs are watched."
+    if not (stats["drawers"] or stats["memories"]):
+        return "Nothing is recorded yet; `tallboy status` shows which logs are watched."
+    if params["exact"]:
+        return "With --exact, case, accents and spacing must match too. Try without it, or fewer filters."
+    return "Try other words, or fewer filters."
 
 
 def _note_keywords_only(found: Json, status: Json) -> None:

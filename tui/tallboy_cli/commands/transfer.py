@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from tallboy import staging, words
+from tallboy import paths, staging, words
 from tallboy.display import harmless, harmless_json
 from tallboy.wording import count, counted, listed, short_path, size
 from tallboy_cli.api import Api, Json, api_command
@@ -91,7 +91,9 @@ def _report_written(api: Api, written: Json) -> None:
 @click.argument("file", type=options.Path())
 def backup(api: Api, file: str) -> None:
     """Copy the running store to a new FILE. For the owner only."""
+    status = api.call("status")
     _report_written(api, progress.call(api, "Copying", "backup", path=file))
+    reading.note_backfill(status)
 
 
 @api_command()
@@ -112,10 +114,14 @@ def verify(api: Api, absent: bool) -> None:
 
     It exits 0 only when the store is sound and, with --absent, no file holds the text.
     """
-    result = progress.call(api, "Verifying", "verify", absent=inputs.unseen("The text") if absent else None)
+    text = inputs.unseen("Text to look for") if absent else None
+    status = api.call("status") if absent else None
+    result = progress.call(api, "Verifying", "verify", absent=text)
+    if status:
+        reading.note_backfill(status)
     if found := result.get("found_in"):
         api.show(result, lambda _: say("\n".join(map(paint, [*found, *result["problems"]]))))
-        raise click.ClickException(f"the text is in {count(len(found), 'file')} of ours.")
+        raise click.ClickException(f"the text is in {count(len(found), 'file')} of ours. {_remedy(found)}")
     if result["ok"]:
         nowhere = " No file of ours holds the text." if absent else ""
         api.report(result, f"The store is sound: {count(result['messages'], 'message')} checked.{nowhere}")
@@ -124,3 +130,15 @@ def verify(api: Api, absent: bool) -> None:
     raise click.ClickException(
         "the store is not sound. `tallboy reindex` mends the indexes; damaged text needs a backup."
     )
+
+
+def _remedy(files: list[str]) -> str:
+    """A search shows no audit query, so it may well find nothing in a store that is named."""
+    store = paths.store_file()
+    own = {name + suffix for name in (store, os.path.realpath(store)) for suffix in ("", "-wal")}
+    remedies = []
+    if own.intersection(files):
+        remedies.append("`tallboy forget --text` erases it from the store, and from the audit log's queries.")
+    if not own.issuperset(files):
+        remedies.append("No erasure reaches a backup or an export: delete that yourself.")
+    return " ".join(remedies)

@@ -11,13 +11,13 @@ from tallboy.errors import InvalidParams
 from tallboy_cli.console import terminal
 
 
-def standard_input() -> str:
+def standard_input(remedy: str = "Give the text as an argument, or pipe it in.") -> str:
     data = sys.stdin.buffer.read(textfiles.MAX_FILE_BYTES + 1) if sys.stdin else b""
     if len(data) > textfiles.MAX_FILE_BYTES:
         raise InvalidParams(f"standard input is larger than the limit of {textfiles.MAX_FILE_BYTES >> 20} MB")
     text = textfiles.decode(data, "standard input")
     if not text.strip():
-        raise InvalidParams("standard input is empty. Give the text as an argument, or pipe it in.")
+        raise InvalidParams(f"standard input is empty. {remedy}")
     return text
 
 
@@ -33,8 +33,9 @@ def text_of(words: tuple[str, ...]) -> str:
 def unseen(what: str) -> str:
     """A text that must stay off the screen and out of the shell's history."""
     if not terminal.is_interactive():
-        return standard_input().removesuffix("\n").removesuffix("\r")
-    return str(click.prompt(what, hide_input=True, err=True))
+        piped = standard_input("Pipe the text in, or run this on a terminal.")
+        return piped.removesuffix("\n").removesuffix("\r")
+    return str(click.prompt(f"{what} (not shown)", hide_input=True, err=True))
 
 
 def agreed(question: str, undone: str) -> bool:
