@@ -228,3 +228,31 @@ def test_those_that_serve_a_private_session_join_its_wing_and_reach_no_peer(mach
     laptop("set_wing", wing="flats", private=False)
     laptop("exchange")
     assert len(sessions(desk)) == 4 and laptop("verify")["problems"] == []
+
+
+def serving(machine, name, said):
+    header = {"id": name, "cwd": "/srv/flats", "source": {"subagent": {"other": "guardian"}}}
+    records = [
+        {"type": "session_meta", "payload": header | {"parent_thread_id": "work"}},
+        *exchange(said, "Ok."),
+    ]
+    log = machine.home / f".codex/sessions/rollout-2026-01-01T00-00-00-{name}.jsonl"
+    write_log(log, *(record | {"timestamp": time.time() - 60} for record in records))
+    machine("sync")
+
+
+def test_a_forgetting_that_travels_takes_quotations_of_its_words_but_not_of_those_around_them(machines):
+    desk, laptop = machines("desk"), machines("laptop")
+    laptop.call(desk)
+    laptop.say("work", f"Connect to the staging database with key alpha-swordfish now. {SECRET} {PLAIN}")
+    near = "I reached the staging database with key alpha-public and found the bug."
+    serving(laptop, "near", near)
+    laptop("exchange")
+    serving(desk, "quoting", f"Judge this: {SECRET[:50]}<cut>")
+    desk.unplugged.touch()  # So it learns of them from the blanked message.
+    for text in ("alpha-swordfish", SECRET):
+        laptop("forget", text=text)
+    desk.unplugged.unlink()
+    laptop("exchange")
+    for machine in (desk, laptop):
+        assert (texts(machine, "near"), texts(machine, "quoting")) == ([near, "Ok."], ["Ok."])

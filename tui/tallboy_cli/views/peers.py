@@ -46,7 +46,7 @@ def _effect(effect: Json, side: str, other: str) -> list[str]:
             "may come back: repeat any `forget` by id or text afterwards."
         )
     if not effect["erased"]:
-        return [*lines, f"{side} would lose nothing."]
+        return [*lines, f"{side} would lose no whole item."]
     lines.append(f"{side} would LOSE {count(effect['erased'], 'item')} that {other} has forgotten.")
     if effect["swept"]:
         lines.append(

@@ -1,6 +1,6 @@
 """Finds where the sessions that serve another have quoted what it is about to lose."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from tallboy_daemon.store.access import automatic
 from tallboy_daemon.store.engine.sql import EACH, Db, Where, array, column, rows
@@ -68,9 +68,12 @@ def _quoting(
 ) -> set[int]:
     runs, short = set[int](), set[str]()
     for message in losing:
-        words = blanking.words(messages.text(db, message))
-        if len(words) >= RUN:
-            runs |= _runs(words) - _runs(blanking.words(rewritten.get(message, "")))
+        text = messages.text(db, message)
+        if (left := rewritten.get(message)) is not None:
+            removed = (_runs(blanking.words(part)) for part in _removed(text, left))
+            runs |= set().union(*removed) - _runs(blanking.words(left))
+        elif len(words := blanking.words(text)) >= RUN:
+            runs |= _runs(words)
         elif len(words) >= fewest:
             short.add(f" {' '.join(words)} ")
     found = set()
@@ -81,6 +84,17 @@ def _quoting(
         if line in short or (role == "brief" and any(each in line for each in short)) or runs & _runs(words):
             found.add(message)
     return found
+
+
+def _removed(text: str, left: str) -> Iterator[str]:
+    """What the markers stand for. The words around one are not forgotten, so they make no quotation."""
+    first, *others = left.split(blanking.MARKER)
+    at = len(first)
+    for number, kept in enumerate(others, 1):
+        if (end := (text.rfind if number == len(others) else text.find)(kept, at)) < 0:
+            return  # Another store's version, which differs in more than markers.
+        yield text[at:end]
+        at = end + len(kept)
 
 
 def _runs(words: list[str]) -> set[int]:
