@@ -96,6 +96,15 @@ class Database:
             yield
 
 
+class Visited(set[object]):
+    """Where a reader has been. A damaged table or index may lead it in a circle."""
+
+    def note(self, place: object) -> None:
+        if place in self:
+            raise Unreadable("it is damaged: its rows are out of order")
+        self.add(place)
+
+
 class Tail:
     """Follows the rows added to a table, at a cost that does not grow with the table.
 
@@ -126,6 +135,7 @@ class Tail:
         """The new rows, about a batch at a time. `marks` is just past each page as it is handed out."""
         selected = self._database.select(self._table, *columns)
         sql = f"SELECT rowid AS number, {selected} FROM {self._table} WHERE rowid > ? ORDER BY rowid LIMIT ?"
+        visited = Visited()
         while self._exists:
             with self._database.snapshot():
                 while self.marks and self._mark(self.position) != self.marks[0]:
@@ -133,6 +143,7 @@ class Tail:
                 rows = self._database.rows(sql, self.position, PAGE_ROWS, limit_bytes=BATCH_BYTES)
                 if not rows:
                     return
+                visited.note(self.position)
                 self.marks = self._marks(rows[-1]["number"])
             yield rows
 

@@ -15,7 +15,7 @@ from tallboy_daemon.sources.base import Batch, Conversation, Cursor
 from tallboy_daemon.sources.formats.cursor.bubbles import Bubble, BubbleParser
 from tallboy_daemon.sources.formats.cursor.workspaces import Workspaces
 from tallboy_daemon.sources.toolkit.content import epoch_ms
-from tallboy_daemon.sources.toolkit.database import Database, Tail, open_database
+from tallboy_daemon.sources.toolkit.database import Database, Tail, Visited, open_database
 from tallboy_daemon.sources.toolkit.decoding import identifier, loads, loads_or, string
 from tallboy_daemon.sources.toolkit.records import from_start
 
@@ -182,8 +182,9 @@ def _keys(database: Database, prefix: str) -> list[str]:
 def _chats_with_bubbles(database: Database) -> Iterator[str]:
     """By one step in the index for each chat."""
     sql = f"SELECT key FROM {TABLE} WHERE key > ? AND key < 'bubbleId;' ORDER BY key LIMIT 1"
-    after = "bubbleId:"
+    after, visited = "bubbleId:", Visited()
     while database.columns(TABLE) and (rows := database.rows(sql, after)):
         chat, _, bubble = rows[0]["key"].removeprefix("bubbleId:").rpartition(":")
         after = max(f"bubbleId:{chat};" if chat and bubble else "", rows[0]["key"])
+        visited.note(after)
         yield chat

@@ -14,6 +14,7 @@ from tallboy_daemon.sources.toolkit.database import (
     Database,
     Row,
     Tail,
+    Visited,
     has_columns,
     is_database,
     open_database,
@@ -96,12 +97,12 @@ class _Reader(OpenClawParser):
             f"SELECT {self.database.select('transcript_events', *_EVENT)} FROM transcript_events e"
             " WHERE e.session_id = ? AND e.seq > ? AND +rowid <= ? ORDER BY e.seq"
         )
-        after = -1
+        after, visited = -1, Visited()
         while rows := self.database.rows(sql, session, after, self.events.position, limit_bytes=BATCH_BYTES):
             with self.counting(new=False):
                 for row in rows:
                     self._event(row)
-            after = rows[-1]["seq"]
+            visited.note(after := rows[-1]["seq"])
             yield self._batch()
 
     def _event(self, row: Row) -> None:
