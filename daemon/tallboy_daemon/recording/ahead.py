@@ -26,7 +26,7 @@ BACKFILL_BYTES = 8 << 20
 AHEAD_LOGS = 32
 AHEAD_WEIGHT = 3 << 20
 """About the characters that may wait for the writer."""
-TOGETHER_WEIGHT = 800_000
+TOGETHER_WEIGHT = 500_000
 """Of parts that share a transaction, for which a live log may have to wait."""
 MESSAGE_WEIGHT = 500
 MOST_BEGUN = 4
