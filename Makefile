@@ -22,7 +22,7 @@ test-lowest: .venv/.installed-dev
 		--editable . --requirements pyproject.toml --extra dev
 	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
-# `make -j2 soak` runs the two at once.
+# `make -j2 soak` runs the two at once, in about half an hour on two cores.
 soak: soak-load soak-faults
 
 soak-load: .venv/.installed-dev
@@ -35,7 +35,7 @@ soak-faults: .venv/.installed-dev
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.recording $(LOGS)
 	$(BIN)/python -m tests.benchmarks.scale
-	$(BIN)/python -m tests.benchmarks.erasure
+	$(BIN)/python -m tests.benchmarks.erasure 10000 100000 1000000
 	$(BIN)/python -m tests.benchmarks.exchange
 	$(BIN)/python -m tests.benchmarks.auto_tunnel
 
