@@ -13,8 +13,7 @@ from tallboy_daemon.search.query import ParsedQuery, Term, corrections, word_for
 from tallboy_daemon.store.access import evidence
 from tallboy_daemon.store.access.filters import Selection
 from tallboy_daemon.store.cache import SearchCache, columns
-from tallboy_daemon.store.cache.postings import Posted
-from tallboy_daemon.store.engine.sql import Db, Ids
+from tallboy_daemon.store.engine.sql import Db, Ids, Posted
 
 MAX_PAIRS = 5
 MAX_CORRECTIONS = 2

@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from tallboy_daemon.store.engine.sql import EACH, Db, Ids, Where, array, column, integers, one, rows
+from tallboy_daemon.store.engine.sql import EACH, Db, Ids, Posted, Where, array, column, integers, one, rows
 from tallboy_daemon.store.index import keywords
 from tallboy_daemon.store.tables import messages, texts
 from tallboy_daemon.text import words
@@ -14,8 +13,6 @@ from tallboy_daemon.text.stems import EDGE
 
 POSITIONS = 64
 """Positions are counted round, which now and then lets one more item be read."""
-
-Posted = NDArray[np.int32]
 
 
 class Match(Struct):

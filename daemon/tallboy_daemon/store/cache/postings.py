@@ -16,7 +16,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tallboy_daemon.store.engine.revisions import Version
-from tallboy_daemon.store.engine.sql import Db, integers, one
+from tallboy_daemon.store.engine.sql import Db, Posted, integers, one
 from tallboy_daemon.store.index import keywords
 
 KEPT_BYTES = 32 << 20
@@ -27,7 +27,6 @@ MAX_SPANS = 8
 HALVED_FROM = 200_000
 """Among so many items, one common word may take longer than all the others. So two cores share each list."""
 
-Posted = NDArray[np.int32]
 Share = Callable[[Db, Sequence[Callable[[Db], Posted]]], list[Posted]]
 """`Store.share`."""
 

@@ -26,7 +26,7 @@ FULL_BYTES = 3850
 """Each closer fit costs another try."""
 MOST_DECODED = 1 << 16
 LEVEL = 4
-_BETWEEN = b"\xff"
+BETWEEN = b"\xff"
 _FLAGS, _HAS_CHECKSUM = 4, 0b100
 
 
@@ -45,7 +45,7 @@ def pack(texts: Mapping[int, bytes]) -> tuple[dict[int, bytes], list[int]]:
         return {}, []
     ids = sorted(texts)
     gaps = (min(b - a, MOST_DECODED) for a, b in pairwise(ids))
-    parts = [texts[id] + _BETWEEN * gap for id, gap in zip(ids, [*gaps, 0], strict=True)]
+    parts = [texts[id] + BETWEEN * gap for id, gap in zip(ids, [*gaps, 0], strict=True)]
     offsets = [0, *accumulate(map(len, parts))]
     made, too_large, first, ratio = {}, [], 0, 3.5
     while first < len(ids):
@@ -53,7 +53,7 @@ def pack(texts: Mapping[int, bytes]) -> tuple[dict[int, bytes], list[int]]:
         while too_far - fits > 1 and len(best) < FULL_BYTES:
             guess = bisect_right(offsets, offsets[first] + ratio * MOST_BYTES) - 1
             end = min(max(guess, fits + 1), too_far - 1)
-            content = b"".join(parts[first:end]).rstrip(_BETWEEN)
+            content = b"".join(parts[first:end]).rstrip(BETWEEN)
             frame = _codecs.compress(content)
             ratio = len(content) / len(frame)
             if len(frame) <= MOST_BYTES:
@@ -85,7 +85,7 @@ def _text(id: int, frame: bytes, text: int) -> str | None:
 
 @lru_cache(maxsize=16)  # By its bytes, so that it is right in every snapshot.
 def _places(id: int, frame: bytes) -> list[bytes]:
-    return decoded(id, frame).split(_BETWEEN)
+    return decoded(id, frame).split(BETWEEN)
 
 
 def decoded(id: int, frame: bytes) -> bytes:

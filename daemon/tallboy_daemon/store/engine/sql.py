@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 Db = apsw.Connection
 Ids = NDArray[np.int64]
+Posted = NDArray[np.int32]
+"""Items' ids in half the room, for long lists."""
 
 EACH = "(SELECT value FROM json_each(?))"
 """For `x IN {EACH}`, with `array(values)` as the parameter: any number of values in one statement."""

@@ -86,7 +86,7 @@ def holding(db: Db, span: range, part: str) -> list[int]:
 def beyond_ascii(db: Db, span: range) -> dict[int, bytes]:
     sql = """SELECT id, CAST(text AS BLOB) FROM stored_texts
              WHERE id >= ? AND id < ? AND length(text) < octet_length(text)"""
-    packed = _packed(db, span, lambda text: not text.replace(b"\xff", b"").isascii())
+    packed = _packed(db, span, lambda text: not text.replace(frames.BETWEEN, b"").isascii())
     return dict(db.execute(sql, (span.start, span.stop))) | packed
 
 
