@@ -111,6 +111,7 @@ def test_a_subscriber_that_never_reads_loses_only_its_own_oldest_events(daemon, 
 
 @on_linux
 def test_clients_that_vanish_leave_nothing_behind(daemon):
+    daemon("stats")  # Its socket listens before it has opened all its own files.
     with reading(("stats", {}), ("list", {})):
         request, opened = wire.request("remember", {"text": "sent whole"}), descriptors(daemon)
         for data in [b"", request[:30], request, wire.request("subscribe", {}), padded(MB)[:-2]] * 30:
