@@ -39,7 +39,7 @@ def test_the_fix_that_one_member_found_reaches_the_others_hooks_with_its_author(
     team.server.crash()  # The copies answer without it.
     for member in (bo, cy):
         member.enter()
-        event = {"hook_event_name": "PostToolUseFailure", "session_id": "tuesday", "cwd": "/work/shop"}
+        event = {"hook_event_name": "PostToolUseFailure", "session_id": "tuesday", "cwd": "/src/shop"}
         event |= {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "error": f"Exit code 1\n{ERROR}"}
         told = subprocess.check_output([*PATIENT_HOOK, "claude-code"], input=json.dumps(event), text=True)
         assert "by teammate ana" in told and "called glaze now" in told
